@@ -1,0 +1,1 @@
+"""The command line: a thin module per subcommand. Heavy imports wait until a command runs."""

@@ -1,0 +1,119 @@
+"""Options that several commands share. A parameter typed as one of these groups becomes all its options."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+READING = "Reading the data"
+RUNNING = "Running"
+
+PredictorsPath = Annotated[
+    str, Argument(metavar="PREDICTORS", help="Table with one row per observation, or - for standard input.")
+]
+CurvePaths = Annotated[
+    list[str] | None,
+    Argument(metavar="[CURVES]...", help="Curve files, one per response.", show_default=False),
+]
+ModelPath = Annotated[str, Argument(metavar="MODEL", help="Model file, or - for standard input.")]
+IdColumn = Annotated[
+    str | None, Option("--id", metavar="COL", help="The column that holds the ids.", rich_help_panel=READING)
+]
+Seed = Annotated[int, Option(min=0, help="Seed of all random choices.", rich_help_panel=RUNNING)]
+PlotPath = Annotated[str | None, Option("--plot", metavar="FILE", help="Also draw it: .png, .svg or .pdf.")]
+DEFAULT_SEED = 1
+
+
+@dataclass(frozen=True)
+class Run:
+    jobs: Annotated[
+        int | None,
+        Option(min=1, help="Threads to use.", show_default="every CPU allowed", rich_help_panel=RUNNING),
+    ] = None
+    quiet: Annotated[
+        bool,
+        Option(
+            "--quiet", "-q", help="Print only errors and notices about the data.", rich_help_panel=RUNNING
+        ),
+    ] = False
+
+    @functools.cached_property
+    def threads(self) -> int:
+        if self.jobs:
+            return self.jobs
+        import joblib  # unlike os.cpu_count, it honours a container's quota
+
+        return joblib.cpu_count()
+
+
+@dataclass(frozen=True)
+class TableOutput:
+    output: Annotated[
+        str, Option("--output", "-o", metavar="FILE", help="Where to write: .csv, .tsv, .parquet or .json.")
+    ] = "-"
+    format: Annotated[
+        str | None, Option("--format", metavar="FORMAT", help="table, csv, tsv, parquet or json.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class CurveLayout:
+    long: Annotated[
+        str | None,
+        Option(
+            metavar="ID,T,VALUE[,...]", help="Curves have one row per id and time.", rich_help_panel=READING
+        ),
+    ] = None
+    calendar: Annotated[
+        bool,
+        Option("--calendar", help="Align --long dates by calendar, not by age.", rich_help_panel=READING),
+    ] = False
+
+
+@dataclass(frozen=True)
+class Columns:
+    target: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Take a response from the predictor table.", rich_help_panel=READING),
+    ] = None
+    id_column: IdColumn = None
+    drop: Annotated[
+        list[str] | None, Option(metavar="COL", help="Leave a column out.", rich_help_panel=READING)
+    ] = None
+    categorical: Annotated[
+        list[str] | None, Option(metavar="COL", help="Read a column as categories.", rich_help_panel=READING)
+    ] = None
+    ordered: Annotated[
+        list[str] | None,
+        Option(metavar="COL=LOW,...,HIGH", help="Read a column as ordered levels.", rich_help_panel=READING),
+    ] = None
+
+
+def with_groups(
+    command: Callable[..., None], before: Callable[[dict[str, Any]], None]
+) -> Callable[..., None]:
+    """Show Typer each dataclass parameter as its fields. `before` sees the flat arguments first."""
+    groups: dict[str, Any] = {}
+    flat: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if dataclasses.is_dataclass(parameter.annotation):
+            group = groups[name] = parameter.annotation
+            flat += inspect.signature(group).parameters.values()  # type: ignore[arg-type]
+        else:
+            flat.append(parameter)
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        before(arguments)
+        for name, group in groups.items():
+            arguments[name] = group(**{f.name: arguments.pop(f.name) for f in dataclasses.fields(group)})
+        command(**arguments)
+
+    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return run

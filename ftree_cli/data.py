@@ -1,0 +1,160 @@
+"""The data that files yield and models use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Predictors, thresholds and curves are float64 throughout: float32 would merge timestamps a second apart.
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+SECONDS_PER_DAY = 86_400
+
+
+def date_texts(seconds: Floats) -> list[str]:
+    """Write seconds since 1970 as ISO dates, with a time of day only when some value needs one."""
+    moments = np.round(np.asarray(seconds) * 1e6).astype("datetime64[us]")
+    unit: Literal["D", "s", "us"] = "us"
+    if (moments == moments.astype("datetime64[s]")).all():
+        unit = "D" if (moments == moments.astype("datetime64[D]")).all() else "s"
+    return np.datetime_as_string(moments, unit=unit).tolist()
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """What a column's numbers mean.
+
+    A date is seconds since 1970 (UTC). A category or ordered value is an index into `levels`.
+    Booleans are the categories `false` and `true`.
+    """
+
+    name: str
+    kind: Literal["number", "date", "category", "ordered"] = "number"
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """One row per observation."""
+
+    ids: Sequence[str]
+    columns: tuple[Predictor, ...]
+    values: Floats  # (rows, columns), C order, NaN where missing
+    id_column: str | None = None  # None when the ids are row numbers
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def level_counts(self) -> Ints:
+        """Levels per unordered predictor, and 0 for those that split on a threshold."""
+        return np.array([len(c.levels) if c.kind == "category" else 0 for c in self.columns], np.int64)
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, ids=[self.ids[row] for row in rows], values=self.values[rows])
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The argument of a response.
+
+    `number` and `date` grids have ascending `points` (dates in seconds since 1970). The others count their
+    points from 0 and name them in `labels`: the entries of a plain vector (`label`), the classes of a
+    one-hot target (`class`), or the single point of a numeric target (`scalar`).
+    """
+
+    kind: Literal["number", "date", "label", "class", "scalar"]
+    points: Floats
+    labels: tuple[str, ...] = ()
+
+    @classmethod
+    def labelled(cls, kind: Literal["label", "class", "scalar"], labels: Sequence[str]) -> Self:
+        return cls(kind, np.arange(len(labels), dtype=np.float64), tuple(labels))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def is_curve(self) -> bool:
+        return self.kind in ("number", "date") and len(self) > 1
+
+    @property
+    def positions(self) -> Floats:
+        """The points in the unit of integration: t's own, or days."""
+        return (self.points - self.points[0]) / SECONDS_PER_DAY if self.kind == "date" else self.points
+
+    def quadrature(self, step: float | None = None) -> Floats:
+        """Trapezoid weights over t, or over an even `step`. Anything but a curve is simply summed."""
+        if len(self) == 1 or (step is None and not self.is_curve):
+            return np.ones(len(self))
+        spacing = np.diff(self.positions) if step is None else np.full(len(self) - 1, step)
+        return (np.r_[spacing, 0.0] + np.r_[0.0, spacing]) / 2
+
+    def column(self) -> NDArray[Any]:
+        """The `t` column of an output table."""
+        if self.kind == "number":
+            whole = (self.points == np.round(self.points)).all() and np.abs(self.points).max() < 2**53
+            return self.points.astype(np.int64) if whole else self.points
+        return np.array(date_texts(self.points) if self.kind == "date" else self.labels, dtype=object)
+
+
+@dataclass(frozen=True)
+class Response:
+    """One outcome per observation: a curve, a vector, a number or a one-hot class."""
+
+    name: str
+    grid: Grid
+    values: Floats  # (rows, points), C order, NaN where unobserved
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.values).any())
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, values=self.values[rows])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Predictors with their responses, row for row."""
+
+    predictors: Predictors
+    responses: tuple[Response, ...]
+
+    def take(self, rows: Ints) -> Self:
+        responses = tuple(response.take(rows) for response in self.responses)
+        return replace(self, predictors=self.predictors.take(rows), responses=responses)
+
+    @property
+    def schema(self) -> "Schema":
+        grids = {response.name: response.grid for response in self.responses}
+        return Schema(self.predictors.columns, self.predictors.id_column, grids)
+
+    def outcomes(self) -> Floats:
+        """All responses side by side, as models predict them."""
+        first, *others = (response.values for response in self.responses)
+        return np.hstack([first, *others]) if others else first
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a model takes and what it gives."""
+
+    columns: tuple[Predictor, ...]
+    id_column: str | None
+    grids: dict[str, Grid]  # by response
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def spans(self) -> dict[str, slice]:
+        """Where each response lies when they stand side by side."""
+        stops = np.cumsum([len(grid) for grid in self.grids.values()]).tolist()
+        return {name: slice(*ends) for name, *ends in zip(self.grids, [0, *stops], stops, strict=False)}

@@ -1,0 +1,1 @@
+"""Distances between curves, classical scaling and the optimal leaf order."""

@@ -1,0 +1,1 @@
+"""Tables, curves, matrices and models, in and out of files."""

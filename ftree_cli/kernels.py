@@ -1,0 +1,154 @@
+"""How Python functions become machine code, and where that code is kept.
+
+Numba's own cache looks only at a kernel's file, needs a writable install and takes no lock. Here each kernel
+is cached in a private folder named after its module's source and everything that module imports, and one
+process compiles while the others wait.
+"""
+
+import functools
+import hashlib
+import logging
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from filelock import FileLock
+from llvmlite import ir
+from numba.core import cgutils, event, types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic, overload_method, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+log = logging.getLogger(__name__)
+
+# Sums may be reordered, so that they vectorise. NaN keeps its meaning, because it marks gaps.
+VECTORISED = frozenset({"reassoc", "contract", "nsz"})
+# Minima and maxima vectorise only when there is known to be no NaN.
+VECTORISED_NO_NAN = VECTORISED | {"nnan"}
+
+
+def kernel(*, math: frozenset[str] = frozenset(), allocates: bool = False) -> Callable[[Function], Function]:
+    """Compile a function that Python calls, on first use. It releases the GIL.
+
+    Unless it `allocates` arrays it runs without reference counts, which threads would fight over.
+    """
+
+    def decorate(function: Function) -> Function:
+        dispatcher = numba.njit(nogil=True, **_options(math, allocates))(function)
+        dispatcher.compile = functools.partial(_load_or_compile, dispatcher, dispatcher.compile)
+        return dispatcher
+
+    return decorate
+
+
+def subroutine(
+    *, math: frozenset[str] = frozenset(), allocates: bool = False, inline: bool = False
+) -> Callable[[Function], Function]:
+    """Compile a function into the kernels that call it. Called from Python, it stays Python."""
+    return register_jitable(forceinline=inline, **_options(math, allocates))
+
+
+def compiled_method(name: str, math: frozenset[str] = frozenset()) -> None:
+    """Let kernels call this method on any NamedTuple that defines it.
+
+    The call is resolved at compile time, so one algorithm serves several classes at no cost.
+    """
+
+    def resolve(self: Any, *args: Any) -> Any:
+        method = subroutine(math=math, inline=True)(getattr(self.instance_class, name))
+        return lambda self, *args: method(self, *args)
+
+    overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_options(math, False))(resolve)
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """In a kernel, start loading the cache line at `address`. Any address is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, every_level, as_data = word(0), word(3), word(1)
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        builder.call(function, [pointer, for_reading, every_level, as_data])
+
+    return types.void(types.intp), emit
+
+
+def _options(math: frozenset[str], allocates: bool) -> dict[str, Any]:
+    return {"fastmath": set(math), "error_model": "numpy", "_nrt": allocates, "no_cfunc_wrapper": True}
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause of a first run, once."""
+
+    given = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.given:
+            self.given = True
+            log.info("Compiling for this machine. Later runs skip this step.")
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
+
+
+def _load_or_compile(dispatcher: Any, compile_signature: Callable[[Any], Any], signature: Any) -> Any:
+    root = _cache_root()
+    if root is None:
+        return compile_signature(signature)
+    function = dispatcher.py_func
+    folder = root / _source_digest(function.__module__)
+    with global_compiler_lock:
+        usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            with FileLock(folder / f"{function.__name__}.lock"):
+                dispatcher.enable_caching()
+                return compile_signature(signature)
+        except OSError:  # a full disk costs the cache, not the run
+            return compile_signature(signature)
+        finally:
+            numba.config.CACHE_DIR = usual_folder
+
+
+@functools.cache
+def _cache_root() -> Path | None:
+    """The first usable folder that no other user can plant code in."""
+    user = os.getuid() if hasattr(os, "getuid") else 0
+    home_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    preferred = Path(os.environ.get("FTREE_CACHE_DIR") or Path(home_cache, "ftree"))
+    for folder in (lambda: preferred, lambda: Path(tempfile.gettempdir(), f"ftree-cache-{user}")):
+        try:
+            root = folder()
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=root).close()
+            if root.lstat().st_uid == root.stat().st_uid == user:
+                return root
+        except OSError:
+            continue
+    return None
+
+
+@functools.cache
+def _source_digest(module: str) -> str:
+    """Hash a module's source with that of every module of this package that it imports, at any depth."""
+    digest = hashlib.sha256(numba.__version__.encode())
+    modules = [module]
+    for name in modules:
+        path = Path(__file__).parent.parent.joinpath(*name.split(".")).with_suffix(".py")
+        if path.is_file():
+            source = path.read_text(encoding="utf-8")
+            digest.update(source.encode())
+            for origin, names in re.findall(r"^from (ftree_cli[\w.]*) import (\([^)]*|.*)", source, re.M):
+                imported = [origin, *(f"{origin}.{word}" for word in re.findall(r"\w+", names))]
+                modules += [other for other in imported if other not in modules]
+    return digest.hexdigest()[:20]

@@ -1,0 +1,1 @@
+"""Fitted models: the engines' arrays joined with the names and grids of the data."""

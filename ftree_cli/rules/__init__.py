@@ -1,0 +1,1 @@
+"""The RuleFit engine: candidate rules, solvers, selection and importance."""

@@ -1,0 +1,1 @@
+"""The tree engine: costs, the grower, ensembles, prediction and importance."""

@@ -1,0 +1,112 @@
+"""Trees as flat arrays, and how a row finds its way through one."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree_cli.data import Floats, Ints
+from ftree_cli.kernels import subroutine
+
+Nodes = NDArray[Any]
+Node = Any  # one record of a `Nodes` array
+
+NODE = np.dtype(
+    [
+        ("threshold", np.float64),  # smaller values go left; NaN for a split on categories
+        ("predictor", np.int32),  # LEAF when there is no split
+        ("left", np.int32),  # the right child is the next node
+        ("missing_left", np.int32),
+        ("levels_start", np.int32),  # the categories that go left, ascending, in the tree's `levels`
+        ("levels_stop", np.int32),
+        ("start", np.int32),  # the node's draws, in the tree's `members`
+        ("stop", np.int32),
+        ("depth", np.int32),
+        ("cost", np.float64),
+        ("gain", np.float64),
+    ],
+    align=True,
+)
+LEAF = -1
+# The threshold that parts every known value from the missing ones. JSON has no infinity.
+ABOVE_ALL = float(np.finfo(np.float64).max)
+# Unsigned, so that kernels index with no check for negative positions.
+ROW = np.uint32
+
+
+class Tree(NamedTuple):
+    """One tree. Children come after their parent, and positions count from the tree's own start."""
+
+    nodes: Nodes
+    levels: Ints
+    members: Ints  # training rows from the leftmost leaf to the rightmost, once per draw
+
+    def members_of(self, node: int) -> Ints:
+        return self.members[self.nodes["start"][node] : self.nodes["stop"][node]]
+
+    def levels_of(self, split: Node) -> Ints:
+        return self.levels[split["levels_start"] : split["levels_stop"]]
+
+
+class Forest(NamedTuple):
+    """Trees laid end to end, so that one kernel call can visit them all."""
+
+    nodes: Nodes
+    levels: Ints
+    members: Ints
+    starts: Ints  # (trees + 1, 3): where each tree begins in the three arrays above
+
+    @classmethod
+    def of(cls, trees: Sequence[Tree]) -> "Forest":
+        starts = np.cumsum([(0, 0, 0), *([len(array) for array in tree] for tree in trees)], axis=0)
+        nodes = np.concatenate([tree.nodes.view(np.uint8) for tree in trees]).view(NODE)  # bytes copy faster
+        levels = np.concatenate([tree.levels for tree in trees])
+        return cls(nodes, levels, np.concatenate([tree.members for tree in trees]), starts)
+
+    @property
+    def size(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def most_nodes(self) -> int:
+        return int(np.diff(self.starts[:, 0]).max())
+
+    def trees(self) -> list[Tree]:
+        return [tree_at(self, index) for index in range(self.size)]
+
+
+@subroutine(inline=True)
+def tree_at(forest: Forest, index: int) -> Tree:
+    start, stop = forest.starts[index], forest.starts[index + 1]
+    return Tree(
+        forest.nodes[start[0] : stop[0]],
+        forest.levels[start[1] : stop[1]],
+        forest.members[start[2] : stop[2]],
+    )
+
+
+@subroutine(inline=True)
+def goes_left(split: Node, levels: Ints, value: float) -> bool:
+    if value != value:
+        return split["missing_left"] != 0
+    threshold = split["threshold"]
+    if threshold == threshold:
+        return value < threshold
+    low, high = split["levels_start"], split["levels_stop"]
+    while low < high:
+        middle = (low + high) // 2
+        if levels[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low < split["levels_stop"] and levels[low] == value
+
+
+@subroutine(inline=True)
+def leaf_below(tree: Tree, node: int, row: Floats) -> int:
+    """The leaf that a row of predictors reaches from `node`."""
+    while tree.nodes[node]["predictor"] != LEAF:
+        split = tree.nodes[node]
+        node = split["left"] + 1 - goes_left(split, tree.levels, row[split["predictor"]])
+    return node
