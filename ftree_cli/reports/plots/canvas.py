@@ -1,0 +1,81 @@
+"""The look that all plots share, and saving them."""
+
+import contextlib
+import textwrap
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree_cli.data import Grid
+from ftree_cli.errors import UsageError
+from ftree_cli.files.destinations import open_output
+from ftree_cli.reports.console import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
+BLUE, VERMILION = COLOURS[:2]
+GREY = "#999999"
+SEQUENTIAL = "viridis"
+# Without its date, the same plot has the same bytes.
+UNDATED: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def check_plot_path(path: str | None) -> None:
+    if path is not None and _format_of(path) not in UNDATED:
+        raise UsageError(f"--plot {path}: name a .png, .svg or .pdf file.")
+
+
+@contextlib.contextmanager
+def figure(path: str, width: float, height: float) -> Iterator["Figure"]:
+    """A figure, sized in inches, that is saved on leaving. It needs no display."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    style: Any = {
+        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlesize": "medium",
+        "date.converter": "concise",
+        "font.size": 9,
+        "legend.frameon": False,
+        "svg.hashsalt": "ftree",
+        "text.parse_math": False,
+    }
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        canvas = Figure((width, height), layout="constrained")
+        yield canvas
+        kind = _format_of(path)
+        with open_output(path) as stream:
+            canvas.savefig(
+                stream, format=kind, dpi=min(130, 8000 / max(width, height)), metadata=UNDATED[kind]
+            )
+
+
+def label(text: str, width: int = 40) -> str:
+    """Users' text, wrapped so that it stays whole and clear of its neighbours."""
+    return textwrap.fill(printable(text), width)
+
+
+def t_axis(axes: "Axes", grid: Grid) -> NDArray[Any]:
+    """Prepare the horizontal axis for a grid, and return where its points go."""
+    if grid.kind == "date":
+        return np.round(grid.points).astype("datetime64[s]")
+    if grid.labels:
+        step = -(-len(grid) // 8)
+        names = [label(name, 16) for name in grid.labels[::step]]
+        axes.set_xticks(grid.points[::step], names, rotation=30, ha="right")
+    return grid.points
+
+
+def _format_of(path: str) -> str:
+    return Path(path).suffix.lower().removeprefix(".")
