@@ -202,7 +202,7 @@ def _search_node(
     contender_gain = NO_GAIN
     while True:
         node["cost"] = cost.open_node(rows, weights, exact)
-        search = Search(weights, limits.min_bucket, exact, TIE * node["cost"])
+        search = Search(weights, limits.min_bucket, exact, TIE * abs(node["cost"]))
         winner, best = -1, max(least_gain, 0.0)
         work.state[1] = first_level
         for k in range(drawn):

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.kernels import VECTORISED, kernel, prefetch, subroutine
+from ftree_cli.kernels import VECTORISED, kernel, subroutine
 from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS
 from ftree_cli.trees.nodes import LEAF, Tree
+from ftree_cli.trees.vectors import aligned_zeros, clear, dot, fetch_ahead, minus
 
 FLOAT32_ROUNDING = 2.0**-24
 # Screened values are scaled to below 2^20: squared sums cannot overflow, and what underflows is below this.
@@ -40,11 +41,11 @@ class ScalarCost(NamedTuple):
         anchor = self.values[rows[0]]
         total = weight = cost = 0.0
         for k in range(len(rows)):
-            total += weights[rows[k]] * _minus(self.values[rows[k]], anchor)
+            total += weights[rows[k]] * minus(self.values[rows[k]], anchor)
             weight += weights[rows[k]]
         offset = total / weight
         for k in range(len(rows)):
-            cost += weights[rows[k]] * _minus(_minus(self.values[rows[k]], anchor), offset) ** 2
+            cost += weights[rows[k]] * minus(minus(self.values[rows[k]], anchor), offset) ** 2
         self.node[0], self.node[1], self.node[2] = anchor, offset, weight
         return cost
 
@@ -53,7 +54,7 @@ class ScalarCost(NamedTuple):
         total = left = 0.0
         for k in range(len(gains)):
             row = order[k]
-            total += weights[row] * _minus(_minus(self.values[row], anchor), offset)
+            total += weights[row] * minus(minus(self.values[row], anchor), offset)
             left += weights[row]
             gains[k] = total * total * (weight / (left * (weight - left)))
         return 0.0
@@ -65,7 +66,7 @@ class ScalarCost(NamedTuple):
         for group in range(len(bounds) - 2):
             total = left = 0.0
             for k in range(bounds[group], bounds[group + 1]):
-                total += weights[order[k]] * _minus(_minus(self.values[order[k]], anchor), offset)
+                total += weights[order[k]] * minus(minus(self.values[order[k]], anchor), offset)
                 left += weights[order[k]]
             for earlier in range(1 << group):
                 mask = (1 << group) + earlier
@@ -88,7 +89,7 @@ class SquaresCost(NamedTuple):
     @classmethod
     def of(cls, values: Floats, screened: bool = False) -> Self:
         width = -(-values.shape[1] // VECTOR_LANES) * VECTOR_LANES
-        rounded = _aligned_zeros(len(values) if screened else 0, width, np.float32)
+        rounded = aligned_zeros(len(values) if screened else 0, width, np.float32)
         scale = 1.0
         if screened:
             scale = 2.0 ** min(20 - int(np.frexp(max(values.max(), -values.min()))[1]), 500)
@@ -105,10 +106,10 @@ class SquaresCost(NamedTuple):
             self.node[1], cost = _centre(self.values, rows, weights, self.sums[0])
             return cost
         total = self.sums[1]
-        _clear(total)
+        clear(total)
         weight = length = energy = 0.0
         for k in range(len(rows)):
-            _fetch_ahead(self.rounded, rows, k)
+            fetch_ahead(self.rounded, rows, k)
             row = rows[k]
             drawn, curve = weights[row], self.rounded[row]
             for t in range(len(curve)):
@@ -128,14 +129,14 @@ class SquaresCost(NamedTuple):
         if not exact:
             return _screened_gains(self, order, weights, self.rounded_sums[1], gains)
         anchor, offset, running = self.values[int(self.node[0])], self.sums[0], self.sums[1]
-        _clear(running)
+        clear(running)
         weight, left = self.node[1], 0.0
         for k in range(len(gains)):
-            _fetch_ahead(self.values, order, k)
+            fetch_ahead(self.values, order, k)
             drawn, curve = weights[order[k]], self.values[order[k]]
             square = 0.0
             for t in range(len(curve)):
-                total = running[t] + drawn * _minus(_minus(curve[t], anchor[t]), offset[t])
+                total = running[t] + drawn * minus(minus(curve[t], anchor[t]), offset[t])
                 running[t] = total
                 square += total * total
             left += drawn
@@ -146,7 +147,7 @@ class SquaresCost(NamedTuple):
         count, weight, width = len(bounds) - 1, self.node[1], self.values.shape[1]
         anchor, whole, sums = self.values[order[0]], self.sums[1], self.sums[2:]
         lefts, overlaps = self.groups[0], self.groups[1]
-        _clear(whole)
+        clear(whole)
         for group in range(count):
             total = sums[group]
             lefts[1 << group] = _sum_from(
@@ -160,9 +161,9 @@ class SquaresCost(NamedTuple):
             bit, total = 1 << group, sums[group]
             for t in range(width):
                 total[t] -= whole[t] * (lefts[bit] / weight)
-            overlaps[0] = _dot(total, total)
+            overlaps[0] = dot(total, total)
             for other in range(group):
-                product = 2 * _dot(total, sums[other])
+                product = 2 * dot(total, sums[other])
                 for earlier in range(1 << other):
                     overlaps[(1 << other) + earlier] = overlaps[earlier] + product
             for earlier in range(bit):
@@ -181,10 +182,10 @@ def _screened_gains(cost: SquaresCost, order: Ints, weights: Floats, running: An
     term for its own summation.
     """
     mean = cost.rounded_sums[0]
-    _clear(running)
+    clear(running)
     zero, unit = running[0], FLOAT32_ROUNDING if running.itemsize == 4 else FLOAT32_ROUNDING**2
     for k in range(len(gains)):
-        _fetch_ahead(cost.rounded, order, k)
+        fetch_ahead(cost.rounded, order, k)
         drawn, curve = np.float32(weights[order[k]]), cost.rounded[order[k]]
         square = zero
         for t in range(len(curve)):
@@ -207,12 +208,17 @@ def _screened_gains(cost: SquaresCost, order: Ints, weights: Floats, running: An
     return slack * unscale
 
 
-@kernel(math=VECTORISED)
-def fill_costs(tree: Tree, values: Floats, ones: Floats, offsets: Floats, pending: Ints) -> None:
-    """Give a screened tree its float64 costs in one pass over the data, by merging children into parents.
+def fill_costs(tree: Tree, values: Floats) -> None:
+    """Give a screened tree its float64 costs in one pass over the data, by merging children into parents."""
+    slots = 2 * int(tree.nodes["depth"].max()) + 2
+    _merge_costs(
+        tree, values, np.ones(len(values)), np.empty((slots, values.shape[1])), np.empty(slots, np.int64)
+    )
 
-    `offsets[2 * depth + side]` holds a finished node's mean, measured from its first member.
-    """
+
+@kernel(math=VECTORISED)
+def _merge_costs(tree: Tree, values: Floats, ones: Floats, offsets: Floats, pending: Ints) -> None:
+    """`offsets[2 * depth + is_left]` holds a finished node's mean, measured from its first member."""
     nodes, members = tree.nodes, tree.members
     pending[0], top = 0, 0
     while top >= 0:
@@ -234,7 +240,7 @@ def fill_costs(tree: Tree, values: Floats, ones: Floats, offsets: Floats, pendin
         share = (right["stop"] - right["start"]) / (node["stop"] - node["start"])
         square = 0.0
         for t in range(len(offset)):
-            apart = _minus(_minus(right_anchor[t], left_anchor[t]), left_offset[t] - right_offset[t])
+            apart = minus(minus(right_anchor[t], left_anchor[t]), left_offset[t] - right_offset[t])
             offset[t] = left_offset[t] + share * apart
             square += apart * apart
         node["cost"] = left["cost"] + right["cost"] + square * share * (left["stop"] - left["start"])
@@ -251,7 +257,7 @@ def _centre(values: Floats, rows: Ints, weights: Floats, offset: Floats) -> tupl
     for k in range(len(rows)):
         curve, square = values[rows[k]], 0.0
         for t in range(len(curve)):
-            square += _minus(_minus(curve[t], anchor[t]), offset[t]) ** 2
+            square += minus(minus(curve[t], anchor[t]), offset[t]) ** 2
         cost += weights[rows[k]] * square
     return weight, cost
 
@@ -259,58 +265,21 @@ def _centre(values: Floats, rows: Ints, weights: Floats, offset: Floats) -> tupl
 @subroutine(math=VECTORISED)
 def _sum_from(values: Floats, rows: Ints, weights: Floats, anchor: Floats, total: Floats) -> float:
     """Set `total` to the weighted sum of the rows' differences from `anchor`. Return their weight."""
-    _clear(total)
+    clear(total)
     weight = 0.0
     for k in range(len(rows)):
-        _fetch_ahead(values, rows, k)
+        fetch_ahead(values, rows, k)
         drawn, curve = weights[rows[k]], values[rows[k]]
         for t in range(len(curve)):
-            total[t] += drawn * _minus(curve[t], anchor[t])
+            total[t] += drawn * minus(curve[t], anchor[t])
         weight += drawn
     return weight
-
-
-@subroutine(inline=True)
-def _fetch_ahead(values: NDArray[Any], rows: Ints, k: int) -> None:
-    """Rows come in no order that the processor could guess. It follows a long row once it has begun."""
-    if k + 6 < len(rows):
-        address = np.intp(values.ctypes.data) + rows[k + 6] * values.strides[0]
-        for line in range(8):
-            prefetch(address + min(64 * line, values.strides[0] - 1))
-
-
-@subroutine(inline=True)
-def _minus(value: float, centre: float) -> float:
-    """A subtraction that the compiler may not reorder, which would bring a large offset back."""
-    return value - centre
-
-
-@subroutine(math=VECTORISED)
-def _dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for t in range(len(first)):
-        total += first[t] * second[t]
-    return total
-
-
-@subroutine(inline=True)
-def _clear(array: NDArray[Any]) -> None:
-    for t in range(len(array)):
-        array[t] = 0
 
 
 def _squares_scratch(width: int) -> tuple[Floats, Floats, NDArray[np.float32], Floats]:
     return (
         np.empty(3),
-        _aligned_zeros(2 + MOST_ENUMERATED_LEVELS, width, np.float64),
-        _aligned_zeros(2, width, np.float32),
+        aligned_zeros(2 + MOST_ENUMERATED_LEVELS, width, np.float64),
+        aligned_zeros(2, width, np.float32),
         np.empty((2, 1 << MOST_ENUMERATED_LEVELS)),
     )
-
-
-def _aligned_zeros(rows: int, width: int, dtype: type) -> NDArray[Any]:
-    """Zeros that start on a cache line, so that no vector load straddles two."""
-    size = rows * width * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype).reshape(rows, width)

@@ -1,0 +1,190 @@
+"""What nodes predict, and the mean of that over a forest.
+
+A model stores no curve per node, so node means are recomputed here from the leaves' members. That is done
+for a narrow strip of t at a time, which stays in the cache across all trees.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ftree_cli.data import Floats, Ints
+from ftree_cli.kernels import kernel, subroutine
+from ftree_cli.threads import blocks, run_all
+from ftree_cli.trees.components import column_means
+from ftree_cli.trees.nodes import LEAF, Forest, Tree, leaf_below, tree_at
+from ftree_cli.trees.vectors import aligned_zeros, clear
+
+STRIP_WIDTH = 32
+MOST_ROUTED_AT_ONCE = 8_000_000
+IN_BAG = -1
+
+
+class Strip(NamedTuple):
+    """Some points of the training curves."""
+
+    addends: Floats  # (rows, points); with gaps, zeros there and then as many columns of "is observed"
+    overall: Floats  # the mean, for a tree that drew no curve observed at a point
+    shrink: float
+
+    @classmethod
+    def of(cls, values: Floats, shrink: float) -> Self:
+        is_gap, width = np.isnan(values), values.shape[1]
+        if not is_gap.any():
+            addends = aligned_zeros(*values.shape)
+            addends[:] = values
+            return cls(addends, np.zeros(width), shrink)
+        return cls(np.hstack([np.where(is_gap, 0.0, values), ~is_gap]), column_means(values), shrink)
+
+    def scratch(self, nodes: int) -> tuple[Floats, Floats]:
+        """Room for the sums and the values of `fill_values`."""
+        return aligned_zeros(nodes, self.addends.shape[1]), aligned_zeros(nodes, len(self.overall))
+
+
+@dataclass(frozen=True)
+class Averager:
+    """A forest with the values that its leaves average.
+
+    With `shrink`, the step from a parent of N draws to its child counts only N / (N + shrink), which is the
+    hierarchical shrinkage of Agarwal and others (2022).
+    """
+
+    forest: Forest
+    values: Floats
+    shrink: float = 0.0
+
+    def predict(self, rows: Floats, jobs: int) -> Floats:
+        return self._average(rows, jobs)
+
+    def predict_out_of_bag(self, training_rows: Floats, jobs: int) -> Floats:
+        """Each training row's mean over the trees that did not draw it; NaN if all did."""
+        return self._average(training_rows, jobs, out_of_bag=True)
+
+    def predict_per_tree(self, rows: Floats, jobs: int) -> Floats:
+        """(rows, trees, points)"""
+        return self._average(rows, jobs, per_tree=True).reshape(len(rows), self.forest.size, -1)
+
+    def node_values(self, tree: Tree) -> Floats:
+        """(nodes, points): what each node of a tree would predict as a leaf."""
+        sums, values = self.whole_strip.scratch(len(tree.nodes))
+        _fill_values(tree, self.whole_strip, sums, values)
+        return values
+
+    @cached_property
+    def whole_strip(self) -> Strip:
+        return Strip.of(self.values, self.shrink)
+
+    def _average(self, rows: Floats, jobs: int, out_of_bag: bool = False, per_tree: bool = False) -> Floats:
+        forest, width = self.forest, self.values.shape[1]
+        totals = np.zeros((len(rows) * (forest.size if per_tree else 1), width))
+        votes = np.zeros(len(rows))
+        for trees in blocks(forest.size, max(1, MOST_ROUTED_AT_ONCE // max(len(rows), 1))):
+            leaves = find_leaves(forest, trees, rows, jobs, out_of_bag)
+            votes += (leaves != IN_BAG).sum(axis=0)
+
+            def add_strip(points: slice, first: int = trees.start, leaves: Ints = leaves) -> None:
+                strip = Strip.of(self.values[:, points], self.shrink)
+                added = aligned_zeros(len(totals), len(strip.overall))
+                _add_trees(forest, first, leaves, strip, *strip.scratch(forest.most_nodes), added)
+                totals[:, points] += added
+
+            run_all(add_strip, blocks(width, STRIP_WIDTH), jobs)
+        if not per_tree:
+            totals /= np.where(votes > 0, votes, np.nan)[:, None]
+        return totals
+
+
+def find_leaves(forest: Forest, trees: slice, rows: Floats, jobs: int, out_of_bag: bool = False) -> Ints:
+    """(trees, rows): the leaf that each row reaches, or IN_BAG when `out_of_bag` and the tree drew it."""
+    leaves = np.zeros((trees.stop - trees.start, len(rows)), np.int32)
+
+    def route(batch: slice) -> None:
+        _route(forest, trees.start + batch.start, rows, out_of_bag, leaves[batch])
+
+    run_all(route, blocks(len(leaves), max(1, 100_000 // max(len(rows), 1))), jobs)
+    return leaves
+
+
+@kernel()
+def _route(forest: Forest, first: int, rows: Floats, out_of_bag: bool, leaves: Ints) -> None:
+    for index in range(len(leaves)):
+        tree, reached = tree_at(forest, first + index), leaves[index]
+        for k in range(len(tree.members) if out_of_bag else 0):
+            reached[tree.members[k]] = IN_BAG
+        for row in range(len(rows)):
+            if reached[row] != IN_BAG:
+                reached[row] = leaf_below(tree, reached[row], rows[row])
+
+
+@kernel()
+def _add_trees(
+    forest: Forest, first: int, leaves: Ints, strip: Strip, sums: Floats, values: Floats, totals: Floats
+) -> None:
+    """Add each row's leaf values to `totals`, which has a row per row, or per row and tree."""
+    slots = len(totals) // max(leaves.shape[1], 1)
+    for index in range(len(leaves)):
+        fill_values(tree_at(forest, first + index), strip, sums, values)
+        reached, slot = leaves[index], (first + index) % max(slots, 1)
+        for row in range(len(reached)):
+            if reached[row] != IN_BAG:
+                _add(totals[row * slots + slot], values[reached[row]])
+
+
+@kernel()
+def _fill_values(tree: Tree, strip: Strip, sums: Floats, values: Floats) -> None:
+    fill_values(tree, strip, sums, values)
+
+
+@subroutine()
+def fill_values(tree: Tree, strip: Strip, sums: Floats, values: Floats) -> None:
+    """Sum the members from the leaves up, then work out each node's value from the root down."""
+    nodes, width = tree.nodes, len(strip.overall)
+    for index in range(len(nodes) - 1, -1, -1):
+        node, total = nodes[index], sums[index]
+        clear(total)
+        if node["predictor"] == LEAF:
+            members = tree.members[node["start"] : node["stop"]]
+            for k in range(len(members)):
+                _add(total, strip.addends[members[k]])
+        else:
+            _add(total, sums[node["left"]])
+            _add(total, sums[node["left"] + 1])
+    has_gaps = sums.shape[1] > width
+    for t in range(width):
+        count = sums[0, width + t] if has_gaps else nodes[0]["stop"]
+        values[0, t] = sums[0, t] = sums[0, t] / count if count > 0 else strip.overall[t]
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if node["predictor"] == LEAF:
+            continue
+        above, mean_above = values[index], sums[index]
+        for child in range(node["left"], node["left"] + 2):
+            value, mean = values[child], sums[child]
+            if has_gaps:
+                _step_down_with_gaps(above, mean_above, value, mean, strip.shrink)
+                continue
+            step = 1 / (1 + strip.shrink / (node["stop"] - node["start"]))
+            count = float(nodes[child]["stop"] - nodes[child]["start"])
+            for t in range(width):
+                mean[t] /= count
+                value[t] = (above[t] - step * mean_above[t]) + step * mean[t]
+
+
+@subroutine(inline=True)
+def _step_down_with_gaps(
+    above: Floats, mean_above: Floats, value: Floats, mean: Floats, shrink: float
+) -> None:
+    """Where the child has no observation, its parent answers."""
+    counts, counts_above = mean[len(value) :], mean_above[len(value) :]
+    for t in range(len(value)):
+        step = 1 / (1 + shrink / max(counts_above[t], 1.0))
+        mean[t] = mean[t] / counts[t] if counts[t] > 0 else mean_above[t]
+        value[t] = (above[t] - step * mean_above[t]) + step * mean[t]
+
+
+@subroutine(inline=True)
+def _add(total: Floats, addend: Floats) -> None:
+    for t in range(len(total)):
+        total[t] += addend[t]

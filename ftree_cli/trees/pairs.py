@@ -1,0 +1,187 @@
+"""Costs that follow from the distances within a node: `rdist`, `wss` and `l2norm`.
+
+All three need only each member's sum of distances to one side. Moving a row to that side adds one row of
+the node's matrix to those sums, so a scan is quadratic in the node's size.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ftree_cli.data import Floats, Ints
+from ftree_cli.kernels import VECTORISED, VECTORISED_NO_NAN, subroutine
+from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS
+from ftree_cli.trees.nodes import ROW
+from ftree_cli.trees.vectors import add_scaled, clear, dot
+
+RDIST, WSS, L2NORM = range(3)
+FAR = 1e308
+
+
+class PairCost(NamedTuple):
+    kind: int
+    # (parts, rows * rows), whose costs add up. For L2NORM, squared distances, with a part per response.
+    matrices: Floats
+    gathered: Floats  # the same for the current node
+    position: Ints  # of each of the node's rows in `gathered`
+    node: Floats  # the node's cost
+    totals: Floats  # (parts, rows): each member's sum of distances to the whole node
+    sums: Floats  # the same sums for sides and groups
+    sides: Floats  # the weight with which each member belongs to them
+    side_costs: Floats
+
+    @classmethod
+    def of(cls, kind: int, matrices: Floats) -> Self:
+        """`matrices` is (parts, rows, rows), or already flattened."""
+        matrices = matrices.reshape(len(matrices), -1)
+        rows = round(matrices.shape[1] ** 0.5)
+        sums, sides = np.empty((2, 2 * MOST_ENUMERATED_LEVELS + 1, rows))
+        totals, side_costs = np.empty((len(matrices), rows)), np.empty(1 << MOST_ENUMERATED_LEVELS)
+        gathered, position = np.empty_like(matrices), np.empty(rows, ROW)
+        return cls(kind, matrices, gathered, position, np.empty(1), totals, sums, sides, side_costs)
+
+    def with_own_scratch(self) -> Self:
+        return self.of(self.kind, self.matrices)
+
+    def open_node(self, rows: Ints, weights: Floats, exact: bool) -> float:
+        size, everyone = len(rows), len(self.position)
+        side, cost = self.sides[0, :size], 0.0
+        for k in range(size):
+            self.position[rows[k]], side[k] = k, weights[rows[k]]
+        for part in range(len(self.matrices)):
+            for k in range(size):
+                distances = _distances(self, part, k, size)
+                if size < everyone:
+                    source = self.matrices[part, rows[k] * everyone :]
+                    for j in range(size):
+                        distances[j] = source[rows[j]]
+                self.totals[part, k] = dot(distances, side)
+            cost += _side_cost(self.kind, self.totals[part, :size], side)
+        self.node[0] = cost
+        return cost
+
+    def prefix_gains(self, order: Ints, weights: Floats, exact: bool, gains: Floats) -> float:
+        if self.kind == RDIST:
+            _medoid_gains(self, order, weights, gains)
+        elif self.kind == WSS:
+            _crossing_gains(self, order, weights, gains)
+        else:
+            _norm_gains(self, order, weights, gains)
+        return 0.0
+
+    def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
+        size, groups = len(order), len(bounds) - 1
+        sums, sides, side_costs = self.sums, self.sides, self.side_costs[: 1 << groups]
+        clear(side_costs)
+        for part in range(len(self.matrices)):
+            for slot in range(groups + 1):
+                clear(sums[groups + slot, :size])
+                clear(sides[groups + slot, :size])
+            for group in range(groups):
+                slot = groups + 1 + group
+                for k in range(bounds[group], bounds[group + 1]):
+                    _join(self, part, order[k], weights, sums[slot, :size], sides[slot, :size])
+            # Slot g holds the subset whose lowest group is g: that group plus the subset of the higher ones.
+            for mask in range(1, len(side_costs) - 1):
+                lowest = _lowest_bit(mask)
+                higher, slot = _lowest_bit((mask & (mask - 1)) | (1 << groups)), groups + 1 + lowest
+                for j in range(size):
+                    sums[lowest, j] = sums[higher, j] + sums[slot, j]
+                    sides[lowest, j] = sides[higher, j] + sides[slot, j]
+                side_costs[mask] += _side_cost(self.kind, sums[lowest, :size], sides[lowest, :size])
+        for mask in range(1, len(gains)):
+            gains[mask] = self.node[0] - side_costs[mask] - side_costs[len(side_costs) - 1 - mask]
+
+
+@subroutine(math=VECTORISED_NO_NAN)
+def _medoid_gains(cost: PairCost, order: Ints, weights: Floats, gains: Floats) -> None:
+    """Each member keeps its sum to the left side; what remains of its total is its sum to the right."""
+    size = len(order)
+    sums, side, totals = cost.sums[0, :size], cost.sides[0, :size], cost.totals[0, :size]
+    clear(sums)
+    clear(side)
+    for k in range(len(gains)):
+        drawn, distances = weights[order[k]], _distances(cost, 0, cost.position[order[k]], size)
+        side[cost.position[order[k]]] = drawn
+        left = right = FAR
+        for j in range(size):
+            to_left = sums[j] = sums[j] + drawn * distances[j]
+            as_left = to_left if side[j] > 0 else FAR
+            as_right = FAR if side[j] > 0 else totals[j] - to_left
+            left = as_left if as_left < left else left
+            right = as_right if as_right < right else right
+        gains[k] = cost.node[0] - left - right
+
+
+@subroutine(math=VECTORISED)
+def _crossing_gains(cost: PairCost, order: Ints, weights: Floats, gains: Floats) -> None:
+    """A split saves the distances of the pairs that it parts, each counted twice."""
+    side, crossing = cost.sides[0, : len(order)], 0.0
+    clear(side)
+    for k in range(len(gains)):
+        drawn, member = weights[order[k]], cost.position[order[k]]
+        to_left = dot(_distances(cost, 0, member, len(order)), side)
+        crossing += drawn * (cost.totals[0, member] - 2 * to_left)
+        side[member], gains[k] = drawn, 2 * crossing
+
+
+@subroutine()
+def _norm_gains(cost: PairCost, order: Ints, weights: Floats, gains: Floats) -> None:
+    """Sweep from each end. Subtracting squared distances from totals would lose them beside an outlier."""
+    size = len(order)
+    sums, side = cost.sums[0, :size], cost.sides[0, :size]
+    for k in range(len(gains)):
+        gains[k] = cost.node[0]
+    for sweep in range(2 * len(cost.matrices)):
+        is_backward = sweep % 2
+        clear(sums)
+        clear(side)
+        for step in range(size - 1):
+            k = size - 1 - step if is_backward else step
+            _join(cost, sweep // 2, order[k], weights, sums, side)
+            if k - is_backward < len(gains):
+                gains[k - is_backward] -= _side_cost(cost.kind, sums, side)
+
+
+@subroutine(math=VECTORISED_NO_NAN)
+def _side_cost(kind: int, sums: Floats, side: Floats) -> float:
+    """The cost of the members with a weight in `side`, given everyone's `sums` of distances to them."""
+    if kind == RDIST:
+        least = FAR
+        for j in range(len(sums)):
+            candidate = sums[j] if side[j] > 0 else FAR
+            least = candidate if candidate < least else least
+        return least
+    pairs = dot(sums, side)
+    if kind == WSS:
+        return pairs
+    weight = norms = 0.0
+    for j in range(len(side)):
+        weight += side[j]
+    # W |y - mean|^2 = sums - pairs / 2W. For a curve on the mean, the root would magnify rounding.
+    spread = pairs / (2 * weight)
+    for j in range(len(sums)):
+        square = sums[j] - spread
+        norms += side[j] * np.sqrt(square if square > 4e-15 * spread else 0.0)
+    return norms / np.sqrt(weight)
+
+
+@subroutine(inline=True)
+def _join(cost: PairCost, part: int, row: int, weights: Floats, sums: Floats, side: Floats) -> None:
+    add_scaled(sums, weights[row], _distances(cost, part, cost.position[row], len(sums)))
+    side[cost.position[row]] = weights[row]
+
+
+@subroutine(inline=True)
+def _distances(cost: PairCost, part: int, member: int, size: int) -> Floats:
+    """One member's distances to the current node. A node of all rows needs no copy."""
+    matrices = cost.matrices if size == len(cost.position) else cost.gathered
+    return matrices[part, member * size : (member + 1) * size]
+
+
+@subroutine(inline=True)
+def _lowest_bit(mask: int) -> int:
+    bit = 0
+    while not (mask >> bit) & 1:
+        bit += 1
+    return bit

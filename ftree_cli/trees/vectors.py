@@ -1,0 +1,52 @@
+"""Small pieces of arithmetic that the costs' kernels share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree_cli.data import Floats, Ints
+from ftree_cli.kernels import VECTORISED, prefetch, subroutine
+
+
+@subroutine(inline=True)
+def minus(value: float, centre: float) -> float:
+    """A subtraction that the compiler may not reorder, which would bring a large offset back."""
+    return value - centre
+
+
+@subroutine(math=VECTORISED)
+def dot(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for t in range(len(first)):
+        total += first[t] * second[t]
+    return total
+
+
+@subroutine(inline=True)
+def clear(array: NDArray[Any]) -> None:
+    for t in range(len(array)):
+        array[t] = 0
+
+
+@subroutine(math=VECTORISED, inline=True)
+def add_scaled(total: Floats, factor: float, addend: NDArray[Any]) -> None:
+    for t in range(len(addend)):
+        total[t] += factor * addend[t]
+
+
+@subroutine(inline=True)
+def fetch_ahead(values: NDArray[Any], rows: Ints, k: int) -> None:
+    """Rows come in no order that the processor could guess. It follows a long row once it has begun."""
+    if k + 6 < len(rows):
+        address = np.intp(values.ctypes.data) + rows[k + 6] * values.strides[0]
+        for line in range(8):
+            prefetch(address + min(64 * line, values.strides[0] - 1))
+
+
+def aligned_zeros(rows: int, width: int, dtype: type = np.float64) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = rows * width * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(rows, width)
