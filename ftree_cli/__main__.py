@@ -1,0 +1,25 @@
+"""The `ftree` command."""
+
+import os
+
+BLAS_THREAD_VARIABLES = (
+    "MKL_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+def main() -> None:
+    # BLAS results vary with its thread count, which it reads once, when NumPy loads.
+    os.environ.update(dict.fromkeys(BLAS_THREAD_VARIABLES, "1"))
+    from ftree_cli.commands.process import prepare_process
+
+    prepare_process()
+    from ftree_cli.commands.app import build_app
+
+    build_app()(prog_name="ftree")
+
+
+if __name__ == "__main__":
+    main()

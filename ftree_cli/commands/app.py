@@ -1,0 +1,49 @@
+"""The command line: every subcommand, and what they all share."""
+
+import importlib
+import importlib.util
+from typing import Annotated, Any
+
+import typer
+
+from ftree_cli import __version__
+from ftree_cli.commands.options import with_groups
+from ftree_cli.commands.process import reported_failures
+from ftree_cli.files.formats import check_format
+from ftree_cli.reports.console import set_quiet
+
+COMMANDS = ("fit", "rules", "predict", "importance", "distmat", "reorder", "show", "score", "effects")
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_ftree)
+    for name in COMMANDS:
+        if importlib.util.find_spec(f"ftree_cli.commands.{name}"):
+            command = getattr(importlib.import_module(f"ftree_cli.commands.{name}"), name)
+            app.command()(reported_failures()(with_groups(command, _apply_shared_options)))
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"ftree {__version__}")
+        raise typer.Exit
+
+
+def _ftree(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Predict whole curves from tabular predictors with trees, forests and RuleFit, and explain why."""
+
+
+def _apply_shared_options(arguments: dict[str, Any]) -> None:
+    set_quiet(arguments.get("quiet", False))
+    check_format(arguments.get("format"))

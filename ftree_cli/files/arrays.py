@@ -1,0 +1,94 @@
+"""Arrays between NumPy and Arrow, by their buffers. Arrow's own conversions would import pandas."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ftree_cli.data import Bools, Floats, Ints
+
+TEXT = pa.large_string()
+
+Texts = pa.LargeStringArray
+
+
+def pack_texts(offsets: Ints, content: Any) -> Texts:
+    """The texts that lie between successive offsets of some UTF-8 bytes."""
+    buffers = [None, pa.py_buffer(offsets.astype(np.int64, copy=False)), pa.py_buffer(content)]
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers)
+
+
+def unpack_texts(texts: Texts) -> tuple[Ints, NDArray[np.uint8]]:
+    """The offsets and the bytes of an array of texts, without copying."""
+    _, offsets, content = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    return bounds, np.frombuffer(content or b"", np.uint8)[: bounds[-1]]
+
+
+def to_texts(strings: Sequence[str]) -> Texts:
+    content = "".join(strings).encode(errors="replace")
+    pieces = strings if content.isascii() else [string.encode(errors="replace") for string in strings]
+    return pack_texts(np.r_[0, np.fromiter(map(len, pieces), np.int64, len(pieces)).cumsum()], content)
+
+
+def text_scalar(string: str) -> pa.Scalar:
+    return to_texts([string])[0]
+
+
+def is_filled(texts: Texts) -> Bools:
+    offsets, _ = unpack_texts(texts)
+    return offsets[1:] > offsets[:-1]
+
+
+def holds(texts: Texts, character: str) -> bool:
+    """Whether an ASCII character occurs in any of the texts."""
+    offsets, content = unpack_texts(texts)
+    return bool((content[offsets[0] :] == ord(character)).any())
+
+
+def matches(texts: Texts, pattern: str) -> Bools:
+    """Which texts match a regular expression from end to end."""
+    return to_numpy(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
+
+
+def to_arrow(values: NDArray[Any]) -> pa.Array:
+    """Numbers or booleans."""
+    content = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    return pa.Array.from_buffers(
+        pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(content)]
+    )
+
+
+def keep_only(array: pa.Array, kept: Bools) -> pa.Array:
+    """The same array with nulls where it is not `kept`, without copying its values."""
+    if kept.all():
+        return array
+    bits = np.packbits(np.r_[np.zeros(array.offset, bool), kept], bitorder="little")
+    buffers = [pa.py_buffer(bits), *array.buffers()[1:]]
+    return pa.Array.from_buffers(array.type, len(array), buffers, offset=array.offset)
+
+
+def to_numpy(array: pa.Array) -> NDArray[Any]:
+    """A read-only view of numbers or booleans that have no nulls."""
+    if pa.types.is_boolean(array.type):
+        return to_numpy(array.cast(pa.uint8())).view(bool)
+    return np.from_dlpack(array)
+
+
+def to_floats(array: pa.Array) -> Floats:
+    """Numbers of any type, with NaN for null."""
+    floats = array.cast(pa.float64(), safe=False)
+    return to_numpy(pc.coalesce(floats, to_arrow(np.array([np.nan]))[0]) if floats.null_count else floats)
+
+
+def take(array: pa.Array, positions: Ints) -> pa.Array:
+    return array.take(to_arrow(positions))
+
+
+def distinct(texts: Texts) -> tuple[Texts, Ints]:
+    """The different texts in order of appearance, and which of them each text is."""
+    encoded = texts.dictionary_encode()
+    return encoded.dictionary, to_numpy(encoded.indices)

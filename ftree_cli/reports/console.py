@@ -1,0 +1,83 @@
+"""What a run says on standard error: summaries, notices, errors and progress bars."""
+
+import contextlib
+import io
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ftree_cli.files.writer import Columns
+
+log = logging.getLogger("ftree_cli")
+
+PREFIXES = {logging.WARNING: "Notice: ", logging.ERROR: "Error: "}
+# Control characters, and the marks that reverse the direction of the text after them.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+CLEAR_LINE_AND_SHOW_CURSOR = b"\r\x1b[2K\x1b[?25h"
+
+_bars: list[object] = []
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Spell out the characters that a terminal would obey, except those to `keep`."""
+    return UNPRINTABLE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+
+
+class _Stderr(logging.Handler):
+    """Looks up the stream for each message, because a progress bar takes it over while it shows."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if sys.stderr:
+            message = PREFIXES.get(record.levelno, "") + printable(record.getMessage(), keep="\n")
+            with contextlib.suppress(OSError):  # a lost message must not cost the result
+                print(message, file=sys.stderr, flush=True)
+
+
+def send_log_to_stderr() -> None:
+    log.addHandler(_Stderr())
+    log.propagate = False
+
+
+def set_quiet(quiet: bool) -> None:
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+def log_table(columns: "Columns", title: str = "") -> None:
+    """Add a small table to the summary."""
+    if log.isEnabledFor(logging.INFO):
+        from ftree_cli.files.writer import to_batch
+        from ftree_cli.reports.tables import print_table
+
+        text = io.StringIO()
+        print_table([to_batch(columns)], text)
+        log.info("%s", f"{title}\n{text.getvalue()}".strip("\n"))
+
+
+@contextlib.contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yield `advance(count)`, which moves a bar when there is a terminal to show it."""
+    if not (os.isatty(2) and log.isEnabledFor(logging.INFO)):
+        yield lambda count: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True, markup=False), transient=True, redirect_stdout=False)
+    task = bar.add_task(escape(printable(description)), total=total)
+    _bars.append(bar)
+    try:
+        with bar:
+            yield lambda count: bar.advance(task, count)
+    finally:
+        _bars.remove(bar)
+
+
+def restore_cursor() -> None:
+    """Tidy the terminal when a run is stopped under a progress bar."""
+    if _bars:
+        os.write(2, CLEAR_LINE_AND_SHOW_CURSOR)

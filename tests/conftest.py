@@ -1,0 +1,70 @@
+"""The `sh` fixture runs the real command, as a user would, in a scratch folder."""
+
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+class Shell:
+    command = (sys.executable, "-m", "ftree_cli")
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, *args, stdin=None, **options):
+        return subprocess.run(
+            [*self.command, *map(str, args)],
+            cwd=self.folder,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+            **options,
+        )
+
+    def ok(self, *args, **options):
+        done = self.run(*args, **options)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    def refused(self, *args, status=1, **options):
+        """The message of a run that must fail cleanly."""
+        done = self.run(*args, **options)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stderr
+
+    def table(self, *args):
+        text = self.ok(*args).stdout
+        return pd.read_csv(io.StringIO(text), dtype={"id": str, "path": str}, float_precision="round_trip")
+
+    def curves(self, *args):
+        """Column-stacked output, with one row per observation."""
+        return self.table(*args).iloc[:, 1:].to_numpy(float).T
+
+    def fit(self, *args):
+        """Fit `model.json`, and return its content."""
+        self.ok("fit", *args, "-o", "model.json")
+        return json.loads((self.folder / "model.json").read_bytes())
+
+    def write(self, name, **columns):
+        """Save a predictor table with the ids w0, w1, ..."""
+        frame = pd.DataFrame(columns)
+        frame.insert(0, "id", [f"w{row}" for row in range(len(frame))])
+        frame.to_csv(self.folder / name, index=False)
+
+    def write_curves(self, name, curves, t=None):
+        """Save each row of `curves` as a column, under the ids w0, w1, ..."""
+        frame = pd.DataFrame(np.asarray(curves, float).T).add_prefix("w")
+        frame.insert(0, "t", np.arange(len(frame)) if t is None else t)
+        frame.to_csv(self.folder / name, index=False)
+
+
+@pytest.fixture
+def sh(tmp_path):
+    return Shell(tmp_path)
