@@ -5,7 +5,6 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO, cast
 
 from ftree_cli.errors import FtreeError
 from ftree_cli.files.limits import MAX_BYTES
@@ -35,10 +34,10 @@ def open_input(path: str) -> Iterator[io.BufferedReader]:
 
 def read_bytes(path: str) -> bytes:
     with open_input(path) as stream:
-        return read_rest(cast(BinaryIO, stream), source_name(path))
+        return read_rest(stream, source_name(path))
 
 
-def read_rest(stream: BinaryIO, name: str) -> bytes:
+def read_rest(stream: io.BufferedReader, name: str) -> bytes:
     content = io.BytesIO()
     while piece := stream.read(PIECE_BYTES):
         content.write(piece)

@@ -1,0 +1,103 @@
+"""Numbers as people write them: with markers for missing ones, decimal commas and thousands separators."""
+
+import contextlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ftree_cli.data import Bools, Floats
+from ftree_cli.files.arrays import (
+    Texts,
+    holds,
+    keep_only,
+    matches,
+    pack_texts,
+    take,
+    to_floats,
+    to_numpy,
+    to_texts,
+    unpack_texts,
+)
+
+# These never name a category.
+MISSING_ANYWHERE = ("N/A", "n/a", "(N/A)", "#N/A", "#NA", "<NA>", "null", "NULL", "NaN", "nan", "NaT", "\\N")
+MISSING_NUMBER = (*MISSING_ANYWHERE, "NA", "na", "N.A.", "n.a.", "Null", "NAN", "None", "?", ".")
+
+PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
+SEPARATOR = "[, '\u2019\u00a0\u202f]"
+GROUPED = rf"[+-]?[1-9]\d{{0,2}}(({SEPARATOR}\d{{3}})+|(,\d\d)+,\d{{3}})(\.\d*)?"
+NUMBER_IN_ANY_NOTATION = rf"[+\-\x{{2212}}]?(\d|[.,]\d)(\d|\.|{SEPARATOR})*([eE][+-]?\d+)?"
+EITHER_WAY = r"[+-]?[1-9]\d{0,2}[%s]\d{3}"
+SWAP_MARKS = bytes.maketrans(b".,", b",.")
+EVIDENCE_CELLS = 20_000
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a file writes its numbers. `doubtful` holds the marks that could stand for decimals or thousands."""
+
+    decimal_comma: bool = False
+    doubtful: str = ""
+
+    @classmethod
+    def of(cls, blocks: Iterable[Texts], delimiter: str) -> Self:
+        """Follow the first numbers that can be read only one way, such as 12,5 or 1,234.5."""
+        blocks = list(blocks)
+        if delimiter != ";" and not any(holds(block, ",") for block in blocks):
+            return cls()
+        for block in blocks:
+            for start in range(0, len(block), EVIDENCE_CELLS):
+                cells = block[start : start + EVIDENCE_CELLS]
+                if holds(cells, ".") or holds(cells, ","):
+                    is_point, is_comma = _is_number(cells), _is_number(_swap_marks(cells))
+                    if lead := int(is_comma.sum()) - int(is_point.sum()):
+                        return cls(decimal_comma=lead > 0)
+        return cls(doubtful=".," if delimiter == ";" else ",")
+
+
+def parse_numbers(cells: Texts, notation: Notation, wanted: Bools | None = None) -> tuple[Floats, Bools]:
+    """The cells' values, NaN where missing or not `wanted`, and which cells are not numbers."""
+    present = ~is_missing(cells) if wanted is None else wanted & ~is_missing(cells)
+    if notation.decimal_comma:
+        cells = _swap_marks(cells)
+    readable = present & ~is_doubtful(cells, notation)
+    with contextlib.suppress(pa.ArrowInvalid):
+        return to_floats(keep_only(cells, readable)), present & ~readable
+    cells = pc.replace_substring(cells, "\u2212", "-")
+    readable &= _is_number(cells)
+    digits = pc.replace_substring_regex(keep_only(cells, readable), SEPARATOR, "")
+    return to_floats(digits), present & ~readable
+
+
+def is_missing(cells: Texts) -> Bools:
+    offsets, characters = unpack_texts(cells)
+    missing = offsets[1:] == offsets[:-1]
+    if not missing.all():
+        # No marker ends in a digit, which spares nearly every number the look-up.
+        last = characters[offsets[1:] - 1]
+        words = np.flatnonzero(((last < ord("0")) | (last > ord("9"))) & ~missing)
+        missing[words] = to_numpy(pc.is_in(take(cells, words), to_texts(MISSING_NUMBER)))
+    return missing
+
+
+def is_doubtful(cells: Texts, notation: Notation) -> Bools:
+    """Which cells read differently with decimal points and with decimal commas, in a file that shows neither."""
+    marks = "".join(mark for mark in notation.doubtful if holds(cells, mark))
+    return matches(cells, EITHER_WAY % marks) if marks else np.zeros(len(cells), bool)
+
+
+def looks_numeric(cells: Texts) -> Bools:
+    return matches(cells, NUMBER_IN_ANY_NOTATION)
+
+
+def _is_number(cells: Texts) -> Bools:
+    return matches(cells, f"{PLAIN}|{GROUPED}")
+
+
+def _swap_marks(cells: Texts) -> Texts:
+    offsets, characters = unpack_texts(cells)
+    return pack_texts(offsets - offsets[0], characters[offsets[0] :].tobytes().translate(SWAP_MARKS))

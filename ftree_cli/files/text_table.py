@@ -1,0 +1,199 @@
+"""Find the table in a text file: below any title, without its units row, totals row and empty rows."""
+
+import io
+import itertools
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from ftree_cli.data import Bools, Floats, Ints
+from ftree_cli.errors import FtreeError
+from ftree_cli.files.arrays import Texts, is_filled, matches, take
+from ftree_cli.files.column import Origin
+from ftree_cli.files.dates import looks_like_date
+from ftree_cli.files.numbers import Notation, is_missing, looks_numeric, parse_numbers
+from ftree_cli.files.records import Records, SplitText, split_text
+from ftree_cli.files.table import Table
+from ftree_cli.files.wording import counted, quoted
+from ftree_cli.threads import map_in_order
+
+log = logging.getLogger(__name__)
+
+LEADING_RECORDS = 30
+JUDGED_CELLS = 200  # of each record, so that wide files cost no more than others
+NO_UNIT = r"|-+|[(\[].*[)\]]|(?i:units?|text|name|id|date|y+-m+-d+)"
+TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale?s?|sum|summe|suma|gesamt|average|mean)\b.{0,12}", re.I)
+
+
+@dataclass(frozen=True)
+class _Record:
+    cells: Texts
+    line: int
+
+    @property
+    def start(self) -> Texts:
+        return self.cells[:JUDGED_CELLS]
+
+    @property
+    def filled(self) -> int:
+        """The first cell always counts, because R and pandas leave it empty in a header."""
+        return 1 + int(is_filled(self.cells)[1:].sum())
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The records of one block that are rows of the table, by the position of their first cell."""
+
+    cells: Texts
+    starts: Ints
+
+
+class TextTable(Table):
+    def __init__(
+        self, origin: Origin, headers: list[str], lines: Ints, blocks: list[_Rows], jobs: int
+    ) -> None:
+        super().__init__(origin, headers, lines)
+        self._blocks = blocks
+        self._jobs = jobs
+
+    def _cells(self, index: int) -> Texts:
+        return pa.concat_arrays([take(block.cells, block.starts + index) for block in self._blocks])
+
+    def _bulk_numbers(self, indices: Ints) -> tuple[Floats, Ints]:
+        values = np.empty((len(indices), len(self)))
+        stops = itertools.accumulate(len(block.starts) for block in self._blocks)
+
+        def fill(task: tuple[_Rows, int]) -> Bools:
+            block, stop = task
+            positions = indices[:, None] + block.starts
+            wanted = np.zeros(len(block.cells), bool)
+            wanted[positions.T] = True
+            parsed, unreadable = parse_numbers(block.cells, self.origin.notation, wanted)
+            values[:, stop - len(block.starts) : stop] = parsed[positions]
+            return unreadable[positions].any(axis=1) if unreadable.any() else np.zeros(len(indices), bool)
+
+        tasks = zip(self._blocks, stops, strict=True)
+        return values, np.flatnonzero(sum(map_in_order(fill, tasks, self._jobs)))
+
+
+def read_text_table(stream: io.BufferedReader, name: str, jobs: int) -> Table:
+    text = split_text(stream, name, jobs)
+    leading = list(itertools.islice(_records(text.blocks), LEADING_RECORDS))
+    if not leading:
+        raise FtreeError(f"{name} is empty. Check the step that writes it.")
+    position = _header_position(leading)
+    header, body = leading[position], leading[position + 1 :]
+    if position:
+        log.info("%s: the table starts on line %d.", name, header.line)
+    headers = _headers(header, body, text)
+    above = header.line
+    if _starts_with_units(body, len(headers)):
+        above = body[0].line
+        log.warning("%s: left out line %d, which holds units.", name, above)
+    last = next(_records(text.blocks, backwards=True))
+    origin = Origin(name, Notation.of((block.cells for block in text.blocks), text.delimiter), "line")
+
+    def table_down_to(line: int) -> Table:
+        lines, rows = _rows_between(text.blocks, above, line, len(headers), name)
+        return TextTable(origin, headers, lines, rows, jobs)
+
+    table = table_down_to(last.line)
+    if _ends_with_totals(table, last):
+        log.warning("%s: left out line %d, which holds totals.", name, last.line)
+        return table_down_to(last.line - 1)
+    return table
+
+
+def _records(blocks: Sequence[Records], backwards: bool = False) -> Iterator[_Record]:
+    """Those that are not empty."""
+    step = -1 if backwards else 1
+    for block in blocks[::step]:
+        for index in np.flatnonzero(block.has_content)[::step]:
+            yield _Record(block.record(index), int(block.lines[index]))
+
+
+def _header_position(leading: Sequence[_Record]) -> int:
+    """Titles fill few cells and group names leave gaps, so the header is the fullest record above the numbers."""
+    filled = [record.filled for record in leading]
+    usual = Counter(reversed(filled)).most_common(1)[0][0]
+    wide = [index for index, count in enumerate(filled) if 2 * count > min(usual, max(filled))]
+    with_numbers = (index for index in wide if looks_numeric(leading[index].start).any())
+    first_numbers = next(with_numbers, wide[0])
+    above_numbers = [index for index in wide if index < first_numbers]
+    return max(above_numbers, key=filled.__getitem__, default=wide[0])
+
+
+def _headers(header: _Record, body: Sequence[_Record], text: SplitText) -> list[str]:
+    """The header's cells, one for each cell of a row where that can be arranged."""
+    headers = [" ".join(cell.split("\n")) for cell in header.cells.to_pylist()]
+    width = Counter(len(record.cells) for record in body).most_common(1)[0][0] if body else len(headers)
+    if width < len(headers) and not any(headers[width:]):
+        return headers[:width]
+    if width > len(headers) and not any(is_filled(record.cells)[len(headers) :].any() for record in body):
+        return headers + [""] * (width - len(headers))
+    # R's write.table gives row names no header. Unquoted decimal commas would look the same, hence the care.
+    if width == len(headers) + 1 and (text.delimiter != "," or text.starts_quoted):
+        return ["", *headers]
+    return headers
+
+
+def _starts_with_units(body: Sequence[_Record], width: int) -> bool:
+    """Whether the first record has words above the columns of numbers, and nothing that could be data."""
+    below = [record.start for record in body[1:] if len(record.cells) == width]
+    if not below or len(body[0].cells) != width:
+        return False
+    cells = body[0].start
+    if (matches(cells, r"#.+|[+-]?\d+[.,]\d.*") | looks_numeric(cells) | looks_like_date(cells)).any():
+        return False
+    numeric = np.any([looks_numeric(start) for start in below], axis=0)
+    numeric &= np.all([looks_numeric(start) | is_missing(start) for start in below], axis=0)
+    units = numeric & ~is_missing(cells)
+    # One word beside an id is a stray word. Several, or one that stands alone, are units.
+    return bool(units.sum() > 1 or (units.any() and width > 1 and matches(cells, NO_UNIT)[~numeric].all()))
+
+
+def _rows_between(
+    blocks: Sequence[Records], above: int, last: int, width: int, name: str
+) -> tuple[Ints, list[_Rows]]:
+    lines, rows = [], []
+    for block in blocks:
+        # In a table of one column, an empty line is an empty cell.
+        is_row = (block.lines > above) & (block.lines <= last) & (block.has_content | (width == 1))
+        if (ragged := np.flatnonzero(is_row & (block.sizes != width))).size:
+            size, first_cell = int(block.sizes[ragged[0]]), block.record(ragged[0])[0].as_py()
+            fix = (
+                "Is it cut short, or a note?" if size < width else "Quote any cell that holds the delimiter."
+            )
+            raise FtreeError(
+                f"{name}, line {block.lines[ragged[0]]}: the row that starts with {quoted(first_cell)} has "
+                f"{counted(size, 'cell')}, but the header has {width:,}. {fix}"
+            )
+        lines.append(block.lines[is_row])
+        rows.append(_Rows(block.cells, block.bounds[:-1][is_row]))
+    return np.concatenate(lines), rows
+
+
+def _ends_with_totals(table: Table, last: _Record) -> bool:
+    """The label alone is no proof, for Total also names a company."""
+    cells = last.start
+    is_number, is_blank = looks_numeric(cells), ~is_filled(cells)
+    words = np.flatnonzero(~is_number & ~is_blank)
+    labelled = len(words) == 1 and bool(TOTAL.fullmatch(cells[words[0]].as_py()))
+    if len(table) < 3 or not (labelled or (is_blank[0] and not len(words))):
+        return False
+    if labelled and cells[words[0]] in table.column(words[0]).cells[:-1]:
+        return False
+    summed = []
+    for index in np.flatnonzero(is_number):
+        values = parse_numbers(table.column(index).cells, table.origin.notation)[0]
+        others = values[:-1][np.isfinite(values[:-1])]
+        if np.count_nonzero(others) > 1:
+            totals = [others.sum(), others.mean()] if labelled else [others.sum()]
+            summed.append(np.isclose(totals, values[-1], rtol=1e-3, atol=0).any())
+    adds_up = bool(summed) and all(summed)
+    return adds_up or (labelled and (any(summed) or bool(is_blank.any())))
