@@ -8,10 +8,7 @@ import numpy as np
 from ftree_cli.data import Floats
 from ftree_cli.distances.euclidean import euclidean
 from ftree_cli.distances.tiles import Comparison, Measure
-from ftree_cli.kernels import kernel
-
-# Unlike a fused multiply-add, reordered sums leave equal curves exactly 0 apart.
-REORDERED_SUMS = frozenset({"reassoc", "nsz"})
+from ftree_cli.kernels import VECTORISED, kernel, subroutine
 
 
 def correlation(curves: Comparison) -> Measure:
@@ -34,35 +31,38 @@ def _standardised(curves: Floats) -> Floats:
 
 def _over_overlaps(left: Floats, right: Floats) -> Floats:
     tile = np.empty((len(left), len(right)))
-    _correlate_pairs(left, right, tile)
+    _correlate_pairs(left, right, np.empty((2, left.shape[1])), tile)
     return tile
 
 
-@kernel(math=REORDERED_SUMS)
-def _correlate_pairs(left: Floats, right: Floats, tile: Floats) -> None:
-    points = left.shape[1]
+@kernel(math=VECTORISED)
+def _correlate_pairs(left: Floats, right: Floats, deviations: Floats, tile: Floats) -> None:
+    x, y = deviations[0], deviations[1]
     for row in range(len(left)):
         for column in range(len(right)):
-            x, y = left[row], right[column]
-            first = 0
-            while first < points - 1 and np.isnan(x[first] - y[first]):
-                first += 1
-            # Summed from a shared point, a flat overlap has exactly its level as its mean.
-            count = x_sum = y_sum = 0.0
-            for point in range(points):
-                shared = not np.isnan(x[point] - y[point])
-                count += 1.0 if shared else 0.0
-                x_sum += x[point] - x[first] if shared else 0.0
-                y_sum += y[point] - y[first] if shared else 0.0
-            x_mean, y_mean = x[first] + x_sum / count, y[first] + y_sum / count
-            x_squares = y_squares = 0.0
-            for point in range(points):
-                shared = not np.isnan(x[point] - y[point])
-                x_squares += (x[point] - x_mean) ** 2 if shared else 0.0
-                y_squares += (y[point] - y_mean) ** 2 if shared else 0.0
-            x_scale, y_scale = 1 / np.sqrt(x_squares), 1 / np.sqrt(y_squares)
-            total = 0.0
-            for point in range(points):
-                square = ((x[point] - x_mean) * x_scale - (y[point] - y_mean) * y_scale) ** 2
-                total += square if square > 0 else 0.0
-            tile[row, column] = total / 2 if x_squares > 0 and y_squares > 0 else np.nan
+            x_squares = _centre_on_overlap(left[row], right[column], x)
+            y_squares = _centre_on_overlap(right[column], left[row], y)
+            y_to_x, total = np.sqrt(x_squares / y_squares), 0.0
+            for point in range(len(x)):
+                total += (x[point] - y[point] * y_to_x) ** 2
+            tile[row, column] = total / (2 * x_squares) if x_squares > 0 and y_squares > 0 else np.nan
+
+
+@subroutine(math=VECTORISED)
+def _centre_on_overlap(curve: Floats, other: Floats, deviations: Floats) -> float:
+    """Store deviations from the mean of the shared points, and 0 elsewhere. Returns their sum of squares."""
+    first = 0
+    while first < len(curve) - 1 and np.isnan(curve[first] - other[first]):
+        first += 1
+    # Summed from a shared point, a flat overlap has exactly its level as its mean.
+    level, count, total = curve[first], 0.0, 0.0
+    for point in range(len(curve)):
+        shared = not np.isnan(curve[point] - other[point])
+        count += 1.0 if shared else 0.0
+        total += curve[point] - level if shared else 0.0
+    mean, squares = level + total / count, 0.0
+    for point in range(len(curve)):
+        deviation = 0.0 if np.isnan(curve[point] - other[point]) else curve[point] - mean
+        deviations[point] = deviation
+        squares += deviation**2
+    return squares

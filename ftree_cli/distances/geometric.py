@@ -93,12 +93,14 @@ def _directed(x: Floats, y: Floats, t: Floats, least_step: float, averaged: bool
             reach = int(min(bound / least_step, len(t)))
             start, stop = max(point - reach, 0), point + reach + 1
             values, times = y[start:stop], t[start:stop]
-            least = bound**2
+            # Squares rank as their bits do, and only a minimum of integers vectorises.
+            least = np.float64(bound**2).view(np.int64)
             for other in range(len(times)):
                 square = (values[other] - x[point]) ** 2 + (times[other] - t[point]) ** 2
-                least = square if square < least else least
-            total += np.sqrt(least)
-            largest = max(largest, np.sqrt(least))
+                least = min(least, np.float64(square).view(np.int64))
+            nearest = np.sqrt(np.int64(least).view(np.float64))
+            total += nearest
+            largest = max(largest, nearest)
     return total / len(t) if averaged else largest
 
 

@@ -143,7 +143,8 @@ def _measure_response(
     curves = Comparison(response.values, response.values, response.grid, distance.power, distance.window)
     _fill(matrix[:count], curves, distance, jobs, advance, (response.name, known.ids, known.ids))
     if new:
-        curves = replace(curves, left=new.responses[index].values.copy())
+        # A view is never the reference itself, which would ask for a square matrix.
+        curves = replace(curves, left=new.responses[index].values.view())
         _fill(matrix[count:], curves, distance, jobs, advance, (response.name, new.ids, known.ids))
     return matrix
 
