@@ -43,7 +43,8 @@ def cluster(distances: Floats, linkage: str) -> Dendrogram:
     sizes = [1] * count + merges[:, 3].astype(int).tolist()
     heights = [0.0] * count + np.ldexp(merges[:, 2], exponent).tolist()
     pairs = merges[:, :2].astype(int).tolist()
-    parts = [()] * count + [tuple(sorted(pair, key=sizes.__getitem__)) for pair in pairs]
+    parts: list[tuple[int, ...]] = [()] * count
+    parts += [tuple(sorted(pair, key=sizes.__getitem__)) for pair in pairs]
     starts = [0] * len(sizes)
     for merge in reversed(range(count, len(sizes))):
         smaller, larger = parts[merge]

@@ -20,7 +20,7 @@ def l2(curves: Comparison) -> Measure:
 
 
 def _weighted_norm(curves: Comparison, weights: Floats) -> Measure:
-    curves, exponent = curves.safe_to_square()
+    curves, unit = curves.safe_to_square()
     centre, root_weights = _median_curve(curves.right), np.sqrt(weights)
 
     def centred(values: Floats) -> Floats:
@@ -40,7 +40,7 @@ def _weighted_norm(curves: Comparison, weights: Floats) -> Measure:
         )
         if overlap:
             tile /= overlap(rows, columns)
-        return np.ldexp(np.sqrt(tile, out=tile), exponent, out=tile)
+        return np.multiply(np.sqrt(tile, out=tile), unit, out=tile)
 
     return measure
 

@@ -24,16 +24,16 @@ def frechet(curves: Comparison) -> Measure:
 
 
 def dtw(curves: Comparison) -> Measure:
-    curves, exponent = curves.safe_to_square()
+    curves, unit = curves.safe_to_square()
     squares, overlap = _warped(curves, curves.grid.points, summed=True), curves.overlap()
-    return lambda rows, columns: np.ldexp(np.sqrt(squares(rows, columns) / overlap(rows, columns)), exponent)
+    return lambda rows, columns: np.sqrt(squares(rows, columns) / overlap(rows, columns)) * unit
 
 
 def _without_units(curves: Comparison) -> tuple[Comparison, Floats]:
     """Values in standard deviations of all reference values, and t in standard deviations of the grid."""
-    curves, exponent = curves.safe_to_square()
+    curves, unit = curves.safe_to_square()
     centre = np.nanmedian(curves.right)
-    spread = np.nanstd(curves.right - centre) or np.ldexp(1.0, -exponent)
+    spread = np.nanstd(curves.right - centre) or 1 / unit
     times = curves.grid.points - curves.grid.points[0]
     return curves.transformed(lambda values: (values - centre) / spread), times / (times.std() or 1)
 

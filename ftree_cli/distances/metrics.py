@@ -193,6 +193,9 @@ def _fill(
 
 def _why_undefined(x: Floats, y: Floats, metric: str) -> str:
     shared = np.isfinite(x) & np.isfinite(y)
+    if np.isnan(x).all() or np.isnan(y).all():
+        empty = "first" if np.isnan(x).all() else "second"
+        return f"have no distance: the {empty} has no value here. Leave it out, or fill it in."
     if not shared.any():
         return "have no observed point in common, so no distance. Leave one of them out, or fill its gaps."
     if metric == "correlation":

@@ -1,5 +1,6 @@
 """What the metrics share. Each turns a `Comparison` into a `Measure` of one tile of the matrix at a time."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
@@ -37,11 +38,11 @@ class Comparison:
     def has_gaps(self) -> bool:
         return bool(np.isnan(self.left).any() or np.isnan(self.right).any())
 
-    def safe_to_square(self) -> tuple[Self, int]:
-        """These curves divided by a power of two, which is exact, and its exponent."""
+    def safe_to_square(self) -> tuple[Self, float]:
+        """These curves in a new unit, and that unit. It is a power of two, so that no digit changes."""
         largest = np.fmax.reduce(self.both(lambda curves: np.fmax.reduce(np.abs(curves), None, initial=0)))
-        exponent = int(np.frexp(largest)[1]) - SAFE_EXPONENT
-        return self.transformed(lambda curves: np.ldexp(curves, -exponent)), exponent
+        unit = max(2.0 ** (int(np.frexp(largest)[1]) - SAFE_EXPONENT), sys.float_info.min)
+        return self.transformed(lambda curves: curves / unit), unit
 
     def count_shared(self, holds: Callable[[Floats], Bools], weights: Floats | float = 1.0) -> Measure:
         """For each pair, the weight of the points where both curves meet a condition."""

@@ -181,3 +181,8 @@ def test_hopeless_sizes_are_refused():
         measure(np.zeros((100, 50_000)), "dtw")
     with pytest.raises(FtreeError, match=r"needs 8,000\.0 GB"):
         measure(np.zeros((1_000_000, 1)), "euclidean")
+
+
+def test_an_empty_curve_is_singled_out():
+    with pytest.raises(FtreeError, match="'w0' and 'w1' have no distance: the second has no value"):
+        measure([[1, 2], [np.nan, np.nan]], "euclidean")

@@ -1,0 +1,108 @@
+"""`ftree reorder`: turn curves into one ordered predictor."""
+
+import logging
+import math
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from ftree_cli.commands.measuring import MEASURING, Measuring
+from ftree_cli.commands.options import CurveLayout, CurvePaths, IdColumn, PlotPath, Run, TableOutput
+from ftree_cli.distances.names import LinkageName
+from ftree_cli.errors import UsageError
+
+if TYPE_CHECKING:
+    from ftree_cli.distances.metrics import Curves
+
+log = logging.getLogger(__name__)
+
+
+def reorder(
+    curve_paths: CurvePaths = None,
+    *,
+    linkage: Annotated[LinkageName, Option(help="How clusters are joined.")] = "complete",
+    place_paths: Annotated[
+        list[str] | None,
+        Option(
+            "--place", metavar="NEW_CURVES", help="Write the positions of new curves. Once per curve file."
+        ),
+    ] = None,
+    append: Annotated[
+        str | None, Option(metavar="PREDICTORS", help="Write this table with the new column added.")
+    ] = None,
+    name: Annotated[str, Option(metavar="COL", help="The name of the new column.")] = "order",
+    out: TableOutput,
+    plot: PlotPath = None,
+    distance: Annotated[
+        str | None, Option(metavar="FILE", help="A matrix in place of curves.", rich_help_panel=MEASURING)
+    ] = None,
+    measuring: Measuring,
+    id_column: IdColumn = None,
+    layout: CurveLayout,
+    run: Run,
+) -> None:
+    """Put curves in an order where neighbours are alike, to use as a predictor."""
+    if bool(curve_paths) == bool(distance):
+        raise UsageError("Give either curve files or --distance FILE.")
+    if distance and (place_paths or measuring != Measuring() or layout != CurveLayout()):
+        raise UsageError(
+            "--distance FILE is already measured. --place and the options for curves need curve files."
+        )
+    if id_column and not append:
+        raise UsageError("--id names a column of the table given to --append. Add that, or leave --id out.")
+    if name.strip().lower() in ("", "id"):
+        raise UsageError(f"--name '{name}' cannot head the new column. Choose another name.")
+
+    from ftree_cli.distances.clustering import cluster
+    from ftree_cli.distances.leaf_order import optimal_order, require_room_to_order
+    from ftree_cli.distances.metrics import Curves
+    from ftree_cli.distances.placement import place, positions
+    from ftree_cli.files.datasets import read_curve_sets, with_column
+    from ftree_cli.files.destinations import check_outputs
+    from ftree_cli.files.matrices import read_distances
+    from ftree_cli.files.writer import write_table
+    from ftree_cli.reports.console import progress
+    from ftree_cli.reports.plots.canvas import check_plot_path
+    from ftree_cli.reports.plots.distances import plot_order
+
+    check_plot_path(plot)
+    check_outputs([out.output, plot], [*(curve_paths or ()), *(place_paths or ()), distance, append])
+    new = None
+    if distance:
+        ids, matrix = read_distances(distance)
+        known, description = Curves(ids, ()), "distance"
+    else:
+        known = Curves(*read_curve_sets(curve_paths or [], **vars(layout), jobs=run.threads))
+        require_room_to_order(len(known.ids), measured=False)
+        new = _read_new_curves(place_paths, known, layout, run.threads) if place_paths else None
+        matrix, description = measuring.measure(known, run.threads, new), measuring.describe(known)
+    count = len(known.ids)
+    distances, new_distances = matrix[:count], matrix[count:]
+
+    dendrogram = cluster(distances, linkage)
+    with progress("Ordering", math.comb(count, 2)) as advance:
+        order = optimal_order(distances, dendrogram, run.threads, advance)
+    length = distances[order[:-1], order[1:]].sum()
+    log.info("%s curves in order; the %ss between neighbours sum to %.6g.", f"{count:,}", description, length)
+
+    result_ids = (new or known).ids
+    values = place(new_distances, order, new.ids, known.ids) if new else positions(order)
+    table = {"id": result_ids, name: values}
+    columns = with_column(append, name, result_ids, values, id_column=id_column) if append else table
+    if plot:
+        plot_order(plot, known, distances, dendrogram, order, description)
+    write_table(columns, out.output, out.format)
+
+
+def _read_new_curves(paths: list[str], known: "Curves", layout: CurveLayout, jobs: int) -> "Curves":
+    """New curves under the names of the known responses, and at their points."""
+    from ftree_cli.data import Schema
+    from ftree_cli.distances.metrics import Curves
+    from ftree_cli.files.datasets import read_curve_sets
+    from ftree_cli.files.outcomes import onto_model_grids
+
+    ids, responses = read_curve_sets(paths, **vars(layout), jobs=jobs)
+    grids = {response.name: response.grid for response in known.responses}
+    if len(responses) != len(grids):
+        raise UsageError(f"Give --place once for each curve file, to cover {', '.join(grids)}.")
+    return Curves(ids, onto_model_grids(responses, Schema((), None, grids)))
