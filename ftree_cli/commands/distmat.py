@@ -26,10 +26,13 @@ def distmat(
     run: Run,
 ) -> None:
     """Measure the distance between every two curves."""
+    import numpy as np
+
     from ftree_cli.distances.metrics import Curves
     from ftree_cli.distances.scaling import classical_scaling
     from ftree_cli.files.datasets import read_curve_sets
     from ftree_cli.files.destinations import check_outputs
+    from ftree_cli.files.wording import counted
     from ftree_cli.files.writer import write_table, write_wide
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.distances import plot_heat_map, plot_scaling
@@ -42,7 +45,7 @@ def distmat(
             f"--mds {mds} asks for more axes than there are curves ({len(curves.ids):,}). Lower it."
         )
     matrix, description = measuring.measure(curves, run.threads), measuring.describe(curves)
-    log.info("%s curves; the largest %s is %.4g.", f"{len(matrix):,}", description, matrix.max())
+    log.info("%s; the largest %s is %.4g.", counted(len(matrix), "curve"), description, matrix.max())
 
     if mds is None:
         if plot:
@@ -55,4 +58,4 @@ def distmat(
         log.info("These distances need fewer axes: from %s on, the coordinates are 0.", unused[0])
     if plot:
         plot_scaling(plot, coordinates, curves.ids, description)
-    write_table({"id": list(curves.ids), **columns}, out.output, out.format)
+    write_table({"id": np.array(curves.ids, object), **columns}, out.output, out.format)

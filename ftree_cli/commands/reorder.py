@@ -8,7 +8,7 @@ from typer import Option
 
 from ftree_cli.commands.measuring import MEASURING, Measuring
 from ftree_cli.commands.options import CurveLayout, CurvePaths, IdColumn, PlotPath, Run, TableOutput
-from ftree_cli.distances.names import LinkageName
+from ftree_cli.distances.names import LINKAGES, LinkageName
 from ftree_cli.errors import UsageError
 
 if TYPE_CHECKING:
@@ -20,7 +20,9 @@ log = logging.getLogger(__name__)
 def reorder(
     curve_paths: CurvePaths = None,
     *,
-    linkage: Annotated[LinkageName, Option(help="How clusters are joined.")] = "complete",
+    linkage: Annotated[
+        LinkageName, Option(metavar="NAME", help=f"How clusters are joined: {', '.join(LINKAGES)}.")
+    ] = "complete",
     place_paths: Annotated[
         list[str] | None,
         Option(
@@ -60,6 +62,7 @@ def reorder(
     from ftree_cli.files.datasets import read_curve_sets, with_column
     from ftree_cli.files.destinations import check_outputs
     from ftree_cli.files.matrices import read_distances
+    from ftree_cli.files.wording import counted
     from ftree_cli.files.writer import write_table
     from ftree_cli.reports.console import progress
     from ftree_cli.reports.plots.canvas import check_plot_path
@@ -83,7 +86,9 @@ def reorder(
     with progress("Ordering", math.comb(count, 2)) as advance:
         order = optimal_order(distances, dendrogram, run.threads, advance)
     length = distances[order[:-1], order[1:]].sum()
-    log.info("%s curves in order; the %ss between neighbours sum to %.6g.", f"{count:,}", description, length)
+    log.info(
+        "%s in order; the %ss between neighbours sum to %.6g.", counted(count, "curve"), description, length
+    )
 
     result_ids = (new or known).ids
     values = place(new_distances, order, new.ids, known.ids) if new else positions(order)

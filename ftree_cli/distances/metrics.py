@@ -198,6 +198,8 @@ def _why_undefined(x: Floats, y: Floats, metric: str) -> str:
         return f"have no distance: the {empty} has no value here. Leave it out, or fill it in."
     if not shared.any():
         return "have no observed point in common, so no distance. Leave one of them out, or fill its gaps."
+    if metric == "correlation" and shared.sum() == 1:
+        return "share just one point, so have no correlation. Leave the shorter out, or use another metric."
     if metric == "correlation":
         flat = "first" if np.ptp(x[shared]) == 0 else "second"
         return (

@@ -35,7 +35,7 @@ def classical_scaling(distances: Floats, axes: int) -> Floats:
     used = leading[values[leading] > NEGLIGIBLE_SHARE * values.max()]
     directions = vectors[:, used]
     signs = np.sign(directions[np.abs(directions).argmax(axis=0), np.arange(len(used))])
-    coordinates[:, : len(used)] = directions * signs * np.sqrt(values[used]) * largest
+    coordinates[:, : len(used)] += directions * signs * np.sqrt(values[used]) * largest
     return coordinates
 
 

@@ -186,3 +186,8 @@ def test_hopeless_sizes_are_refused():
 def test_an_empty_curve_is_singled_out():
     with pytest.raises(FtreeError, match="'w0' and 'w1' have no distance: the second has no value"):
         measure([[1, 2], [np.nan, np.nan]], "euclidean")
+
+
+def test_one_shared_point_is_no_correlation():
+    with pytest.raises(FtreeError, match="'w0' and 'w1' share just one point"):
+        measure([[1, 2], [np.nan, 5]], "correlation")
