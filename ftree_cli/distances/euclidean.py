@@ -6,7 +6,7 @@ from ftree_cli.data import Floats
 from ftree_cli.distances.tiles import Comparison, Measure
 from ftree_cli.kernels import VECTORISED, kernel
 
-# A result below this share of |x|^2 + |y|^2 has lost about three digits to cancellation, and is summed directly.
+# A result below this share of |x|^2 + |y|^2 has lost too many digits to cancellation, and is summed directly.
 CANCELLED = 2e-3
 CENTRE_SAMPLE = 256
 
