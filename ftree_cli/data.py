@@ -154,6 +154,10 @@ class Schema:
         return [column.name for column in self.columns]
 
     @property
+    def width(self) -> int:
+        return sum(map(len, self.grids.values()))
+
+    @property
     def spans(self) -> dict[str, slice]:
         """Where each response lies when they stand side by side."""
         stops = np.cumsum([len(grid) for grid in self.grids.values()]).tolist()

@@ -1,5 +1,6 @@
 """Options that several commands share. A parameter typed as one of these groups becomes all its options."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -8,6 +9,8 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from ftree_cli.errors import UsageError
 
 READING = "Reading the data"
 RUNNING = "Running"
@@ -19,13 +22,29 @@ CurvePaths = Annotated[
     list[str] | None,
     Argument(metavar="[CURVES]...", help="Curve files, one per response.", show_default=False),
 ]
+OptionalPredictorsPath = Annotated[
+    str | None, Argument(metavar="[PREDICTORS]", help="The rows to average over.", show_default=False)
+]
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="Model file, or - for standard input.")]
 IdColumn = Annotated[
     str | None, Option("--id", metavar="COL", help="The column that holds the ids.", rich_help_panel=READING)
 ]
-Seed = Annotated[int, Option(min=0, help="Seed of all random choices.", rich_help_panel=RUNNING)]
+Seed = Annotated[
+    int, Option(min=0, max=2**32 - 1, help="Seed of all random choices.", rich_help_panel=RUNNING)
+]
 PlotPath = Annotated[str | None, Option("--plot", metavar="FILE", help="Also draw it: .png, .svg or .pdf.")]
+Quantiles = Annotated[
+    str | None, Option(metavar="LEVELS", help="Quantiles calibrated out of bag, such as 0.1,0.5,0.9.")
+]
 DEFAULT_SEED = 1
+
+
+def quantile_levels(text: str | None) -> list[float]:
+    with contextlib.suppress(ValueError):
+        levels = sorted({float(word) for word in text.split(",")}) if text else []
+        if all(0 < level < 1 for level in levels):
+            return levels
+    raise UsageError(f"--quantiles {text}: give numbers between 0 and 1, such as 0.1,0.9.")
 
 
 @dataclass(frozen=True)

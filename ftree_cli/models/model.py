@@ -10,6 +10,10 @@ class Model(Protocol):
     @property
     def schema(self) -> Schema: ...
 
+    @property
+    def additive_scale(self) -> str:
+        """The name of the scale of `partial_dependence`, when it is not the response's own."""
+
     def predict(self, rows: Floats, jobs: int) -> Floats:
         """All responses side by side, a row per row of predictors. Classes give their probabilities."""
 

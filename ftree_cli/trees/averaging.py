@@ -4,6 +4,7 @@ A model stores no curve per node, so node means are recomputed here from the lea
 for a narrow strip of t at a time, which stays in the cache across all trees.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -68,9 +69,22 @@ class Averager:
 
     def node_values(self, tree: Tree) -> Floats:
         """(nodes, points): what each node of a tree would predict as a leaf."""
+        return next(self.each_node_values([tree]))
+
+    def each_node_values(self, trees: Sequence[Tree]) -> Iterator[Floats]:
+        """`node_values` for one tree after another, in the same memory."""
+        sums, values = self.whole_strip.scratch(max(len(tree.nodes) for tree in trees))
+        for tree in trees:
+            fill_values(tree, self.whole_strip, sums, values)
+            yield values[: len(tree.nodes)]
+
+    def node_means(self, tree: Tree) -> tuple[Floats, Floats]:
+        """Each node's mean, and the draws behind it, at each point."""
         sums, values = self.whole_strip.scratch(len(tree.nodes))
-        _fill_values(tree, self.whole_strip, sums, values)
-        return values
+        fill_values(tree, self.whole_strip, sums, values)
+        means, counts = np.hsplit(sums, [values.shape[1]])
+        draws = (tree.nodes["stop"] - tree.nodes["start"]).astype(np.float64)
+        return means, counts if counts.size else np.broadcast_to(draws[:, None], means.shape)
 
     @cached_property
     def whole_strip(self) -> Strip:
@@ -133,11 +147,6 @@ def _add_trees(
 
 
 @kernel()
-def _fill_values(tree: Tree, strip: Strip, sums: Floats, values: Floats) -> None:
-    fill_values(tree, strip, sums, values)
-
-
-@subroutine()
 def fill_values(tree: Tree, strip: Strip, sums: Floats, values: Floats) -> None:
     """Sum the members from the leaves up, then work out each node's value from the root down."""
     nodes, width = tree.nodes, len(strip.overall)

@@ -19,7 +19,6 @@ from ftree_cli.trees.whitening import whiten, whiten_by
 
 log = logging.getLogger(__name__)
 
-SQUARED_COSTS = ("sse", "l2square", "mahalanobis")
 MEDIAN_SAMPLE = 255
 
 
@@ -38,7 +37,7 @@ class Criterion:
 def build_cost(criterion: Criterion, data: Dataset, jobs: int) -> Cost:
     _check_gaps(criterion, data.responses)
     responses = [_on_components(response, criterion) for response in data.responses]
-    if criterion.name in SQUARED_COSTS:
+    if criterion.name in ("sse", "l2square", "mahalanobis"):
         return squared_cost(side_by_side([_transformed(response, criterion) for response in responses]))
     if criterion.function is not None:
         return CustomCost.of(criterion.function, [response.values for response in responses])

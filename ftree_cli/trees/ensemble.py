@@ -6,10 +6,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ftree_cli.data import Floats, Ints
+from ftree_cli.data import Dataset, Floats, Ints
 from ftree_cli.kernels import kernel
 from ftree_cli.threads import blocks, map_in_order
-from ftree_cli.trees.cost import Cost
+from ftree_cli.trees.components import column_means, summarise
+from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Cost
+from ftree_cli.trees.criteria import error_values
 from ftree_cli.trees.custom import CustomCost
 from ftree_cli.trees.grower import Limits, SortedPredictors, Workspace, grow
 from ftree_cli.trees.nodes import ROW, Forest, Nodes, Tree
@@ -33,6 +35,16 @@ class Plan:
     profiles: Floats
     limits: Limits
     seed: int
+
+    @classmethod
+    def of(cls, cost: Cost, data: Dataset, limits: Limits, seed: int) -> Self:
+        predictors = SortedPredictors.of(data.predictors.values, data.predictors.level_counts)
+        profiles = np.empty((0, 1))
+        if predictors.level_counts.max() >= MOST_ENUMERATED_LEVELS:  # missing values can be one level more
+            summary = summarise(error_values(data.responses))
+            profiles = np.ascontiguousarray(np.nan_to_num(summary - column_means(summary)))
+            profiles /= np.abs(profiles).max() or 1.0
+        return cls(cost, predictors, profiles, limits, seed)
 
     @property
     def rows(self) -> int:

@@ -24,11 +24,12 @@ NODE = np.dtype(
         ("stop", np.int32),
         ("depth", np.int32),
         ("cost", np.float64),
-        ("gain", np.float64),
+        ("gain", np.float64),  # as the search found it; kept only for rival splits
     ],
     align=True,
 )
 LEAF = -1
+MAX_DEPTH = 100  # so that jq can read the nested nodes
 # The threshold that parts every known value from the missing ones. JSON has no infinity.
 ABOVE_ALL = float(np.finfo(np.float64).max)
 # Unsigned, so that kernels index with no check for negative positions.
@@ -44,6 +45,13 @@ class Tree(NamedTuple):
 
     def members_of(self, node: int) -> Ints:
         return self.members[self.nodes["start"][node] : self.nodes["stop"][node]]
+
+    def gains(self) -> Floats:
+        """What each node's split saves; 0 for leaves."""
+        cost, left, is_split = self.nodes["cost"], self.nodes["left"], self.nodes["predictor"] != LEAF
+        gains = np.zeros(len(cost))
+        gains[is_split] = cost[is_split] - cost[left[is_split]] - cost[left[is_split] + 1]
+        return gains
 
     def levels_of(self, split: Node) -> Ints:
         return self.levels[split["levels_start"] : split["levels_stop"]]

@@ -1,0 +1,91 @@
+"""`ftree effects`: how predictors move the prediction, alone and together."""
+
+from typing import Annotated
+
+from typer import Option
+
+from ftree_cli.commands.options import (
+    DEFAULT_SEED,
+    IdColumn,
+    ModelPath,
+    OptionalPredictorsPath,
+    PlotPath,
+    Run,
+    Seed,
+    TableOutput,
+)
+from ftree_cli.errors import UsageError
+
+
+def effects(
+    model_path: ModelPath,
+    predictors_path: OptionalPredictorsPath = None,
+    *,
+    out: TableOutput,
+    of: Annotated[
+        str | None, Option(metavar="COL[,COL]", help="Partial dependence on one or two predictors.")
+    ] = None,
+    grid: Annotated[int, Option(min=2, help="The most values to try of a numeric predictor.")] = 20,
+    interactions: Annotated[
+        bool, Option("--interactions", help="Friedman's H for each predictor and the strongest pairs.")
+    ] = False,
+    sample: Annotated[int, Option(min=2, help="The most rows to compute H on.")] = 200,
+    plot: PlotPath = None,
+    id_column: IdColumn = None,
+    seed: Seed = DEFAULT_SEED,
+    run: Run,
+) -> None:
+    """Partial dependence and interaction strength, for either kind of model."""
+    if bool(of) == interactions:
+        raise UsageError("Ask for either --of COL[,COL] or --interactions.")
+
+    import numpy as np
+
+    from ftree_cli.files.datasets import read_new_rows
+    from ftree_cli.files.destinations import check_outputs
+    from ftree_cli.files.models import load_model
+    from ftree_cli.files.writer import write_table
+    from ftree_cli.models.effects import dependence, interaction_strengths
+    from ftree_cli.models.trees import TreeModel
+    from ftree_cli.reports.explanations import dependence_table
+    from ftree_cli.reports.plots.canvas import check_plot_path
+    from ftree_cli.reports.plots.effects import plot_dependence, plot_interactions
+
+    check_plot_path(plot)
+    check_outputs([out.output, plot], [model_path, predictors_path])
+    model = load_model(model_path)
+    if predictors_path:
+        rows = read_new_rows(predictors_path, model.schema, id_column=id_column).values
+    elif isinstance(model, TreeModel):
+        rows = model.data.predictors.values
+    else:
+        raise UsageError("A RuleFit model holds no data to average over: ftree effects MODEL PREDICTORS")
+
+    if of:
+        found = dependence(model, rows, _predictors_named(of, model.schema.names), grid, run.threads)
+        if plot:
+            plot_dependence(found, model, plot)
+        write_table(dependence_table(found, model.schema), out.output, out.format)
+    else:
+        strengths = interaction_strengths(
+            model, np.random.default_rng(seed).permutation(rows)[:sample], run.threads
+        )
+        if plot:
+            plot_interactions(strengths, plot)
+        write_table(
+            dict(zip(("predictor", "other", "h"), zip(*strengths, strict=True), strict=True)),
+            out.output,
+            out.format,
+        )
+
+
+def _predictors_named(of: str, names: list[str]) -> list[int]:
+    known = {name.casefold(): index for index, name in enumerate(names)} | {n: i for i, n in enumerate(names)}
+    chosen = []
+    for word in [of] if of in known else map(str.strip, of.split(",")):
+        if word not in known and word.casefold() not in known:
+            raise UsageError(f"--of {word}: the model's predictors are {', '.join(names)}.")
+        chosen.append(known[word if word in known else word.casefold()])
+    if len(chosen) > 2 or len(set(chosen)) < len(chosen):
+        raise UsageError(f"--of {of}: name one predictor, or two different ones.")
+    return chosen

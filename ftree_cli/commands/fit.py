@@ -1,0 +1,283 @@
+"""`ftree fit`: grow a tree, bagged trees or a random forest."""
+
+import contextlib
+import logging
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ftree_cli.commands.options import (
+    DEFAULT_SEED,
+    Columns,
+    CurveLayout,
+    CurvePaths,
+    PredictorsPath,
+    Run,
+    Seed,
+)
+from ftree_cli.distances.names import METRICS
+from ftree_cli.errors import FtreeError, UsageError
+
+if TYPE_CHECKING:
+    from ftree_cli.data import Dataset
+    from ftree_cli.trees.criteria import Criterion
+
+log = logging.getLogger(__name__)
+
+COSTS = ("sse", "l2square", "l2norm", "mahalanobis", "rdist", "wss")
+DEFAULT_TREES = 500
+COST, SIZE, ENSEMBLES = "The cost of a node", "The size of a tree", "Ensembles"
+
+
+class ModelType(StrEnum):
+    single = "single"
+    bagging = "bagging"
+    randomforest = "randomforest"
+
+
+@dataclass(frozen=True)
+class CostOptions:
+    cost: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help=f"{', '.join(COSTS)}, or FILE.py:FUNCTION.",
+            show_default="sse for curves, else l2square",
+            rich_help_panel=COST,
+        ),
+    ] = None
+    arg_step: Annotated[
+        float | None,
+        Option(
+            help="Integrate over even steps of this size.",
+            show_default="the spacing of t",
+            rich_help_panel=COST,
+        ),
+    ] = None
+    distance: Annotated[
+        str | None,
+        Option(
+            metavar="METRIC|FILE",
+            help="For rdist and wss: a distmat metric, or a matrix.",
+            show_default="euclidean",
+            rich_help_panel=COST,
+        ),
+    ] = None
+    sigma_inv: Annotated[
+        str | None,
+        Option(metavar="FILE", help="For mahalanobis: the inverse covariance.", rich_help_panel=COST),
+    ] = None
+    components: Annotated[
+        int | None,
+        Option(min=1, metavar="K", help="Grow on K principal component scores.", rich_help_panel=COST),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if (self.cost and self.name not in (*COSTS, "custom")) or self.cost == "custom":
+            raise UsageError(f"--cost {self.cost}: choose {', '.join(COSTS)}, or FILE.py:FUNCTION.")
+        if self.distance and self.name not in ("rdist", "wss"):
+            raise UsageError("--distance goes with --cost rdist or --cost wss.")
+        if self.sigma_inv and self.name != "mahalanobis":
+            raise UsageError("--sigma-inv goes with --cost mahalanobis.")
+        if self.components and (self.sigma_inv or self.matrix_path):
+            raise UsageError("--components cannot go with a matrix file, which describes whole curves.")
+        if self.arg_step is not None and not 0 < self.arg_step < math.inf:
+            raise UsageError("--arg-step must be a number above 0.")
+
+    @property
+    def name(self) -> str | None:
+        return "custom" if self.function_path else self.cost and self.cost.lower()
+
+    @property
+    def function_path(self) -> str | None:
+        return (self.cost or "").rpartition(":")[0] or None
+
+    @property
+    def matrix_path(self) -> str | None:
+        return None if (self.distance or METRICS[0]).lower() in METRICS else self.distance
+
+
+def fit(
+    predictors: PredictorsPath,
+    curves: CurvePaths = None,
+    *,
+    output: Annotated[
+        str, Option("--output", "-o", metavar="MODEL", help="The model file (.json or .json.gz), or -.")
+    ],
+    type: Annotated[ModelType, Option(case_sensitive=False, help="What to grow.")] = ModelType.single,
+    oob: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Write the out-of-bag predictions (one tree: cross-validated)."),
+    ] = None,
+    costing: CostOptions,
+    min_split: Annotated[
+        int | None,
+        Option(
+            min=2,
+            max=10**9,
+            help="The fewest rows to split.",
+            show_default="one tree: 20",
+            rich_help_panel=SIZE,
+        ),
+    ] = None,
+    min_bucket: Annotated[
+        int | None,
+        Option(
+            min=1,
+            max=10**9,
+            help="The fewest rows in a leaf.",
+            show_default="a third of min-split; ensembles: tuned",
+            rich_help_panel=SIZE,
+        ),
+    ] = None,
+    cp: Annotated[
+        str | None,
+        Option(
+            metavar="SHARE|auto",
+            help="A split must save this share of the root's cost; auto prunes by cross-validation.",
+            show_default="0.005; ensembles: 0",
+            rich_help_panel=SIZE,
+        ),
+    ] = None,
+    max_depth: Annotated[
+        int, Option(min=0, max=100, help="The most splits on a path.", rich_help_panel=SIZE)
+    ] = 100,
+    trees: Annotated[
+        int | None,
+        Option(
+            min=1, max=100_000, help="How many.", show_default=str(DEFAULT_TREES), rich_help_panel=ENSEMBLES
+        ),
+    ] = None,
+    mtry: Annotated[
+        str | None,
+        Option(
+            metavar="COUNT|auto",
+            help="Predictors tried at each split.",
+            show_default="forests: auto; else all",
+            rich_help_panel=ENSEMBLES,
+        ),
+    ] = None,
+    shrink: Annotated[
+        float | None,
+        Option(
+            min=0,
+            max=1e9,
+            help="Pull leaves toward their ancestors, by this many rows.",
+            rich_help_panel=ENSEMBLES,
+        ),
+    ] = None,
+    stretch: Annotated[
+        float | None,
+        Option(
+            min=0, max=10, help="Scale forecasts' distance from the mean curve.", rich_help_panel=ENSEMBLES
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Grow on this Dask cluster.", rich_help_panel=ENSEMBLES)
+    ] = None,
+    columns: Columns,
+    layout: CurveLayout,
+    seed: Seed = DEFAULT_SEED,
+    run: Run,
+) -> None:
+    """Grow a tree, bagged trees or a random forest."""
+    is_single = type == ModelType.single
+    for option, value in {
+        "--trees": trees,
+        "--scheduler": scheduler,
+        "--shrink": shrink,
+        "--stretch": stretch,
+    }.items():
+        if is_single and value is not None:
+            raise UsageError(f"{option} is for ensembles. Add --type randomforest or --type bagging.")
+        if value != value:
+            raise UsageError(f"{option} must be a number.")
+    cp_value, mtry_value = _auto_or(cp, "--cp", float, 0), _auto_or(mtry, "--mtry", int, 1)
+    if cp_value == "auto" and not is_single:
+        raise UsageError("--cp auto prunes a single tree. Ensembles tune their leaf size instead.")
+
+    from ftree_cli.files.datasets import read_dataset
+    from ftree_cli.files.destinations import check_outputs
+    from ftree_cli.files.models import save_model
+    from ftree_cli.models.growing import Request, fit_ensemble, fit_single
+    from ftree_cli.reports import summaries
+    from ftree_cli.reports.console import progress
+
+    inputs = [predictors, *(curves or []), costing.matrix_path, costing.sigma_inv, costing.function_path]
+    check_outputs([output, oob], inputs)
+    with _executor(scheduler, run.threads) as executor:
+        data = read_dataset(predictors, curves or [], **vars(columns), **vars(layout), jobs=run.threads)
+        request = Request(
+            criterion=_criterion(costing, data),
+            type=type.value,
+            trees=trees or DEFAULT_TREES,
+            mtry=mtry_value,
+            min_split=min_split,
+            min_bucket=min_bucket,
+            max_depth=max_depth,
+            cp=cp_value,
+            shrink=shrink,
+            stretch=stretch,
+            seed=seed,
+        )
+        summaries.log_data(data)
+        if is_single:
+            model, pruning = fit_single(data, request, run.threads)
+        else:
+            with progress("Growing trees", request.trees) as advance:
+                model = fit_ensemble(data, request, run.threads, executor, advance)
+
+    reports_oob = not is_single and not run.quiet
+    held_out = model.out_of_bag(run.threads) if oob or reports_oob else None
+    if oob and held_out is not None:
+        from ftree_cli.models.forecasts import Forecast
+        from ftree_cli.reports.forecasts import write_forecasts
+
+        whole = Forecast(slice(0, len(held_out)), held_out, held_out[None][:0])
+        write_forecasts([whole], model.schema, data.predictors.ids, oob, jobs=run.threads)
+    save_model(model, output)
+    if not run.quiet:
+        summaries.log_model(model, pruning if is_single else None, held_out)
+
+
+def _auto_or(text: str | None, option: str, kind: type, least: int) -> Any:
+    if text is None or text.lower() == "auto":
+        return text and "auto"
+    with contextlib.suppress(ValueError):
+        if least <= kind(text) < math.inf:
+            return kind(text)
+    raise UsageError(f"{option} {text}: give auto, or a {'whole ' * (kind is int)}number from {least}.")
+
+
+def _executor(scheduler: str | None, jobs: int) -> contextlib.AbstractContextManager[Any]:
+    from ftree_cli.trees.cluster import on_cluster
+    from ftree_cli.trees.ensemble import on_threads
+
+    return on_cluster(scheduler) if scheduler else contextlib.nullcontext(on_threads(jobs))
+
+
+def _criterion(costing: CostOptions, data: "Dataset") -> "Criterion":
+    from ftree_cli.files.custom_cost import load_cost_function
+    from ftree_cli.files.matrices import read_distances, read_matrix
+    from ftree_cli.trees.criteria import Criterion
+
+    has_curves = costing.arg_step or any(response.grid.is_curve for response in data.responses)
+    distance: Any = (costing.distance or "euclidean").lower()
+    sigma_inv = function = None
+    if costing.matrix_path:
+        distance = read_distances(costing.matrix_path, data.predictors.ids)[1]
+    if costing.function_path and costing.cost:
+        function = load_cost_function(costing.function_path, costing.cost.rpartition(":")[2])
+    if costing.sigma_inv:
+        sigma_inv = read_matrix(costing.sigma_inv)[1]
+        for response in data.responses:
+            if len(sigma_inv) != len(response.grid):
+                raise FtreeError(
+                    f"{costing.sigma_inv} has {len(sigma_inv)} rows, but {response.name} has "
+                    f"{len(response.grid)} points. It needs a row and a column for each."
+                )
+    name = costing.name or ("sse" if has_curves else "l2square")
+    return Criterion(name, costing.arg_step, costing.components, distance, sigma_inv, function)

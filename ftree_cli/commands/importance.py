@@ -1,0 +1,78 @@
+"""`ftree importance`: which predictors matter."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Option
+
+from ftree_cli.commands.options import (
+    DEFAULT_SEED,
+    IdColumn,
+    ModelPath,
+    OptionalPredictorsPath,
+    PlotPath,
+    Run,
+    Seed,
+    TableOutput,
+)
+from ftree_cli.errors import UsageError
+
+
+class Method(StrEnum):
+    sensitivity = "sensitivity"
+    gain = "gain"
+    permutation = "permutation"
+
+
+def importance(
+    model_path: ModelPath,
+    predictors_path: OptionalPredictorsPath = None,
+    *,
+    out: TableOutput,
+    method: Annotated[
+        Method | None,
+        Option(case_sensitive=False, help="For trees.", show_default="sensitivity; ensembles: permutation"),
+    ] = None,
+    by_time: Annotated[bool, Option("--by-time", help="For trees: importance at each t.")] = False,
+    local: Annotated[
+        bool, Option("--local", help="For RuleFit: importance at each row of PREDICTORS.")
+    ] = False,
+    plot: PlotPath = None,
+    id_column: IdColumn = None,
+    seed: Seed = DEFAULT_SEED,
+    run: Run,
+) -> None:
+    """Rank the predictors of either kind of model."""
+    if local and not predictors_path:
+        raise UsageError("--local needs the rows: ftree importance MODEL PREDICTORS --local")
+
+    from ftree_cli.files.datasets import read_new_rows
+    from ftree_cli.files.destinations import check_outputs
+    from ftree_cli.files.models import load_model
+    from ftree_cli.files.writer import write_table
+    from ftree_cli.models.importance import Importance, tree_importance
+    from ftree_cli.models.trees import TreeModel
+    from ftree_cli.reports.explanations import importance_table, local_importance_table
+    from ftree_cli.reports.plots.canvas import check_plot_path
+    from ftree_cli.reports.plots.importance import plot_importance
+
+    check_plot_path(plot)
+    check_outputs([out.output, plot], [model_path, predictors_path])
+    model = load_model(model_path)
+    if isinstance(model, TreeModel):
+        if predictors_path:
+            raise UsageError("The importance of trees comes from their training data. Leave out PREDICTORS.")
+        found = tree_importance(model, method, by_time, seed, run.threads)
+    else:
+        if method or by_time:
+            raise UsageError(
+                "--method and --by-time are for trees. `rules --effect-curves` shows effects over t."
+            )
+        rows = read_new_rows(predictors_path, model.schema, id_column=id_column) if predictors_path else None
+        found = Importance("importance", model.importance(rows and rows.values))
+    if plot:
+        plot_importance(found, model.schema, plot)
+    if local and rows and not isinstance(model, TreeModel):
+        write_table(local_importance_table(model, rows), out.output, out.format)
+    else:
+        write_table(importance_table(found, model.schema), out.output, out.format)

@@ -1,0 +1,125 @@
+"""`ftree predict`: forecasts, their bands, and the reasons for them."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from ftree_cli.commands.options import (
+    CurveLayout,
+    IdColumn,
+    ModelPath,
+    PlotPath,
+    PredictorsPath,
+    Quantiles,
+    Run,
+    TableOutput,
+    quantile_levels,
+)
+from ftree_cli.errors import FtreeError, UsageError
+
+if TYPE_CHECKING:
+    from ftree_cli.data import Floats, Schema
+
+
+class Layout(StrEnum):
+    auto = "auto"
+    long = "long"
+
+
+def predict(
+    model_path: ModelPath,
+    predictors_path: PredictorsPath,
+    *,
+    out: TableOutput,
+    response: Annotated[str | None, Option(metavar="NAME", help="Predict only this response.")] = None,
+    layout: Annotated[
+        Layout, Option(case_sensitive=False, help="long gives id,response,t,mean even for one curve.")
+    ] = Layout.auto,
+    quantiles: Quantiles = None,
+    cumulative: Annotated[bool, Option("--cumulative", help="Integrate each curve over t.")] = False,
+    per_tree: Annotated[bool, Option("--per-tree", help="Give each tree's forecast.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Give the reasons in place of the forecasts.")] = False,
+    neighbours: Annotated[
+        int, Option(min=1, metavar="K", help="How many similar observations explain a forest's forecast.")
+    ] = 10,
+    plot: PlotPath = None,
+    actual: Annotated[
+        list[str] | None, Option(metavar="CURVES", help="Add these true curves to the plot.")
+    ] = None,
+    id_column: IdColumn = None,
+    actual_layout: CurveLayout,
+    run: Run,
+) -> None:
+    """Predict with either kind of model."""
+    levels = quantile_levels(quantiles)
+    if explain + per_tree + bool(levels) > 1 or (explain and cumulative):
+        raise UsageError(
+            "Ask for one of --quantiles, --per-tree and --explain. --explain takes no --cumulative."
+        )
+    if actual and not plot:
+        raise UsageError("--actual adds curves to a --plot. To measure accuracy, use `ftree score`.")
+
+    from ftree_cli.files.datasets import read_new_rows
+    from ftree_cli.files.destinations import check_outputs
+    from ftree_cli.files.models import load_model
+    from ftree_cli.files.writer import write_table
+    from ftree_cli.models.forecasts import Forecaster
+    from ftree_cli.models.trees import TreeModel
+    from ftree_cli.reports.forecasts import per_tree_table, write_forecasts
+    from ftree_cli.reports.plots.canvas import check_plot_path
+
+    check_plot_path(plot)
+    check_outputs([out.output, plot], [model_path, predictors_path, *(actual or [])])
+    model = load_model(model_path)
+    if per_tree and not isinstance(model, TreeModel):
+        raise UsageError("--per-tree needs a model from `fit`.")
+    forecaster = Forecaster(model, run.threads, levels, cumulative, response)
+    predictors = read_new_rows(predictors_path, model.schema, id_column=id_column, jobs=run.threads)
+    if plot:
+        from ftree_cli.reports.plots.forecasts import plot_forecasts
+
+        truth = _actual_curves(actual, actual_layout, forecaster.schema, predictors.ids) if actual else None
+        plot_forecasts(forecaster, predictors, truth, per_tree, plot)
+
+    if explain:
+        from ftree_cli.reports.explanations import reasons_table
+
+        write_table(reasons_table(model, predictors, neighbours, run.threads), out.output, out.format)
+    elif per_tree and isinstance(model, TreeModel):
+        write_table(per_tree_table(forecaster, predictors, model.forest.size), out.output, out.format)
+    else:
+        forecasts, schema, is_long = (
+            forecaster.chunks(predictors.values),
+            forecaster.schema,
+            layout == Layout.long,
+        )
+        write_forecasts(
+            forecasts,
+            schema,
+            predictors.ids,
+            out.output,
+            out.format,
+            levels=levels,
+            long=is_long,
+            jobs=run.threads,
+        )
+
+
+def _actual_curves(paths: list[str], layout: CurveLayout, schema: "Schema", ids: Sequence[str]) -> "Floats":
+    """A row per id, with NaN wherever the files say nothing."""
+    import numpy as np
+
+    from ftree_cli.files.datasets import read_curve_sets
+    from ftree_cli.files.outcomes import onto_model_grids
+
+    known, responses = read_curve_sets(paths, **vars(layout))
+    places = {name: place for place, name in enumerate(known)}
+    rows = [row for row, name in enumerate(ids) if name in places]
+    if not rows:
+        raise FtreeError(f"{paths[0]} has no curve for any of the ids to predict, such as {ids[0]}.")
+    curves = np.full((len(ids), schema.width), np.nan)
+    for response in onto_model_grids(responses, schema):
+        curves[rows, schema.spans[response.name]] = response.values[[places[ids[row]] for row in rows]]
+    return curves

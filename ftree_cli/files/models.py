@@ -1,0 +1,113 @@
+"""The model file: one JSON document, whatever the kind of model."""
+
+import contextlib
+import gc
+import zlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from ftree_cli.errors import FtreeError
+from ftree_cli.files.destinations import open_output
+from ftree_cli.files.fields import Fields, require, schema_fields, schema_from
+from ftree_cli.files.sources import read_bytes
+from ftree_cli.files.tree_model import nested_trees, tree_fields, tree_model_from
+from ftree_cli.files.tree_nodes import forest_checksum
+from ftree_cli.memory import require_memory
+from ftree_cli.models.trees import TreeModel
+
+if TYPE_CHECKING:
+    from ftree_cli.models.rules import RuleModel
+
+FORMAT = "ftree-model"
+VERSION = 1
+# Parsed nodes take about this many times the size of their text.
+PARSED_SIZE = 8
+
+
+def save_model(model: "TreeModel | RuleModel", path: str) -> None:
+    if isinstance(model, TreeModel):
+        kind, fields = "trees", tree_fields(model)
+    else:
+        from ftree_cli.files.rule_model import rule_fields
+
+        kind, fields = "rulefit", rule_fields(model)
+    document = {"format": FORMAT, "version": VERSION, "kind": kind} | schema_fields(model.schema) | fields
+    document["checksum"] = _checksum(document, model)
+    with open_output(path) as stream, _without_garbage_collection():
+        if not isinstance(model, TreeModel):
+            stream.write(orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+            return
+        # A tree to a line, so that only one is ever held as nested objects.
+        stream.write(memoryview(orjson.dumps(document))[:-1])
+        for number, tree in enumerate(nested_trees(model)):
+            stream.write((b",\n" if number else b',"trees":[\n') + orjson.dumps(tree))
+        stream.write(b"\n]}\n")
+
+
+def load_model(path: str) -> "TreeModel | RuleModel":
+    name = "standard input" if path == "-" else path
+    with _without_garbage_collection():
+        document = _parse(read_bytes(path), name)
+        try:
+            schema, model = schema_from(document), None
+            if document["kind"] == "trees":
+                model = tree_model_from(document, schema)
+                del document["trees"]
+            else:
+                from ftree_cli.files.rule_model import rule_model_from
+
+                require(document["kind"] == "rulefit", "its kind is unknown")
+                model = rule_model_from(document, schema)
+            require(
+                document.pop("checksum") == _checksum(document, model), "it was changed after it was saved"
+            )
+        except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+            fault = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+            raise FtreeError(f"{name} is a damaged model: {fault}. Fit it again.") from error
+        del document
+    return model
+
+
+def _parse(text: bytes, name: str) -> Fields:
+    require_memory(PARSED_SIZE * len(text), f"The model {name}")
+    try:
+        document = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        if FORMAT.encode() in text[:100]:
+            raise FtreeError(f"{name} is a truncated or damaged model: {error}. Fit it again.") from error
+        document = None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise FtreeError(f"{name} is not an ftree model. Give the file that `fit` or `rules` wrote, first.")
+    if document.get("version") != VERSION:
+        raise FtreeError(
+            f"{name} has model format {document.get('version')}, and this ftree reads {VERSION}. Upgrade ftree."
+        )
+    return document
+
+
+def _checksum(document: Fields, model: "TreeModel | RuleModel") -> str:
+    """Catches edits and bit rot. It covers values and not their spelling, so jq may reformat the file."""
+    checksum = zlib.crc32(orjson.dumps(_as_floats(document), option=orjson.OPT_SORT_KEYS))
+    if isinstance(model, TreeModel):
+        checksum ^= forest_checksum(model.forest, model.rivals, model.schema.columns)
+    return f"{checksum:08x}"
+
+
+def _as_floats(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_floats(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [item if type(item) is str else _as_floats(item) for item in value]
+    return float(value) + 0.0 if isinstance(value, int | float) and not isinstance(value, bool) else value
+
+
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Nodes hold no cycles, and the collector would scan them over and over as they pile up."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

@@ -1,0 +1,89 @@
+"""Partial dependence on a grid, and Friedman's H, for either kind of model."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ftree_cli.data import Floats, Predictor
+from ftree_cli.errors import FtreeError
+from ftree_cli.models.model import Model
+from ftree_cli.models.trees import TreeModel
+
+MOST_GRID_POINTS = 10_000
+# Pairs are sought among this many predictors with the strongest interactions.
+PAIRED = 5
+
+# A predictor, the other one of a pair or None for all others, and H.
+Strength = tuple[str, str | None, float]
+
+
+@dataclass(frozen=True)
+class Dependence:
+    columns: list[Predictor]
+    axes: list[Floats]  # the values tried, per predictor
+    values: Floats  # (*lengths of the axes, points)
+
+
+def dependence(model: Model, background: Floats, of: Sequence[int], size: int, jobs: int) -> Dependence:
+    columns = [model.schema.columns[predictor] for predictor in of]
+    axes = [
+        _axis(column, background[:, predictor], size) for column, predictor in zip(columns, of, strict=True)
+    ]
+    shape = [len(axis) for axis in axes]
+    if np.prod(shape) > MOST_GRID_POINTS:
+        raise FtreeError(f"The grid would have {np.prod(shape):,} points; the limit is {MOST_GRID_POINTS:,}.")
+    points = np.zeros((np.prod(shape), background.shape[1]))
+    points[:, of] = list(itertools.product(*axes))
+    return Dependence(
+        columns, axes, model.partial_dependence(background, of, points, jobs).reshape(*shape, -1)
+    )
+
+
+def interaction_strengths(model: Model, sample: Floats, jobs: int) -> list[Strength]:
+    """H of each predictor with all others, then of the likeliest pairs, each from the strongest down."""
+    if isinstance(model, TreeModel):
+        model = model.condensed()
+    names, everything = model.schema.names, range(len(model.schema.columns))
+
+    def centred(of: Sequence[int]) -> Floats:
+        values = model.partial_dependence(sample, of, sample, jobs)
+        return values - values.mean(axis=0)
+
+    whole = centred(everything)
+    units = np.concatenate(
+        [
+            np.full(span.stop - span.start, np.linalg.norm(whole[:, span]) or 1.0)
+            for span in model.schema.spans.values()
+        ]
+    )
+
+    def strength(joint: Floats, *parts: Floats) -> float:
+        size = np.linalg.norm(joint / units)
+        unexplained = np.linalg.norm((joint - sum(parts)) / units)
+        return float(unexplained / size) if unexplained > 1e-9 else 0.0  # below that it is rounding
+
+    alone = [centred([j]) for j in everything]
+    overall = [strength(whole, alone[j], centred([k for k in everything if k != j])) for j in everything]
+    ranked = sorted(everything, key=lambda j: -overall[j])
+    pairs = [
+        (names[j], names[k], strength(centred([j, k]), alone[j], alone[k]))
+        for j, k in itertools.combinations(ranked[:PAIRED], 2)
+    ]
+    return [*((names[j], None, overall[j]) for j in ranked), *sorted(pairs, key=lambda pair: -pair[2])]
+
+
+def _axis(column: Predictor, values: Floats, size: int) -> Floats:
+    """Every level, or observed values at even steps of rank, so that the grid is fine where the data is."""
+    if column.levels:
+        return np.arange(len(column.levels), dtype=np.float64)
+    known = values[~np.isnan(values)]
+    if len(known) == 0:
+        raise FtreeError(f"{column.name} has no values to vary.")
+    distinct = np.unique(known)
+    return (
+        distinct
+        if len(distinct) <= size
+        else np.unique(np.quantile(known, np.linspace(0, 1, size), method="nearest"))
+    )

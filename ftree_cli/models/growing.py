@@ -1,0 +1,127 @@
+"""From data and the user's wishes to a tree model: defaults, pilots, growth and pruning."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ftree_cli.data import Dataset
+from ftree_cli.models.trees import Settings, TreeModel
+from ftree_cli.trees import importance
+from ftree_cli.trees.components import summarise
+from ftree_cli.trees.criteria import Criterion, build_cost, error_values, squared_cost
+from ftree_cli.trees.ensemble import Executor, Plan, grow_ensemble, grow_folds, grow_single
+from ftree_cli.trees.grower import Limits
+from ftree_cli.trees.nodes import Forest
+from ftree_cli.trees.pruning import PruningTable, cross_validate, prune
+from ftree_cli.trees.tuning import Choice, tune
+
+log = logging.getLogger(__name__)
+
+SINGLE_MIN_SPLIT = 20
+SINGLE_CP = 0.005
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. None leaves a setting to its default, or to the pilots."""
+
+    criterion: Criterion
+    type: Literal["single", "bagging", "randomforest"] = "single"
+    trees: int = 500
+    mtry: int | Literal["auto"] | None = None
+    min_split: int | None = None
+    min_bucket: int | None = None
+    max_depth: int = 100
+    cp: float | Literal["auto"] | None = None
+    shrink: float | None = None
+    stretch: float | None = None
+    seed: int = 1
+
+
+def fit_single(data: Dataset, request: Request, jobs: int) -> tuple[TreeModel, PruningTable | None]:
+    plan = _plan(data, request, jobs)
+    grown, table = grow_single(plan), None
+    if request.cp == "auto" and plan.rows > 1:
+        folds = grow_folds(plan, jobs)
+        table = cross_validate(grown.tree, folds, data.predictors.values, error_values(data.responses))
+        plan = replace(plan, limits=plan.limits._replace(cp=float(table.cp[table.best])))
+        grown = prune(grown, plan.limits.cp)
+    sensitivity = importance.sensitivity(grown.tree, grown.rivals)
+    settings = _settings(request, Choice(plan.limits))
+    return TreeModel(data, settings, Forest.of([grown.tree]), sensitivity, grown.rivals), table
+
+
+def fit_ensemble(
+    data: Dataset, request: Request, jobs: int, executor: Executor, advance: Callable[[int], None]
+) -> TreeModel:
+    plan = _plan(data, request, jobs)
+    choice = _choose(plan, data, request, jobs)
+    trees, (gains, tried) = [], np.zeros((2, len(data.predictors.columns)))
+    for grown in grow_ensemble(replace(plan, limits=choice.limits).screened(), request.trees, executor):
+        trees.append(grown.tree)
+        gains += grown.sensitivity[0]
+        tried += grown.sensitivity[1]
+        advance(1)
+    # A predictor is drawn at a random share of the nodes, so its mean there estimates its mean at all.
+    return TreeModel(data, _settings(request, choice), Forest.of(trees), gains / np.maximum(tried, 1))
+
+
+def _plan(data: Dataset, request: Request, jobs: int) -> Plan:
+    is_single, width = request.type == "single", len(data.predictors.columns)
+    min_split = request.min_split or (SINGLE_MIN_SPLIT if is_single else 2 * (request.min_bucket or 1))
+    cp = (SINGLE_CP if is_single else 0.0) if request.cp is None else request.cp
+    limits = Limits(
+        mtry=min(request.mtry, width) if isinstance(request.mtry, int) else width,
+        min_split=min_split,
+        min_bucket=request.min_bucket or max(round(min_split / 3), 1),
+        max_depth=request.max_depth,
+        cp=0.0 if cp == "auto" else float(cp),
+    )
+    cost = build_cost(request.criterion, data, jobs)
+    return Plan.of(cost, data, limits, request.seed)
+
+
+def _choose(plan: Plan, data: Dataset, request: Request, jobs: int) -> Choice:
+    tunes_mtry = request.mtry == "auto" or (request.mtry is None and request.type == "randomforest")
+    tunes_leaves = request.min_split is None and request.min_bucket is None
+    if not (tunes_mtry or tunes_leaves):
+        return Choice(plan.limits)
+    targets = summarise(error_values(data.responses))
+    # Whatever the cost, pilots grow on squared errors of a short summary, which is many times quicker.
+    pilot = replace(plan, cost=squared_cost(targets)).screened()
+    choice = tune(
+        pilot, data.predictors.values, targets, request.trees, mtry=tunes_mtry, leaves=tunes_leaves, jobs=jobs
+    )
+    if any(response.grid.kind == "class" for response in data.responses):
+        choice = choice._replace(stretch=1.0)  # probabilities must keep adding up to 1
+    settings = _settings(request, choice)
+    chosen = [f"--mtry {settings.mtry}"] if tunes_mtry else []
+    if tunes_leaves:
+        chosen += [f"--min-bucket {settings.min_bucket}"]
+        chosen += [f"--shrink {settings.shrink:g}"] if settings.shrink else []
+        chosen += [f"--stretch {settings.stretch:g}"] if settings.stretch != 1 else []
+    log.info(f"Pilot forests chose {' '.join(chosen)}")
+    return choice
+
+
+def _settings(request: Request, choice: Choice) -> Settings:
+    criterion, limits = request.criterion, choice.limits
+    distance = criterion.distance if isinstance(criterion.distance, str) else "matrix"
+    return Settings(
+        cost=criterion.name,
+        type=request.type,
+        mtry=limits.mtry,
+        min_split=limits.min_split,
+        min_bucket=limits.min_bucket,
+        max_depth=limits.max_depth,
+        cp=limits.cp,
+        seed=request.seed,
+        shrink=choice.shrink if request.shrink is None else request.shrink,
+        stretch=choice.stretch if request.stretch is None else request.stretch,
+        arg_step=criterion.arg_step,
+        components=criterion.components,
+        distance=distance if criterion.name in ("rdist", "wss") else None,
+    )

@@ -1,0 +1,42 @@
+"""Accuracy against known outcomes. Points that were not observed do not count."""
+
+import numpy as np
+
+from ftree_cli.data import Floats, Response
+from ftree_cli.trees.components import column_means
+
+LEAST_PROBABILITY = 1e-15
+
+
+def scores(actual: Response, predicted: Floats, quantiles: Floats | None = None) -> dict[str, float]:
+    """R^2 compares with the mean curve. Coverage is that of the band between the outer quantiles."""
+    values = np.where(np.isnan(predicted), np.nan, actual.values)
+    is_known = ~np.isnan(values)
+    if not is_known.any():
+        return {}
+    if actual.grid.kind == "class":
+        return _class_scores(values[is_known[:, 0]].argmax(axis=1), predicted[is_known[:, 0]])
+    errors, deviations = (values - predicted)[is_known], (values - column_means(values))[is_known]
+    squared, spread = errors @ errors, deviations @ deviations
+    found = {
+        "rmse": np.sqrt(squared / len(errors)),
+        "mae": np.abs(errors).mean(),
+        "r2": 1 - squared / spread if spread > 0 else np.nan,
+    }
+    if quantiles is not None and len(quantiles):
+        found["coverage"] = ((quantiles[0] <= values) & (values <= quantiles[-1]))[is_known].mean()
+    return {metric: float(value) for metric, value in found.items()}
+
+
+def _class_scores(classes: np.ndarray, probabilities: Floats) -> dict[str, float]:
+    """With more than two classes, AUC is the mean of each class against the rest."""
+    from sklearn.metrics import roc_auc_score
+
+    present = np.unique(classes)
+    aucs = [roc_auc_score(classes == k, probabilities[:, k]) for k in present if len(present) > 1]
+    own = probabilities[np.arange(len(classes)), classes]
+    return {
+        "accuracy": float((probabilities.argmax(axis=1) == classes).mean()),
+        "auc": float(np.mean(aucs)) if aucs else np.nan,
+        "log_loss": float(-np.log(np.maximum(own, LEAST_PROBABILITY)).mean()),
+    }

@@ -1,0 +1,96 @@
+"""A fitted tree, bag of trees or random forest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+
+from ftree_cli.data import Dataset, Floats, Grid, Response, Schema
+from ftree_cli.trees.averaging import Averager
+from ftree_cli.trees.components import column_means, summarise
+from ftree_cli.trees.criteria import error_values, squared_cost
+from ftree_cli.trees.dependence import partial_dependence
+from ftree_cli.trees.ensemble import Plan, grow_folds
+from ftree_cli.trees.grower import Limits
+from ftree_cli.trees.nodes import Forest, Nodes
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How the trees were grown, with every choice made."""
+
+    cost: str
+    type: Literal["single", "bagging", "randomforest"]
+    mtry: int
+    min_split: int
+    min_bucket: int
+    max_depth: int
+    cp: float
+    seed: int
+    shrink: float = 0.0
+    stretch: float = 1.0
+    arg_step: float | None = None
+    components: int | None = None
+    distance: str | None = None
+
+
+@dataclass(frozen=True)
+class TreeModel:
+    data: Dataset
+    settings: Settings
+    forest: Forest
+    sensitivity: Floats
+    rivals: Nodes | None = None  # for a single tree: (nodes, predictors), each one's best split
+
+    additive_scale = ""
+
+    @cached_property
+    def schema(self) -> Schema:
+        return self.data.schema
+
+    @property
+    def is_single(self) -> bool:
+        return self.settings.type == "single"
+
+    @cached_property
+    def averager(self) -> Averager:
+        """Averaging pulls forecasts toward the mean; `stretch` undoes that, within the range observed."""
+        values = self.data.outcomes()
+        if self.settings.stretch != 1:
+            mean = column_means(values)
+            stretched = mean + self.settings.stretch * (values - mean)
+            values = np.clip(stretched, np.fmin.reduce(values), np.fmax.reduce(values))
+        return Averager(self.forest, values, self.settings.shrink)
+
+    def predict(self, rows: Floats, jobs: int) -> Floats:
+        return self.averager.predict(rows, jobs)
+
+    def partial_dependence(self, background: Floats, of: Sequence[int], points: Floats, jobs: int) -> Floats:
+        return partial_dependence(self.averager, background, of, points, jobs)
+
+    def held_out(self, jobs: int) -> Averager:
+        """Trees that each lack some training rows, to measure errors on.
+
+        A single tree lacks none, so trees of like size are grown on folds. They use the squared cost, as the
+        model holds neither a user's function nor a matrix.
+        """
+        if not self.is_single:
+            return self.averager
+        settings, cost = self.settings, squared_cost(error_values(self.data.responses))
+        limits = Limits(
+            settings.mtry, settings.min_split, settings.min_bucket, settings.max_depth, settings.cp
+        )
+        plan = Plan.of(cost, self.data, limits, settings.seed)
+        return replace(self.averager, forest=grow_folds(plan, jobs))
+
+    def out_of_bag(self, jobs: int) -> Floats:
+        """Predictions for the training rows from trees that never saw them."""
+        return self.held_out(jobs).predict_out_of_bag(self.data.predictors.values, jobs)
+
+    def condensed(self) -> Self:
+        """The same trees on a few numbers per row that keep most of the differences between rows."""
+        summary = summarise(error_values(self.data.responses))
+        response = Response("summary", Grid.labelled("label", [""] * summary.shape[1]), summary)
+        return replace(self, data=replace(self.data, responses=(response,)))

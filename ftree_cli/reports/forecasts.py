@@ -1,0 +1,98 @@
+"""Forecasts as tables, written chunk by chunk."""
+
+import itertools
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from ftree_cli.data import Floats, Predictors, Schema
+from ftree_cli.files.writer import Cells, Coded, Columns, write_table, write_wide
+from ftree_cli.models.forecasts import CHUNK_CELLS, Forecast, Forecaster
+from ftree_cli.reports.layouts import each, point_columns
+from ftree_cli.threads import blocks
+
+
+def write_forecasts(
+    forecasts: Iterable[Forecast],
+    schema: Schema,
+    ids: Sequence[str],
+    path: str,
+    format: str | None = None,
+    *,
+    levels: Sequence[float] = (),
+    long: bool = False,
+    jobs: int = 1,
+) -> None:
+    """Choose the plainest layout that holds everything."""
+    grid, *others = schema.grids.values()
+    if long or others or (levels and grid.kind != "scalar"):
+        write_table((_long(part, schema, ids, levels) for part in forecasts), path, format)
+    elif grid.kind in ("scalar", "class"):
+        write_table((_targets(part, schema, ids, levels) for part in forecasts), path, format)
+    else:
+        write_wide("t", grid.column(), ids, _by_point(forecasts, len(ids)), path, format, jobs)
+
+
+def per_tree_table(forecaster: Forecaster, predictors: Predictors, trees: int) -> Iterator[Columns]:
+    schema = forecaster.schema
+    spans, width = schema.spans.values(), schema.width
+    # Within an id, rows run by response, then tree, then t.
+    order = np.concatenate(
+        [np.arange(trees * width).reshape(trees, width)[:, span].ravel() for span in spans]
+    )
+    for rows in blocks(len(predictors.ids), CHUNK_CELLS // (trees * width) + 1):
+        values = forecaster.per_tree(predictors.values[rows])
+        points = {
+            name: Coded(np.tile(column.codes[order % width], len(values)), column.labels)
+            for name, column in point_columns(schema, 1).items()
+        }
+        yield {
+            "id": each(predictors.ids[rows], trees * width),
+            "response": points["response"],
+            "tree": np.tile(order // width + 1, len(values)),
+            "t": points["t"],
+            "value": values.reshape(len(values), -1)[:, order].ravel(),
+        }
+
+
+def _long(forecast: Forecast, schema: Schema, ids: Sequence[str], levels: Sequence[float]) -> Columns:
+    rows, width = forecast.mean.shape
+    keys = {"id": each(ids[forecast.rows], width), **point_columns(schema, rows)}
+    return {**keys, "mean": forecast.mean.ravel(), **_quantile_columns(forecast, levels)}
+
+
+def _targets(forecast: Forecast, schema: Schema, ids: Sequence[str], levels: Sequence[float]) -> Columns:
+    (grid,) = schema.grids.values()
+    columns: dict[str, Cells] = {"id": ids[forecast.rows], "prediction": forecast.mean[:, 0]}
+    if grid.kind == "class":
+        best, is_known = forecast.mean.argmax(axis=1), ~np.isnan(forecast.mean[:, 0])
+        columns["prediction"] = Coded(np.where(is_known, best, len(grid)), [*grid.labels, ""])
+        columns |= {f"p_{label}": forecast.mean[:, k] for k, label in enumerate(grid.labels)}
+    return columns | _quantile_columns(forecast, levels)
+
+
+def _quantile_columns(forecast: Forecast, levels: Sequence[float]) -> dict[str, Cells]:
+    return {f"q{level}": values.ravel() for level, values in zip(levels, forecast.quantiles, strict=True)}
+
+
+def _by_point(forecasts: Iterable[Forecast], rows: int) -> Iterator[Floats]:
+    """Blocks of (points, rows). The first line needs every row, so earlier chunks wait in a scratch file."""
+    forecasts = iter(forecasts)
+    forecast = next(forecasts)
+    width = forecast.mean.shape[1]
+    if forecast.rows.stop == rows:
+        yield forecast.mean.T
+        return
+    with tempfile.TemporaryFile() as scratch:
+        chunks = []
+        for forecast in itertools.chain([forecast], forecasts):
+            scratch.write(np.ascontiguousarray(forecast.mean.T).data)
+            chunks.append(forecast.rows)
+        for points in blocks(width, CHUNK_CELLS // rows + 1):
+            block = np.empty((points.stop - points.start, rows))
+            for chunk in chunks:
+                size = chunk.stop - chunk.start
+                scratch.seek(8 * (chunk.start * width + points.start * size))
+                block[:, chunk] = np.frombuffer(scratch.read(8 * len(block) * size)).reshape(-1, size)
+            yield block

@@ -1,0 +1,26 @@
+"""Long tables: a row for each point of each response."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree_cli.data import Schema
+from ftree_cli.files.writer import Coded
+
+
+def each(labels: NDArray[Any] | Sequence[Any], times: int) -> Coded:
+    """Every label `times` in a row."""
+    return Coded(np.repeat(np.arange(len(labels), dtype=np.int32), times), labels)
+
+
+def point_columns(schema: Schema, repeats: int) -> dict[str, Coded]:
+    """`response` and `t` for all points side by side, `repeats` times over. A plain number has no t."""
+    grids = list(schema.grids.values())
+    parts = [np.array([np.nan]) if grid.kind == "scalar" else grid.column() for grid in grids]
+    responses = np.repeat(np.arange(len(grids), dtype=np.int32), [len(grid) for grid in grids])
+    return {
+        "response": Coded(np.tile(responses, repeats), list(schema.grids)),
+        "t": Coded(np.tile(np.arange(len(responses), dtype=np.int32), repeats), np.concatenate(parts)),
+    }

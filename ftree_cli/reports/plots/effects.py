@@ -1,0 +1,118 @@
+"""Partial dependence and interaction strength."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ftree_cli.data import Floats, Grid, Predictor
+from ftree_cli.models.effects import Dependence, Strength
+from ftree_cli.models.model import Model
+from ftree_cli.reports.explanations import axis_labels
+from ftree_cli.reports.plots.canvas import COLOURS, SEQUENTIAL, figure, label, t_axis
+from ftree_cli.reports.plots.importance import DASHES, bars_height, draw_bars
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_TICKS = 15
+
+
+def plot_dependence(dependence: Dependence, model: Model, path: str) -> None:
+    """A panel per response. With two predictors, a curve is shown by its mean over t."""
+    schema, is_pair = model.schema, len(dependence.columns) == 2
+    panels: list[tuple[str, Grid, Floats]] = []
+    for name, span in schema.spans.items():
+        grid, values = schema.grids[name], dependence.values[..., span]
+        if grid.kind == "class" and is_pair:
+            classes = range(len(grid) == 2, len(grid))
+            panels += [(f"{name} = {grid.labels[k]}", grid, values[..., [k]]) for k in classes]
+        else:
+            panels.append((name, grid, values))
+    with figure(path, 7.5, 0.5 + 4.2 * len(panels)) as canvas:
+        for axes, (name, grid, values) in zip(
+            canvas.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True
+        ):
+            quantity = label(f"{name} ({model.additive_scale})" if model.additive_scale else name)
+            if is_pair:
+                _draw_surface(axes, dependence, values, grid, quantity)
+            elif grid.kind in ("scalar", "class"):
+                _draw_profile(axes, dependence.columns[0], dependence.axes[0], values, grid)
+                axes.set_ylabel(quantity)
+            else:
+                _draw_curves(axes, dependence.columns[0], dependence.axes[0], values, grid)
+                axes.set(xlabel="t", ylabel=quantity)
+        canvas.suptitle("Partial dependence")
+
+
+def plot_interactions(strengths: Sequence[Strength], path: str) -> None:
+    groups = {
+        "H with all other predictors": {name: h for name, other, h in strengths if other is None},
+        "H of the pair": {f"{name} with {other}": h for name, other, h in strengths if other is not None},
+    }
+    groups = {title: bars for title, bars in groups.items() if bars}
+    heights = [bars_height(list(bars)) for bars in groups.values()]
+    with figure(path, 7, sum(heights)) as canvas:
+        panels = canvas.subplots(len(groups), squeeze=False, height_ratios=heights)[:, 0]
+        for axes, (title, bars) in zip(panels, groups.items(), strict=True):
+            draw_bars(axes, list(bars), np.array(list(bars.values())))
+            axes.set_xlabel(title)
+
+
+def _draw_profile(axes: "Axes", column: Predictor, axis: Floats, values: Floats, grid: Grid) -> None:
+    places = _places(column, axis)
+    for k, line in enumerate(values.T):
+        dashes = "" if column.kind == "category" else DASHES[k % 3]
+        axes.plot(
+            places,
+            line,
+            marker="osD^v"[k % 5],
+            markersize=5,
+            linestyle=dashes,
+            label=label(grid.labels[k], 20),
+        )
+    if column.levels:
+        _name_ticks(axes.xaxis, column, axis, rotation=30, ha="right")
+    if grid.kind == "class":
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    axes.set_xlabel(label(column.name, 70))
+
+
+def _draw_curves(axes: "Axes", column: Predictor, axis: Floats, values: Floats, grid: Grid) -> None:
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import Normalize
+
+    t = t_axis(axes, grid)
+    if column.kind == "category" and len(axis) <= 2 * len(COLOURS):
+        for k, (level, curve) in enumerate(zip(column.levels, values, strict=True)):
+            axes.plot(t, curve, linestyle=DASHES[k // len(COLOURS)], label=label(level, 24))
+        axes.legend(title=label(column.name, 24), loc="upper left", bbox_to_anchor=(1, 1))
+        return
+    colours = ScalarMappable(Normalize(-0.5, len(axis) - 0.5), SEQUENTIAL)
+    for curve, colour in zip(values, colours.to_rgba(np.arange(len(axis))), strict=True):
+        axes.plot(t, curve, color=colour, linewidth=1.1)
+    bar = axes.figure.colorbar(colours, ax=axes, label=label(column.name))
+    _name_ticks(bar.ax.yaxis, column, axis)
+
+
+def _draw_surface(axes: "Axes", dependence: Dependence, values: Floats, grid: Grid, quantity: str) -> None:
+    means = np.average(values, axis=-1, weights=grid.quadrature() if grid.is_curve else None)
+    image = axes.imshow(means.T, origin="lower", aspect="auto", cmap=SEQUENTIAL)
+    axes.figure.colorbar(image, ax=axes, label=quantity + ", mean over t" * (values.shape[-1] > 1))
+    across, up = dependence.columns
+    _name_ticks(axes.xaxis, across, dependence.axes[0], rotation=40, ha="right")
+    _name_ticks(axes.yaxis, up, dependence.axes[1])
+    axes.set(xlabel=label(across.name, 70), ylabel=label(up.name))
+
+
+def _places(column: Predictor, axis: Floats) -> Any:
+    return np.round(axis).astype("datetime64[s]") if column.kind == "date" else axis
+
+
+def _name_ticks(ruler: Any, column: Predictor, axis: Floats, **style: Any) -> None:
+    """Label places 0, 1, ... with the values tried there."""
+    names = [
+        label(name, 28) if isinstance(name, str) else f"{name:.5g}" for name in axis_labels(column, axis)
+    ]
+    step = -(-len(names) // (MOST_TICKS // (1 + any("\n" in name for name in names))))
+    ruler.set_ticks(range(0, len(names), step), names[::step], **style)

@@ -1,0 +1,70 @@
+"""What `fit` says about its data and its model."""
+
+import logging
+
+import numpy as np
+
+from ftree_cli.data import Dataset, Floats, Response
+from ftree_cli.models.scores import scores
+from ftree_cli.models.trees import TreeModel
+from ftree_cli.reports.console import log_table
+from ftree_cli.reports.drawing import draw_tree
+from ftree_cli.reports.trees import TreeView
+from ftree_cli.trees.pruning import PruningTable
+
+log = logging.getLogger(__name__)
+
+MOST_DRAWN_LEAVES = 20
+PRUNING_ROWS_AROUND_BEST = 5
+
+
+def log_data(data: Dataset) -> None:
+    rows, columns = data.predictors.values.shape
+    responses = ", ".join(map(_describe, data.responses))
+    log.info(f"{_count(rows, 'observation')}, {_count(columns, 'predictor')}; {responses}")
+
+
+def log_model(model: TreeModel, pruning: PruningTable | None, held_out: Floats | None) -> None:
+    settings, forest = model.settings, model.forest
+    leaves = round((len(forest.nodes) / forest.size + 1) / 2)
+    if pruning is not None:
+        _log_pruning(pruning)
+    if model.is_single:
+        log.info(
+            f"One tree with {_count(leaves, 'leaf', 'leaves')} (cost {settings.cost}, cp {settings.cp:.3g})"
+        )
+        log.info("\n%s\n", draw_tree(TreeView(model), MOST_DRAWN_LEAVES))
+    else:
+        details = f"cost {settings.cost}, mtry {settings.mtry}, min-bucket {settings.min_bucket}"
+        log.info(f"{_count(forest.size, 'tree')} with about {_count(leaves, 'leaf', 'leaves')} ({details})")
+    if held_out is None:
+        return
+    for response, span in zip(model.data.responses, model.schema.spans.values(), strict=True):
+        found = scores(response, held_out[:, span])
+        figures = ", ".join(f"{metric} {value:.4g}" for metric, value in found.items()) or "too few rows"
+        log.info(f"{'Cross-validated' if model.is_single else 'Out-of-bag'} {response.name}: {figures}")
+
+
+def _log_pruning(table: PruningTable) -> None:
+    rows = np.arange(len(table.cp))
+    rows = rows[(abs(rows - table.best) <= PRUNING_ROWS_AROUND_BEST) | (rows == 0) | (rows == rows[-1])]
+    columns = {
+        "cp": table.cp[rows],
+        "leaves": table.leaves[rows],
+        "error": table.error[rows].round(4),
+        "standard_error": table.standard_error[rows].round(4),
+        "": ["chosen" if row == table.best else "" for row in rows],
+    }
+    log_table(columns, "Cross-validated squared error, as a share of the mean's:")
+
+
+def _describe(response: Response) -> str:
+    grid = response.grid
+    if grid.kind in ("scalar", "class"):
+        return response.name + (f" ({_count(len(grid), 'class', 'classes')})" if grid.kind == "class" else "")
+    gaps = np.isnan(response.values).mean()
+    return f"{response.name} at {_count(len(grid), 'point')}" + (f" ({gaps:.1%} unobserved)" if gaps else "")
+
+
+def _count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -1,0 +1,147 @@
+"""One tree of a model, as tables of nodes, members and leaves."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ftree_cli.conditions import Condition, rule_text
+from ftree_cli.data import Floats, Predictors
+from ftree_cli.errors import UsageError
+from ftree_cli.files.writer import Coded, Columns
+from ftree_cli.models.trees import TreeModel
+from ftree_cli.threads import blocks
+from ftree_cli.trees.averaging import find_leaves
+from ftree_cli.trees.neighbours import heaviest_neighbours
+from ftree_cli.trees.nodes import LEAF, Tree
+from ftree_cli.trees.paths import last_conditions, node_paths, node_rules
+
+
+@dataclass(frozen=True)
+class TreeView:
+    model: TreeModel
+    number: int = 0
+
+    @cached_property
+    def tree(self) -> Tree:
+        return self.model.forest.trees()[self.number]
+
+    @cached_property
+    def paths(self) -> dict[int, str]:
+        return node_paths(self.tree)
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.model.averager.node_values(self.tree)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return (self.tree.nodes["stop"] - self.tree.nodes["start"]).tolist()
+
+    @cached_property
+    def conditions(self) -> dict[int, Condition]:
+        """Each node's last step. It mentions missing values only for predictors that had some."""
+        rows = self.model.data.predictors.values
+        has_gaps, ordered = np.isnan(rows).any(axis=0), np.sort(rows, axis=0).T
+        return {
+            node: replace(
+                condition,
+                low=_tidy(condition.low, ordered[condition.predictor]),
+                high=_tidy(condition.high, ordered[condition.predictor]),
+                missing=condition.missing and bool(has_gaps[condition.predictor]),
+            )
+            for node, condition in last_conditions(self.tree, self.model.schema.columns).items()
+        }
+
+    @cached_property
+    def rules(self) -> list[str]:
+        return [rule_text(rule, self.model.schema.columns) for rule in node_rules(self.tree, self.conditions)]
+
+    def children(self, node: int) -> tuple[int, ...]:
+        left = int(self.tree.nodes["left"][node])
+        return () if self.tree.nodes["predictor"][node] == LEAF else (left, left + 1)
+
+    def step_text(self, node: int) -> str:
+        return rule_text([self.conditions[node]], self.model.schema.columns) if node else "all"
+
+    def find(self, path: str) -> int:
+        for node, known in self.paths.items():
+            if known == path.lower():
+                return node
+        raise UsageError(f"--node {path}: this tree has no such node. A path is 0, then l or r per step.")
+
+    def largest_splits(self, leaves: int, through: int = 0) -> set[int]:
+        """The splits to draw when there is room for only so many leaves. They always lead `through` a node."""
+        splits = sorted(
+            (node for node in self.paths if self.children(node)), key=lambda node: -self.sizes[node]
+        )
+        on_the_way = {node for node in splits if self.paths[through].startswith(self.paths[node])}
+        return set(splits[: leaves - 1]) | on_the_way
+
+    def node_table(self) -> Columns:
+        order, columns = list(self.paths), self.model.schema.columns
+        nodes = self.tree.nodes[order]
+        predictors, thresholds, categories = [], np.full(len(order), np.nan), []
+        for row, node in enumerate(nodes):
+            column = None if node["predictor"] == LEAF else columns[node["predictor"]]
+            predictors.append(column and column.name)
+            left = []
+            if column and column.levels:
+                passes = self.conditions[node["left"]].holds(np.arange(len(column.levels), dtype=np.float64))
+                left = [column.levels[level] for level in np.flatnonzero(passes)]
+            elif column:
+                thresholds[row] = node["threshold"]
+            categories.append("|".join(left) or None)
+        return {
+            "path": list(self.paths.values()),
+            "n": nodes["stop"] - nodes["start"],
+            "cost": nodes["cost"],
+            "predictor": predictors,
+            "threshold": thresholds,
+            "left_categories": categories,
+            "rule": [self.rules[node] or None for node in order],
+        }
+
+    def member_table(self, node: int) -> Columns:
+        """A leaf's members have no side."""
+        rows, ids = np.unique(self.tree.members_of(node)), self.model.data.predictors.ids
+        sides = np.full(len(rows), 2)
+        for side, child in enumerate(self.children(node)):
+            sides[np.isin(rows, self.tree.members_of(child))] = side
+        return {"id": [ids[row] for row in rows], "side": Coded(sides, ["left", "right", None])}
+
+    def leaf_table(self, predictors: Predictors, explained: bool = False) -> Columns:
+        trees = slice(self.number, self.number + 1)
+        leaves = find_leaves(self.model.forest, trees, predictors.values, 1)[0]
+        table = {
+            "id": predictors.ids,
+            "leaf": Coded(leaves, [self.paths[node] for node in range(len(self.paths))]),
+        }
+        return (
+            table | {"n": np.array(self.sizes)[leaves], "rule": Coded(leaves, self.rules)}
+            if explained
+            else table
+        )
+
+
+def neighbour_table(model: TreeModel, predictors: Predictors, count: int, jobs: int) -> Iterator[Columns]:
+    training_ids = model.data.predictors.ids
+    count = min(count, len(training_ids))
+    for block in blocks(len(predictors.ids), 1_000_000 // count + 1):
+        neighbours, weights = heaviest_neighbours(model.forest, predictors.values[block], count, jobs)
+        rows, ranks = np.nonzero(weights)
+        yield {
+            "id": Coded(rows, predictors.ids[block]),
+            "rank": ranks + 1,
+            "neighbour": Coded(neighbours[rows, ranks], training_ids),
+            "weight": weights[rows, ranks],
+        }
+
+
+def _tidy(threshold: float, ordered: Floats) -> float:
+    """Drop the binary noise of a midpoint (0.30000000000000004), unless a training value lies in it."""
+    short = float(f"{threshold:.14g}")
+    is_same = math.isfinite(short) and np.searchsorted(ordered, short) == np.searchsorted(ordered, threshold)
+    return short if is_same else threshold

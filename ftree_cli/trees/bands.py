@@ -1,0 +1,68 @@
+"""Prediction bands from out-of-bag errors.
+
+The forest's weights average the training curves' out-of-bag errors, upward and downward apart, which gives
+each forecast its own scale on either side. A quantile is the forecast plus so many of those scales as made
+that share of the out-of-bag errors fall below.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ftree_cli.data import Floats
+from ftree_cli.errors import FtreeError
+from ftree_cli.trees.averaging import Averager
+from ftree_cli.trees.nodes import Forest
+
+# An error's size is noisier than a curve, so its average leans further on the leaf's ancestors.
+SCALE_SHRINK = 20.0
+# Neighbouring points are pooled until a quantile rests on about this many errors.
+POOLED_ERRORS = 1000
+
+
+@dataclass(frozen=True)
+class Bands:
+    scales: Averager  # of the upward errors, then the downward ones
+    multiples: Floats  # (levels, points)
+
+    @classmethod
+    def calibrate(
+        cls,
+        held_out: Forest,
+        rows: Floats,
+        errors: Floats,
+        responses: Sequence[slice],
+        levels: Sequence[float],
+        jobs: int,
+    ) -> Self:
+        """`errors` are the training curves minus what the trees of `held_out` that lacked them predict."""
+        if np.isnan(errors).all():
+            raise FtreeError("No training row was left out of any tree, so there are no errors to go by.")
+        sizes = np.hstack([np.maximum(errors, 0.0), np.maximum(-errors, 0.0)])
+        scales = Averager(held_out, sizes, SCALE_SHRINK)
+        upward, downward = np.hsplit(scales.predict_out_of_bag(rows, jobs), 2)
+        scale = np.where(errors > 0, upward, downward)
+        # An error with no like among the other rows has no scale; it counts as one at the far end.
+        standard = np.ascontiguousarray((errors / np.maximum(scale, 1e-3 * np.abs(errors) + 1e-300)).T)
+        return cls(scales, np.hstack([_pooled_quantiles(standard[span], levels) for span in responses]))
+
+    def around(self, forecast: Floats, rows: Floats, jobs: int) -> Floats:
+        """(levels, rows, points). Higher levels are never lower."""
+        upward, downward = np.hsplit(self.scales.predict(rows, jobs), 2)
+        return np.array([forecast + step * np.where(step > 0, upward, downward) for step in self.multiples])
+
+
+def _pooled_quantiles(standard: Floats, levels: Sequence[float]) -> Floats:
+    """Quantiles at each point of (points, rows), over a window of points wide enough to steady them."""
+    counts = np.r_[0, np.cumsum((~np.isnan(standard)).sum(axis=1))]
+    middles = (counts[:-1] + counts[1:]) / 2
+    starts = np.searchsorted(counts, np.maximum(middles - POOLED_ERRORS / 2, 0), side="right") - 1
+    stops = np.searchsorted(counts, np.minimum(middles + POOLED_ERRORS / 2, counts[-1]))
+    windows = (standard[start:stop] for start, stop in zip(starts, stops, strict=True))
+    known = (window[~np.isnan(window)] for window in windows)
+    # Weibull's positions leave the stated share of a new error below, however few errors there are.
+    return np.array(
+        [np.quantile(errors if len(errors) else 0.0, levels, method="weibull") for errors in known]
+    ).T

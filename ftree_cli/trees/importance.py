@@ -1,0 +1,179 @@
+"""How much each predictor matters to trees and forests."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ftree_cli.data import Floats, Ints
+from ftree_cli.kernels import VECTORISED, kernel, subroutine
+from ftree_cli.threads import blocks, map_in_order
+from ftree_cli.trees.averaging import Averager
+from ftree_cli.trees.nodes import LEAF, Forest, Nodes, Tree, goes_left, leaf_below
+from ftree_cli.trees.vectors import clear, minus
+
+TREES_PER_TASK = 10
+
+
+def gain(forest: Forest, predictors: int) -> Floats:
+    """The gains of the splits on each predictor, per tree."""
+    totals = np.zeros(predictors)
+    for tree in forest.trees():
+        is_split = tree.nodes["predictor"] != LEAF
+        totals += np.bincount(tree.nodes["predictor"][is_split], tree.gains()[is_split], predictors)
+    return totals / forest.size
+
+
+def sensitivity(tree: Tree, rivals: Nodes) -> Floats:
+    """The mean over the split nodes of each predictor's best gain per observation, chosen or not."""
+    is_split = tree.nodes["predictor"] != LEAF
+    sizes = (tree.nodes["stop"] - tree.nodes["start"])[is_split, None]
+    return (np.maximum(rivals["gain"][is_split], 0.0) / sizes).sum(axis=0) / max(len(sizes), 1)
+
+
+def gain_by_time(forest: Forest, rows: Floats, values: Floats, jobs: int) -> Floats:
+    """(predictors, points): the fall in squared error at each point, per tree."""
+    averager = Averager(forest, values)
+
+    def gains_of(tree: Tree) -> Floats:
+        means, counts = averager.node_means(tree)
+        totals = np.zeros((rows.shape[1], values.shape[1]))
+        _add_point_gains(tree, means, counts, totals)
+        return totals
+
+    return sum(map_in_order(gains_of, forest.trees(), jobs), np.zeros(1)) / forest.size
+
+
+def sensitivity_by_time(tree: Tree, rivals: Nodes, rows: Floats, values: Floats) -> Floats:
+    """(predictors, points): sensitivity, with each rival split's gain measured in squared error at a point."""
+    totals = np.zeros((rows.shape[1], values.shape[1]))
+    splits = np.flatnonzero(tree.nodes["predictor"] != LEAF)
+    for index in splits:
+        members = tree.members_of(index)
+        usable = np.flatnonzero(rivals["gain"][index] > 0)
+        is_left = np.empty((len(usable), len(members)))
+        _take_sides(rivals[index, usable], tree.levels, rows[members], is_left)
+        is_known = ~np.isnan(values[members])
+        observed, left = is_known.sum(axis=0), is_left @ is_known
+        known = np.where(is_known, values[members], 0.0)
+        left_sums = is_left @ ((known - known.sum(axis=0) / np.maximum(observed, 1)) * is_known)
+        totals[usable] += left_sums**2 * observed / np.maximum(left * (observed - left), 1) / len(members)
+    return totals / max(len(splits), 1)
+
+
+@dataclass(frozen=True)
+class PermutationRise:
+    """The rise in a tree's squared out-of-bag error when a predictor is shuffled."""
+
+    by_point: Floats  # (predictors, points)
+    by_row: Floats  # (predictors, rows left out at least once), weighted over the points
+
+    @property
+    def mean(self) -> Floats:
+        return self.by_row.mean(axis=1)
+
+    @property
+    def standard_error(self) -> Floats:
+        """Over rows, since more trees cannot make up for having few observations."""
+        return self.by_row.std(axis=1) / np.sqrt(max(self.by_row.shape[1] - 1, 1))
+
+
+def permutation(
+    averager: Averager, rows: Floats, actual: Floats, point_weights: Floats, seed: int, jobs: int
+) -> PermutationRise:
+    trees, (count, width) = averager.forest.trees(), rows.shape
+
+    def shuffle_in(batch: slice) -> tuple[Floats, Floats, Floats]:
+        by_point, by_row, votes = (
+            np.zeros((width, actual.shape[1])),
+            np.zeros((count, width)),
+            np.zeros(count),
+        )
+        path, usual = np.empty(width, np.int64), np.empty(actual.shape[1])
+        for number, values in enumerate(averager.each_node_values(trees[batch]), batch.start):
+            tree = trees[number]
+            left_out = np.flatnonzero(np.bincount(tree.members, minlength=count) == 0)
+            donors = np.random.default_rng([seed, number]).permutation(left_out)
+            votes[left_out] += 1
+            rises = (by_point, by_row, point_weights)
+            _add_rises(tree, values, rows, actual, left_out, donors, rises, path, usual, np.empty(width))
+        return by_point, by_row, votes
+
+    by_point, by_row, votes = np.zeros((width, actual.shape[1])), np.zeros((count, width)), np.zeros(count)
+    for parts in map_in_order(shuffle_in, blocks(len(trees), TREES_PER_TASK), jobs):
+        for total, part in zip((by_point, by_row, votes), parts, strict=True):
+            total += part
+    by_point /= np.maximum(votes @ ~np.isnan(actual), 1)
+    return PermutationRise(by_point, (by_row[votes > 0] / votes[votes > 0, None]).T)
+
+
+@kernel(math=VECTORISED)
+def _add_rises(
+    tree: Tree,
+    values: Floats,
+    rows: Floats,
+    actual: Floats,
+    left_out: Ints,
+    donors: Ints,
+    rises: tuple[Floats, Floats, Floats],
+    turns: Ints,
+    usual: Floats,
+    altered: Floats,
+) -> None:
+    """Give each left-out row one predictor at a time from its donor.
+
+    Only a predictor that turns the row off its path matters, and only from the first node where it does.
+    """
+    by_point, by_row, point_weights = rises
+    for k in range(len(left_out)):
+        row, donor, curve = rows[left_out[k]], rows[donors[k]], actual[left_out[k]]
+        leaf = _trace_turns(tree, row, donor, turns)
+        for t in range(len(curve)):
+            usual[t] = minus(curve[t], values[leaf, t]) ** 2
+        for predictor in range(len(row)):
+            altered[predictor] = row[predictor]
+        for predictor in range(len(row)):
+            if turns[predictor] == 0:
+                continue
+            altered[predictor] = donor[predictor]
+            other, points = values[leaf_below(tree, turns[predictor], altered)], by_point[predictor]
+            altered[predictor] = row[predictor]
+            total = 0.0
+            for t in range(len(curve)):
+                rise = minus(minus(curve[t], other[t]) ** 2, usual[t])
+                rise = rise if rise == rise else 0.0
+                points[t] += rise
+                total += point_weights[t] * rise
+            by_row[left_out[k], predictor] += total
+
+
+@subroutine()
+def _trace_turns(tree: Tree, row: Floats, donor: Floats, turns: Ints) -> int:
+    """Return the row's leaf. Set `turns[p]` to the first node off its path that the donor's p leads to."""
+    clear(turns)
+    index = 0
+    while tree.nodes[index]["predictor"] != LEAF:
+        node = tree.nodes[index]
+        predictor = node["predictor"]
+        index = node["left"] + 1 - goes_left(node, tree.levels, row[predictor])
+        other = node["left"] + 1 - goes_left(node, tree.levels, donor[predictor])
+        if other != index and turns[predictor] == 0:
+            turns[predictor] = other
+    return index
+
+
+@kernel()
+def _add_point_gains(tree: Tree, means: Floats, counts: Floats, totals: Floats) -> None:
+    for index in range(len(tree.nodes)):
+        node = tree.nodes[index]
+        if node["predictor"] != LEAF:
+            left, total = node["left"], totals[node["predictor"]]
+            for t in range(len(total)):
+                balance = counts[left, t] * counts[left + 1, t] / max(counts[index, t], 1.0)
+                total[t] += balance * (means[left, t] - means[left + 1, t]) ** 2
+
+
+@kernel()
+def _take_sides(splits: Nodes, levels: Ints, rows: Floats, is_left: Floats) -> None:
+    for index in range(len(splits)):
+        for row in range(len(rows)):
+            is_left[index, row] = goes_left(splits[index], levels, rows[row, splits[index]["predictor"]])
