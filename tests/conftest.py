@@ -41,7 +41,7 @@ class Shell:
 
     def table(self, *args):
         text = self.ok(*args).stdout
-        return pd.read_csv(io.StringIO(text), dtype={"id": str, "path": str}, float_precision="round_trip")
+        return pd.read_csv(io.StringIO(text), dtype={"id": str, "path": str})
 
     def curves(self, *args):
         """Column-stacked output, with one row per observation."""

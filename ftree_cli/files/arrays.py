@@ -1,7 +1,7 @@
 """Arrays between NumPy and Arrow, by their buffers. Arrow's own conversions would import pandas."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from ftree_cli.data import Bools, Floats, Ints
 
 TEXT = pa.large_string()
 
-Texts = pa.LargeStringArray
+Texts: TypeAlias = pa.LargeStringArray
 
 
 def pack_texts(offsets: Ints, content: Any) -> Texts:

@@ -17,16 +17,21 @@ from ftree_cli.files.wording import quoted
 
 Kind = Literal["number", "date", "text"]
 
+WRITE_NUMBERS = "Write a plain number or leave the cell empty"
+WRITE_DATES = "Write dates as YYYY-MM-DD"
 PROBE_CELLS = 100
 # 12%, $1,200, (35.5), <0.1, 1.5 m, 20 m3/d
-AMOUNT = r"([(<>~\p{Sc}+-]|[A-Z]{3} )* ?\pN[\pN.,' ]*\)?\pZ?([\pL%°\p{Sc}][\pL\pN%°/.]{0,9})?"
+FIGURE = r"(?:[(<>~\p{Sc}+-]|USD|EUR|GBP){0,2} ?\pN+(?:[.,' ]\pN{3})*(?:[.,]\pN*)?[)-]?\pZ?"
+UNIT = r"(?P<unit>[\pL%°\p{Sc}][\pL\pN%°/.]{0,9}|)"
+AMOUNT_SHARE = 0.8
+MOST_UNITS = 3
 # So many different amounts are measurements. Fewer may be categories, as `36 months` and `60 months` are.
 FEWEST_MEASUREMENTS = 10
 
 
 @dataclass(frozen=True)
 class Origin:
-    """The file that a column comes from. Rows are found by their `lines` in text, and by number in Parquet."""
+    """The file that a column comes from, and what its messages call a row."""
 
     name: str
     notation: Notation
@@ -104,21 +109,19 @@ class Column:
             return "number"
         return "date" if self._prevails(looks_like_date(texts), present) else "text"
 
-    def numbers(self, fix: str = "") -> Floats:
-        """NaN where missing. `fix` is a further way out, offered when a cell is no number."""
+    def numbers(self, fix: str = f"{WRITE_NUMBERS}.") -> Floats:
+        """NaN where missing. `fix` is offered when a cell is no number."""
         values, unreadable = self._parsed
         if unreadable.any():
             row = int(unreadable.argmax())
             if is_doubtful(self.texts[row : row + 1], self.origin.notation)[0]:
-                self.refuse(row, "could have decimals or thousands. Save numbers plainly, as 1234 or 1.234.")
-            self.refuse(row, f"is not a number. Write a plain number, or leave the cell empty{fix}.")
-        if np.isinf(values).any():
-            self.refuse(
-                int(np.isinf(values).argmax()), "is infinite. Write a number, or leave the cell empty."
-            )
+                self.refuse(row, "could have decimals or thousands. Save it as plain CSV, like 1234.5.")
+            self.refuse(row, f"is not a number. {fix}")
+        if (infinite := np.isinf(values)).any():
+            self.refuse(int(infinite.argmax()), "is infinite. Write a number, or leave the cell empty.")
         return values
 
-    def dates(self, fix: str = "") -> Floats:
+    def dates(self, fix: str = f"{WRITE_DATES}.") -> Floats:
         """Seconds since 1970, NaN where missing."""
         if not self.is_written and self.kind == "date":
             return to_seconds(self.cells)
@@ -126,9 +129,9 @@ class Column:
         try:
             seconds = parse_dates(texts)
         except AmbiguousDate as doubt:
-            self.refuse(int((codes == doubt.position).argmax()), f"{doubt}. Write dates as YYYY-MM-DD{fix}.")
+            self.refuse(int((codes == doubt.position).argmax()), f"{doubt}. {fix}")
         if (unreadable := np.isnan(seconds) & ~is_missing(texts)).any():
-            self.refuse(int(unreadable[codes].argmax()), f"is not a date. Write dates as YYYY-MM-DD{fix}.")
+            self.refuse(int(unreadable[codes].argmax()), f"is not a date. {fix}")
         return seconds[codes]
 
     @property
@@ -139,11 +142,7 @@ class Column:
     def _parsed(self) -> tuple[Floats, Bools]:
         if not self.is_written and self.kind == "number":
             return to_floats(self.cells), np.zeros(len(self), bool)
-        notation = self.origin.notation
-        if notation.doubtful == "," and matches(self.texts, r"-?[1-9]\d{0,2}").any():
-            # Three decimals would have been written on these too, so in this column the comma marks thousands.
-            notation = Notation()
-        return parse_numbers(self.texts, notation)
+        return parse_numbers(self.texts, self.origin.notation)
 
     def _prevails(self, among_levels: Bools, present: Bools) -> bool:
         """Whether these levels fill half of the cells that are present, or are most of the levels."""
@@ -154,15 +153,12 @@ class Column:
     def _holds_amounts(self, present: Bools) -> bool:
         """Whether these are numbers with a unit typed in, which must not pass for categories."""
         texts, _ = self.levels
-        is_amount = matches(texts, AMOUNT)
-        if not self._prevails(is_amount, present):
+        amounts = take(texts, np.flatnonzero(matches(texts, FIGURE + UNIT) & ~looks_like_date(texts)))
+        if not len(amounts) or len(amounts) < AMOUNT_SHARE * present.sum():
             return False
-        amounts = take(texts, np.flatnonzero(is_amount))
-        unit_count = len(pc.extract_regex(amounts, r"^.*?\pN[\pN.,' )]*(?P<unit>.*)$").field(0).unique())
-        is_measured = (
-            len(amounts) >= FEWEST_MEASUREMENTS or matches(amounts, r".*(\d[.,]\d|[%\p{Sc}]).*").any()
-        )
-        return bool(is_measured and unit_count <= 3)
+        units = pc.extract_regex(amounts, f"^{FIGURE}{UNIT}$").field("unit").unique()
+        has_decimals_or_signs = matches(amounts, r".*(\d[.,]\d|[%\p{Sc}]).*").any()
+        return len(units) <= MOST_UNITS and bool(has_decimals_or_signs or len(amounts) >= FEWEST_MEASUREMENTS)
 
 
 def _stored_kind(stored: pa.DataType) -> Kind | None:

@@ -9,7 +9,7 @@ import numpy as np
 from ftree_cli.data import Dataset, Floats, Grid, Ints, Predictors, Response, Schema
 from ftree_cli.errors import FtreeError, UsageError
 from ftree_cli.files.arrays import keep_only, to_arrow
-from ftree_cli.files.ids import default_id_index
+from ftree_cli.files.ids import default_id_index, picked
 from ftree_cli.files.matching import (
     CurveFiles,
     Pairing,
@@ -53,7 +53,7 @@ def read_dataset(
     roles = Roles.of(table, target or (), drop or (), categorical or (), ordered or ())
     id_index = _chosen_id_index(table, id_column)
     if curve_paths:
-        pairing = pair_with_curves(table, id_index, CurveFiles(curve_paths, long, calendar, jobs))
+        pairing = pair_with_curves(table, id_index, curve_paths, long, calendar, jobs)
     else:
         id_index = default_id_index(table) if id_index is None else id_index
         if id_index in roles.targets:
@@ -74,7 +74,7 @@ def read_new_rows(path: str, schema: Schema, *, id_column: str | None = None, jo
     id_index = _default_id_index(table, indices) if id_index is None else id_index
     ids = table_ids(table, id_index)
     values = _encode(table, indices, schema, np.arange(len(table)))
-    if blank := [ids[row] for row in np.flatnonzero(np.isnan(values).all(axis=1))]:
+    if blank := picked(ids, np.isnan(values).all(axis=1)):
         log.warning("%s: every predictor is missing for %s.", table.name, listed(blank))
     return Predictors(ids, schema.columns, values, _header(table, id_index))
 
@@ -89,13 +89,13 @@ def read_outcomes(
     calendar: bool = False,
     jobs: int = 1,
 ) -> Dataset:
-    """Rows with known outcomes. The responses that were supplied are on the model's grids, under its names."""
+    """Rows with known outcomes: the responses that were supplied, on the model's grids and by its names."""
     _check_layout(curve_paths, long, calendar)
     table = read_table(predictors_path, jobs)
     indices = _model_columns(table, schema)
     id_index = _known_id_index(table, schema, id_column)
     if curve_paths:
-        pairing = pair_with_curves(table, id_index, CurveFiles(curve_paths, long, calendar, jobs))
+        pairing = pair_with_curves(table, id_index, curve_paths, long, calendar, jobs)
         pairing = replace(pairing, responses=onto_model_grids(pairing.responses, schema))
     else:
         id_index = _default_id_index(table, indices) if id_index is None else id_index
@@ -134,7 +134,7 @@ def with_column(
     id_index = find_id_index(table, [ids]) if id_index is None else id_index
     keys = row_keys(table, id_index, table_ids(table, id_index), "the curves", ids)
     positions = locate_rows(table.name, keys, "the curves", ids)
-    if lacking := [keys[row] for row in np.flatnonzero(positions < 0)]:
+    if lacking := picked(keys, positions < 0):
         log.warning("%s: %s stays empty for %s, with no curve.", table.name, quoted(name), listed(lacking))
     indices = table.occupied_columns()
     table.check_distinct(indices)
@@ -173,7 +173,7 @@ def _model_columns(table: Table, schema: Schema) -> list[int]:
     indices = [table.find(name, rivals=schema.names) for name in schema.names]
     if absent := [name for name, index in zip(schema.names, indices, strict=True) if index is None]:
         raise FtreeError(
-            f"{table.name} lacks {counted(len(absent), 'column')} that the model needs: {listed(absent, 12)}. "
+            f"{table.name} lacks {counted(len(absent), 'column')} of the model: {listed(absent, 12)}. "
             f"It has {listed(table.headers, 12)}."
         )
     return [index for index in indices if index is not None]
@@ -191,7 +191,7 @@ def _without_unobserved(source: str, pairing: Pairing) -> Pairing:
             raise FtreeError(f"{quoted(response.name)} is missing for every id of {source}. Check its file.")
     kept = np.any(is_observed, axis=0)
     if not kept.all():
-        ids = [pairing.ids[row] for row in pairing.rows[~kept]]
+        ids = picked(pairing.kept_ids, ~kept)
         names = listed([response.name for response in pairing.responses])
         log.warning(
             "%s: left out %s with no value of %s: %s.", source, counted(len(ids), "id"), names, listed(ids)

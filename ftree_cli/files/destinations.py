@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import os
 import stat
+import sys
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, cast
 
@@ -63,7 +64,11 @@ def _is_stream(path: str) -> bool:
 
 
 def _open_stream(path: str) -> BinaryIO:
-    return open(1, "wb", closefd=False) if path in STANDARD_OUTPUT else open(path, "ab")
+    if path not in STANDARD_OUTPUT:
+        return open(path, "ab")
+    if sys.stdout is None:
+        raise FtreeError("Standard output is closed. Name a file with -o.")
+    return open(1, "wb", closefd=False)
 
 
 def _same_file(first: str, second: str) -> bool:

@@ -1,9 +1,11 @@
 """Which column holds the ids, and which ids of two files are the same."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ftree_cli.data import Ints
 from ftree_cli.errors import FtreeError
@@ -64,6 +66,17 @@ def locate(wanted: Sequence[str], available: Sequence[str]) -> Ints:
     return positions
 
 
+def overlap(first: Sequence[str], second: Sequence[str]) -> float:
+    """The share of all ids that both lists hold."""
+    first, second = list(dict.fromkeys(first)), list(dict.fromkeys(second))
+    common = np.count_nonzero(locate(first, second) >= 0)
+    return float(common / (len(first) + len(second) - common))
+
+
+def picked(ids: Sequence[str], chosen: ArrayLike) -> list[str]:
+    return [ids[row] for row in np.flatnonzero(chosen).tolist()]
+
+
 def _positions(wanted: Sequence[str], available: Sequence[str]) -> Ints:
     position_of = {id_: position for position, id_ in enumerate(available)}
     return np.array([position_of.get(id_, -1) for id_ in wanted], np.int64)
@@ -71,4 +84,5 @@ def _positions(wanted: Sequence[str], available: Sequence[str]) -> Ints:
 
 def _key(id_: str) -> str:
     """Undo letter case, pandas' 12.0 for 12, and R's X12 and St..Johns in headers."""
-    return re.sub(r"[\W_]", ".", re.sub(r"^X(?=\d)|(?<=\d)\.0$", "", id_)).casefold()
+    plain = re.sub(r"^X(?=\d)|(?<=\d)\.0$", "", unicodedata.normalize("NFKC", id_))
+    return re.sub(r"[\W_]", ".", plain).casefold()

@@ -4,21 +4,25 @@ import logging
 import re
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ftree_cli.data import SECONDS_PER_DAY, Floats, Grid, Ints, Response
-from ftree_cli.errors import FtreeError, UsageError
+from ftree_cli.errors import UsageError
 from ftree_cli.files.column import Column
-from ftree_cli.files.curves import Curves, checked_curves, read_times
+from ftree_cli.files.curves import Curves, read_times
 from ftree_cli.files.ids import check_filled
 from ftree_cli.files.limits import MAX_CELLS, MAX_POINTS_PER_RECORD
 from ftree_cli.files.table import Table
 from ftree_cli.files.wording import counted, quoted
+from ftree_cli.memory import require_memory
 
 log = logging.getLogger(__name__)
 
 SECOND = 1_000_000  # ages are counted in whole microseconds
 DAY = SECONDS_PER_DAY * SECOND
-UNITS = {"week": 7 * DAY, "day": DAY, "hour": 3600 * SECOND, "minute": 60 * SECOND, "second": SECOND}
+UNITS = {"day": DAY, "hour": 3600 * SECOND, "minute": 60 * SECOND, "second": SECOND}
+JITTER_RATIO = 20  # an exact step this much finer than the usual gap is noise
+SERIAL_DATES = 10_000
 SMALL_GRID_CELLS = 1_000_000
 
 
@@ -35,11 +39,10 @@ def read_long(table: Table, names: list[str], calendar: bool) -> list[Curves]:
     check_filled(id_column)
     ids, owners = id_column.levels
     times = read_times(t_column)
-    if t_column.kind == "number" and not calendar and re.search(r"(?<![a-z])date", t_column.header, re.I):
+    is_named_date = re.search(r"(?<!up)date", t_column.header, re.IGNORECASE)
+    if is_named_date and t_column.kind == "number" and times.min() > SERIAL_DATES and not calendar:
         # Taken as numbers, 20240131 or a spreadsheet's 45322 would put each curve at its own stretch of t.
-        t_column.refuse(
-            0, "is a number, not a date. Write dates as YYYY-MM-DD, or add --calendar to keep it."
-        )
+        t_column.refuse(0, "is a number. Write dates as YYYY-MM-DD, or add --calendar to keep the numbers.")
 
     order = np.lexsort((times, owners))
     if (repeats := np.flatnonzero((np.diff(owners[order]) == 0) & (np.diff(times[order]) == 0))).size:
@@ -47,8 +50,7 @@ def read_long(table: Table, names: list[str], calendar: bool) -> list[Curves]:
         place = f"{table.origin.row_word} {table.lines[earlier]}"
         t_column.refuse(later, f"is also on {place} for {quoted(ids[owners[later]].as_py())}. Keep one row.")
 
-    by_age = t_column.kind == "date" and not calendar
-    if by_age:
+    if t_column.kind == "date" and not calendar:
         ages, step = _ages(times[order], owners[order])
         times = np.empty(len(times))
         times[order] = ages
@@ -59,9 +61,10 @@ def read_long(table: Table, names: list[str], calendar: bool) -> list[Curves]:
     places = np.searchsorted(points, times)
 
     def curves_of(name: str, column: Column) -> Curves:
+        require_memory(8 * len(ids) * len(points), f"{column.title}, as curves,")
         values = np.full((len(ids), len(points)), np.nan)
         values[owners, places] = column.numbers()
-        return checked_curves(table.name, ids.to_pylist(), Response(name, grid, values))
+        return Curves(table.name, ids.to_pylist(), Response(name, grid, values))
 
     return list(map(curves_of, names[2:], value_columns))
 
@@ -85,10 +88,6 @@ def _ages(seconds: Floats, owners: Ints) -> tuple[Ints, str]:
     def since_first(counts: Ints) -> Ints:
         return counts - counts[firsts][owners]
 
-    def in_steps(counts: Ints, unit: str) -> tuple[Ints, str]:
-        step = int(np.gcd.reduce(counts))
-        return counts // step, counted(step, unit)
-
     def keeps_apart(counts: Ints) -> bool:
         return bool(np.diff(counts)[continues].all())
 
@@ -96,29 +95,29 @@ def _ages(seconds: Floats, owners: Ints) -> tuple[Ints, str]:
     usual_gap = float(np.median(np.diff(moments)[continues]))
     exact_step = int(np.gcd.reduce(elapsed))
 
-    # Rounding to the day absorbs the hour by which local midnight moves in summer.
-    days = (moments + DAY // 2) // DAY if exact_step % DAY else moments // DAY
-    for dates in (days.astype("datetime64[D]"), (moments // DAY).astype("datetime64[D]")):
+    # Rounding to the nearest day absorbs the hour by which local midnight moves in summer.
+    for shift in (DAY // 2, 0) if exact_step % DAY else (0,):
+        dates = ((moments + shift) // DAY).astype("datetime64[D]")
         months = since_first(dates.astype("datetime64[M]").astype(np.int64))
         is_roughly_monthly = 27 * DAY < usual_gap < 32 * DAY and exact_step < 7 * DAY
         if keeps_apart(months) and (is_roughly_monthly or _on_one_day_of_month(dates, firsts, owners)):
-            return in_steps(months, "month")
+            return _in_steps(months, "month")
 
+    # Readings taken about once a day, or once an hour, are a step apart though never exactly so.
+    is_jittered = usual_gap > JITTER_RATIO * exact_step
     for unit, length in UNITS.items():
-        if exact_step % length == 0:
-            return in_steps(elapsed // length, unit)
-        # Readings taken about once a day, or an hour, are a step apart though never exactly so.
-        if (
-            unit != "week"
-            and usual_gap > 0.9 * length
-            and keeps_apart(rounded := (elapsed + length // 2) // length)
-        ):
-            if usual_gap < 1.1 * length or length == DAY:
-                return in_steps(rounded, unit)
-    return in_steps(elapsed, "microsecond")
+        counts = (elapsed + length // 2) // length
+        if exact_step % length == 0 or (is_jittered and usual_gap > 0.9 * length and keeps_apart(counts)):
+            return _in_steps(counts, unit)
+    return _in_steps(elapsed, "microsecond")
 
 
-def _on_one_day_of_month(dates: np.ndarray, firsts: Ints, owners: Ints) -> bool:
+def _in_steps(counts: Ints, unit: str) -> tuple[Ints, str]:
+    step = int(np.gcd.reduce(counts))
+    return counts // step, counted(step, unit)
+
+
+def _on_one_day_of_month(dates: NDArray[np.datetime64], firsts: Ints, owners: Ints) -> bool:
     """Whether each id keeps to one day of the month, or to the last day of the months that lack it."""
     day = (dates - dates.astype("datetime64[M]")).astype(np.int64)
     is_month_end = (dates + 1).astype("datetime64[M]") != dates.astype("datetime64[M]")

@@ -9,13 +9,15 @@ import pyarrow.compute as pc
 
 from ftree_cli.data import Ints, Response
 from ftree_cli.errors import FtreeError
-from ftree_cli.files.arrays import to_numpy, to_texts
-from ftree_cli.files.curves import T_NAME, CurveFile, Curves, overlap
+from ftree_cli.files.arrays import to_floats, to_numpy, to_texts
+from ftree_cli.files.column import Column
+from ftree_cli.files.curves import Curves
 from ftree_cli.files.formats import plain_name
-from ftree_cli.files.ids import counts_rows, default_id_index, locate, read_ids, row_numbers
+from ftree_cli.files.ids import counts_rows, default_id_index, locate, overlap, picked, read_ids, row_numbers
 from ftree_cli.files.long_curves import parse_long, read_long
 from ftree_cli.files.reader import read_table
 from ftree_cli.files.table import Table
+from ftree_cli.files.wide_curves import T_NAME, WideCurves
 from ftree_cli.files.wording import counted, listed
 
 log = logging.getLogger(__name__)
@@ -31,24 +33,25 @@ class CurveFiles:
         self._paths, self._calendar, self._jobs = paths, calendar, jobs
         self._long = None if long is None else parse_long(long)
         # The others wait their turn, so that only one file's text is in memory at a time.
-        self._first: CurveFile | list[Curves] | None = self._open(paths[0])
+        self._opened = [self._open(paths[0])]
 
     @property
     def possible_ids(self) -> list[list[str]]:
-        return self._first.possible_ids if isinstance(self._first, CurveFile) else [self._first[0].ids]
+        first = self._opened[0]
+        return first.possible_ids if isinstance(first, WideCurves) else [first[0].ids]
 
     def read(self, known_ids: Sequence[str] | None) -> list[Curves]:
         found: list[Curves] = []
         for path in self._paths:
-            file, self._first = self._first or self._open(path), None
-            found += [file.read(_response_name(path), known_ids)] if isinstance(file, CurveFile) else file
+            file = self._opened.pop() if self._opened else self._open(path)
+            found += [file.read(_response_name(path), known_ids)] if isinstance(file, WideCurves) else file
             known_ids = known_ids or found[0].ids
             del file
         return _with_distinct_names(found)
 
-    def _open(self, path: str) -> CurveFile | list[Curves]:
+    def _open(self, path: str) -> WideCurves | list[Curves]:
         table = read_table(path, self._jobs)
-        return CurveFile(table) if self._long is None else read_long(table, self._long, self._calendar)
+        return WideCurves(table) if self._long is None else read_long(table, self._long, self._calendar)
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,15 @@ def table_ids(table: Table, id_index: int | None) -> list[str]:
     return row_numbers(len(table)) if id_index is None else read_ids(table.column(id_index))
 
 
-def pair_with_curves(table: Table, id_index: int | None, files: CurveFiles) -> Pairing:
+def pair_with_curves(
+    table: Table, id_index: int | None, paths: Sequence[str], long: str | None, calendar: bool, jobs: int
+) -> Pairing:
     """`id_index` is the id column if it is known, and otherwise the curves' ids help to find it."""
-    _check_order_of_files(table, files.possible_ids)
+    if long is not None and _is_long(table, parse_long(long)):
+        raise _swapped(table)
+    files = CurveFiles(paths, long, calendar, jobs)
+    if _is_wide(table, files.possible_ids):
+        raise _swapped(table)
     if id_index is None:
         id_index = find_id_index(table, files.possible_ids)
     ids = table_ids(table, id_index)
@@ -96,9 +105,7 @@ def find_id_index(table: Table, possible_ids: Sequence[Sequence[str]]) -> int | 
     fewest = min(len(table), *map(len, possible_ids)) / 2
     for index in range(len(table.headers)):
         column = table.column(index)
-        if column.is_interpretable and len(column.levels[0]) >= min(
-            NEARLY_UNIQUE * len(table), len(table) - 1
-        ):
+        if _could_hold_ids(column):
             # A few numbers can match by chance. Names cannot.
             hits = to_numpy(pc.is_in(column.levels[0], wanted)).sum()
             if (hits > fewest or column.kind != "number") and (found := score(index)):
@@ -106,12 +113,21 @@ def find_id_index(table: Table, possible_ids: Sequence[Sequence[str]]) -> int | 
     return max(scores, key=lambda index: (scores[index], bool(table.headers[index])), default=None)
 
 
+def _could_hold_ids(column: Column) -> bool:
+    if not column.is_interpretable:
+        return False
+    is_stored_number = not column.is_written and column.kind == "number"
+    if is_stored_number and (np.abs(np.modf(to_floats(column.cells))[0]) > 0).any():
+        return False  # a measurement, which would be slow to write out as text
+    return len(column.levels[0]) >= min(NEARLY_UNIQUE * len(column), len(column) - 1)
+
+
 def align(source: str, ids: Sequence[str], curves: Sequence[Curves]) -> tuple[Ints, tuple[Response, ...]]:
     """Which of the ids of `source` have a curve in every file, and those curves in that order."""
     by_file: dict[str, Ints] = {}
     for file, file_ids in {each.source: each.ids for each in curves}.items():
         by_file[file] = locate_rows(source, ids, file, file_ids)
-        if lacking := [ids[row] for row in np.flatnonzero(by_file[file] < 0)]:
+        if lacking := picked(ids, by_file[file] < 0):
             count = counted(len(lacking), "id")
             log.warning("%s: left out %s with no curve in %s: %s.", source, count, file, listed(lacking))
     positions = [by_file[each.source] for each in curves]
@@ -135,7 +151,7 @@ def locate_rows(source: str, ids: Sequence[str], curve_source: str, curve_ids: S
             f"{source} and {curve_source} have no id in common: {listed(ids, 3)} against "
             f"{listed(curve_ids, 3)}. Spell them alike, or name the id column with --id."
         )
-    if spare := [curve_ids[row] for row in np.setdiff1d(np.arange(len(curve_ids)), positions)]:
+    if spare := picked(curve_ids, ~np.isin(np.arange(len(curve_ids)), positions)):
         count = counted(len(spare), "curve")
         log.warning("%s: left out %s with no match in %s: %s.", curve_source, count, source, listed(spare))
     return positions
@@ -158,15 +174,23 @@ def row_keys(
     return curve_ids
 
 
-def _check_order_of_files(table: Table, possible_ids: Sequence[Sequence[str]]) -> None:
-    first, *others = [header for header in table.headers if header] or [""]
-    if len(others) > 1 and (
-        any(overlap(others, ids) > 0.5 for ids in possible_ids[1:])
-        and (T_NAME.fullmatch(first) or len(others) > 5)
-    ):
-        raise FtreeError(
-            f"{table.name} holds curves, not predictors. Give the predictors first, then the curves."
-        )
+def _is_long(table: Table, names: Sequence[str]) -> bool:
+    if any(table.find(name) is None for name in names):
+        return False
+    return len(table.column(table.require(names[0], "--long")).levels[0]) < len(table)
+
+
+def _is_wide(table: Table, possible_ids: Sequence[Sequence[str]]) -> bool:
+    """Whether the table's headers are the ids in the first column of the file that was given as curves."""
+    first, *others = table.headers
+    could_be_curves = len(others) > 1 and (not first or bool(T_NAME.fullmatch(first)))
+    return could_be_curves and any(overlap(others, ids) > 0.5 for ids in possible_ids[1:])
+
+
+def _swapped(table: Table) -> FtreeError:
+    return FtreeError(
+        f"{table.name} holds curves, not predictors. Give the predictors first, then the curves."
+    )
 
 
 def _response_name(path: str) -> str:

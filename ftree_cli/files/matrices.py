@@ -10,7 +10,7 @@ from ftree_cli.data import Floats
 from ftree_cli.errors import FtreeError
 from ftree_cli.files.arrays import to_texts
 from ftree_cli.files.column import Column
-from ftree_cli.files.ids import counts_rows, locate, read_ids, row_numbers
+from ftree_cli.files.ids import counts_rows, locate, picked, read_ids, row_numbers
 from ftree_cli.files.limits import MAX_MAGNITUDE
 from ftree_cli.files.numbers import looks_numeric
 from ftree_cli.files.reader import read_table
@@ -40,7 +40,7 @@ def read_distances(path: str, ids: Sequence[str] | None = None, jobs: int = 1) -
     if len(ids) == len(labels) and not set(ids) & set(labels) and counts_rows(ids):
         return list(ids), matrix  # rows without ids match by position, as they do curves
     positions = locate(ids, labels)
-    if lacking := [ids[row] for row in np.flatnonzero(positions < 0)]:
+    if lacking := picked(ids, positions < 0):
         cause = f"lacks {counted(len(lacking), 'id')}" if has_ids else "has no ids, so it lacks"
         raise FtreeError(
             f"{name} {cause}: {listed(lacking)}. Head its rows and columns with the curves' ids."
@@ -59,9 +59,10 @@ def _read_transposed(table: Table) -> tuple[list[str] | None, Floats]:
         labels = None
         matrix = np.column_stack([table.header_column(indices).numbers(), table.numbers(indices)])
     elif len(indices) == len(table) + 1:
-        table.check_distinct(indices[1:])
-        labels = headers[1:]
-        matrix = _in_order_of_columns(table.numbers(indices[1:]), labels, table.column(indices[0]))
+        row_labels = table.column(indices.pop(headers.index("id") if "id" in headers else 0))
+        table.check_distinct(indices)
+        labels = [table.headers[index] for index in indices]
+        matrix = _in_order_of_columns(table.numbers(indices), labels, row_labels)
     elif len(indices) == len(table) and headers[0].casefold() not in ("", "id"):
         table.check_distinct(indices)
         labels, matrix = headers, table.numbers(indices)

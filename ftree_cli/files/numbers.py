@@ -1,6 +1,7 @@
 """Numbers as people write them: with markers for missing ones, decimal commas and thousands separators."""
 
 import contextlib
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -22,6 +23,9 @@ from ftree_cli.files.arrays import (
     to_texts,
     unpack_texts,
 )
+from ftree_cli.threads import blocks
+
+log = logging.getLogger(__name__)
 
 # These never name a category.
 MISSING_ANYWHERE = ("N/A", "n/a", "(N/A)", "#N/A", "#NA", "<NA>", "null", "NULL", "NaN", "nan", "NaT", "\\N")
@@ -30,7 +34,10 @@ MISSING_NUMBER = (*MISSING_ANYWHERE, "NA", "na", "N.A.", "n.a.", "Null", "NAN", 
 PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
 SEPARATOR = "[, '\u2019\u00a0\u202f]"
 GROUPED = rf"[+-]?[1-9]\d{{0,2}}(({SEPARATOR}\d{{3}})+|(,\d\d)+,\d{{3}})(\.\d*)?"
-NUMBER_IN_ANY_NOTATION = rf"[+\-\x{{2212}}]?(\d|[.,]\d)(\d|\.|{SEPARATOR})*([eE][+-]?\d+)?"
+NUMBER_IN_ANY_NOTATION = (
+    rf"[+\-\x{{2212}}]?((\d+|\d{{1,3}}((\.|{SEPARATOR})\d{{3}})+|\d\d?(,\d\d)+,\d{{3}})([.,]\d*)?|[.,]\d+)"
+    r"([eE][+-]?\d+)?"
+)
 EITHER_WAY = r"[+-]?[1-9]\d{0,2}[%s]\d{3}"
 SWAP_MARKS = bytes.maketrans(b".,", b",.")
 EVIDENCE_CELLS = 20_000
@@ -38,33 +45,41 @@ EVIDENCE_CELLS = 20_000
 
 @dataclass(frozen=True)
 class Notation:
-    """How a file writes its numbers. `doubtful` holds the marks that could stand for decimals or thousands."""
+    """How a file writes its numbers."""
 
     decimal_comma: bool = False
-    doubtful: str = ""
+    doubtful: str = ""  # the marks that could stand for decimals or for thousands
 
     @classmethod
-    def of(cls, blocks: Iterable[Texts], delimiter: str) -> Self:
+    def of(cls, parts: Iterable[Texts], delimiter: str, name: str) -> Self:
         """Follow the first numbers that can be read only one way, such as 12,5 or 1,234.5."""
-        blocks = list(blocks)
-        if delimiter != ";" and not any(holds(block, ",") for block in blocks):
+        parts = list(parts)
+        if delimiter != ";" and not any(holds(part, ",") for part in parts):
             return cls()
-        for block in blocks:
-            for start in range(0, len(block), EVIDENCE_CELLS):
-                cells = block[start : start + EVIDENCE_CELLS]
-                if holds(cells, ".") or holds(cells, ","):
-                    is_point, is_comma = _is_number(cells), _is_number(_swap_marks(cells))
-                    if lead := int(is_comma.sum()) - int(is_point.sum()):
-                        return cls(decimal_comma=lead > 0)
-        return cls(doubtful=".," if delimiter == ";" else ",")
+        example = None
+        for cells in (part[span] for part in parts for span in blocks(len(part), EVIDENCE_CELLS)):
+            if holds(cells, ".") or holds(cells, ","):
+                comma_lead = int(_is_number(_swap_marks(cells)).sum()) - int(_is_number(cells).sum())
+                if comma_lead > 0:
+                    return cls(decimal_comma=True, doubtful="." if delimiter == "," else "")
+                if comma_lead < 0:
+                    return cls()
+                if example is None and (either := matches(cells, EITHER_WAY % ",")).any():
+                    example = cells[either.argmax()].as_py()
+        if delimiter != ",":
+            return cls(doubtful=".," if delimiter == ";" else ",")
+        # Programs that write decimal commas separate their cells with something else.
+        if example:
+            log.warning("%s: reading numbers such as %s as %s.", name, example, example.replace(",", ""))
+        return cls()
 
 
 def parse_numbers(cells: Texts, notation: Notation, wanted: Bools | None = None) -> tuple[Floats, Bools]:
     """The cells' values, NaN where missing or not `wanted`, and which cells are not numbers."""
     present = ~is_missing(cells) if wanted is None else wanted & ~is_missing(cells)
+    readable = present & ~is_doubtful(cells, notation)
     if notation.decimal_comma:
         cells = _swap_marks(cells)
-    readable = present & ~is_doubtful(cells, notation)
     with contextlib.suppress(pa.ArrowInvalid):
         return to_floats(keep_only(cells, readable)), present & ~readable
     cells = pc.replace_substring(cells, "\u2212", "-")
@@ -85,7 +100,7 @@ def is_missing(cells: Texts) -> Bools:
 
 
 def is_doubtful(cells: Texts, notation: Notation) -> Bools:
-    """Which cells read differently with decimal points and with decimal commas, in a file that shows neither."""
+    """Which cells, such as 1,234, have two readings that the file does not choose between."""
     marks = "".join(mark for mark in notation.doubtful if holds(cells, mark))
     return matches(cells, EITHER_WAY % marks) if marks else np.zeros(len(cells), bool)
 

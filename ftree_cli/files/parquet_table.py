@@ -15,6 +15,7 @@ from ftree_cli.files.column import Origin
 from ftree_cli.files.limits import MAX_CELLS
 from ftree_cli.files.numbers import Notation
 from ftree_cli.files.table import Table
+from ftree_cli.memory import require_memory
 
 PLAIN_NUMBERS = {stored.id for stored in (pa.float64(), pa.float32(), pa.int64(), pa.int32())}
 
@@ -24,7 +25,7 @@ class ParquetTable(Table):
         self._content = content
         self._types = content.schema.types
         texts = (self._cells(index) for index, stored in enumerate(self._types) if _is_string(stored))
-        origin = Origin(name, Notation.of(texts, ","), "row")
+        origin = Origin(name, Notation.of(texts, "", name), "row")
         headers = [unicodedata.normalize("NFC", header).strip() for header in content.schema.names]
         super().__init__(origin, headers, np.arange(1, len(content) + 1))
 
@@ -37,7 +38,9 @@ class ParquetTable(Table):
                 cells.cast(pa.duration("us"), safe=False).cast(pa.int64()).combine_chunks()
             )
             return to_arrow(microseconds / (1e6 * SECONDS_PER_DAY))
-        # By way of its digits, a decimal becomes the same float as it would from CSV.
+        if pa.types.is_decimal(stored) and stored.scale > 0:
+            # By way of its digits, a decimal becomes the same float as it would from CSV.
+            return cells.cast(TEXT).cast(pa.float64()).combine_chunks()
         as_text = (_is_string, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null, pa.types.is_time)
         if any(is_of_type(stored) for is_of_type in as_text):
             texts = pc.coalesce(cells.cast(TEXT).combine_chunks(), text_scalar(""))
@@ -61,10 +64,11 @@ def read_parquet_table(content: bytes, name: str) -> Table:
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         MAX_CELLS.check(file.metadata.num_rows * file.metadata.num_columns, name)
+        require_memory(2 * 8 * file.metadata.num_rows * file.metadata.num_columns, name)
         table = file.read(use_threads=False)
         table.validate(full=True)
         return ParquetTable(name, _with_index_first(table))
-    except (pa.ArrowException, OSError, ValueError) as error:
+    except (pa.ArrowException, OSError, ValueError, LookupError) as error:
         if isinstance(error, MemoryError):
             raise
         raise FtreeError(

@@ -1,13 +1,14 @@
 """Turn columns into numbers that models can use: when fitting, and again in the same way when predicting."""
 
 import logging
+import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ftree_cli.data import Floats, Predictor
 from ftree_cli.files.arrays import matches
-from ftree_cli.files.column import Column
+from ftree_cli.files.column import WRITE_DATES, WRITE_NUMBERS, Column
 from ftree_cli.files.ids import ID_NAME
 from ftree_cli.files.limits import MAX_LEVELS
 from ftree_cli.files.numbers import MISSING_ANYWHERE, MISSING_NUMBER, is_missing
@@ -18,9 +19,10 @@ log = logging.getLogger(__name__)
 
 BAND_ROWS = 4096  # filled at a time, so that they stay in the cache
 BOOLEANS = ("false", "true")
+OTHER_BOOLEANS = {"0": 0, "1": 1, "f": 0, "t": 1, "no": 0, "yes": 1}
 NEARLY_DISTINCT_SHARE = 0.6
 FEWEST_NEARLY_DISTINCT = 10
-AS_CATEGORIES = ", or read the column with --categorical"
+AS_CATEGORIES = "or read the column with --categorical"
 
 
 def learn_column(
@@ -39,10 +41,11 @@ def learn_column(
         return predictor, values
     if categorical or column.kind == "text":
         levels = _find_levels(column, na_is_missing)
+        _report_lookalikes(column, levels)
         return Predictor(name, "category", levels), encode_levels(column, levels)[0]
     if column.kind == "date":
-        return Predictor(name, "date"), column.dates(AS_CATEGORIES)
-    return Predictor(name), column.numbers(AS_CATEGORIES)
+        return Predictor(name, "date"), column.dates(f"{WRITE_DATES}, {AS_CATEGORIES}.")
+    return Predictor(name), column.numbers(f"{WRITE_NUMBERS}, {AS_CATEGORIES}.")
 
 
 def encode_column(column: Column, predictor: Predictor) -> Floats:
@@ -58,21 +61,22 @@ def encode_column(column: Column, predictor: Predictor) -> Floats:
 
 
 def encode_levels(column: Column, levels: Sequence[str]) -> tuple[Floats, list[str]]:
-    """Each row's index among the levels, NaN if it has none, and the unknown texts that do not mean missing."""
+    """Each row's index among the levels or NaN, and the unknown texts that do not mean missing."""
+    exact = {level: index for index, level in enumerate(levels)}
+    loose = {_loosely(level): index for index, level in enumerate(levels)}
+    if tuple(levels) == BOOLEANS:
+        loose |= OTHER_BOOLEANS
+    elif len(loose) < len(levels):
+        loose = {}
     texts, codes = column.levels
-    index_of = {_loosely(level): index for index, level in enumerate(levels)}
-    if len(index_of) < len(levels):
-        index_of = {}
-    exact_index_of = {level: index for index, level in enumerate(levels)}
-    found = []
-    unknown = []
+    indices, unknown = [], []
     for text in texts.to_pylist():
-        index = exact_index_of.get(_whole(text), exact_index_of.get(text))
+        index = exact.get(text, exact.get(_whole(text)))
         if index is None and text and text not in MISSING_NUMBER:
-            index = index_of.get(_loosely(text))
+            index = loose.get(_loosely(text))
             unknown += [text] if index is None else []
-        found.append(np.nan if index is None else index)
-    return np.array(found, np.float64)[codes], unknown
+        indices.append(np.nan if index is None else index)
+    return np.array(indices, np.float64)[codes], unknown
 
 
 def side_by_side(columns: Sequence[Floats]) -> Floats:
@@ -114,7 +118,7 @@ def _find_levels(column: Column, na_is_missing: Callable[[], bool]) -> tuple[str
     MAX_LEVELS.check(len(texts), column.title)
     known = texts - set(MISSING_NUMBER)
     if not known:
-        return ()
+        return tuple(sorted(texts)) if len(texts) > 1 else ()
     if {text.casefold() for text in known} <= set(BOOLEANS):
         return BOOLEANS
     try:
@@ -128,10 +132,22 @@ def _find_levels(column: Column, na_is_missing: Callable[[], bool]) -> tuple[str
     return tuple(sorted(set(map(_whole, texts))))
 
 
+def _report_lookalikes(column: Column, levels: Sequence[str]) -> None:
+    """They may be one category typed two ways, or two, as the genotypes AA and Aa are."""
+    first_spelling: dict[str, str] = {}
+    for level in levels:
+        if (other := first_spelling.setdefault(_loosely(level), level)) != level:
+            pair = listed([other, level])
+            log.warning(
+                "%s: %s are separate categories. Spell them alike if they are one.", column.title, pair
+            )
+            return
+
+
 def _whole(text: str) -> str:
     """pandas writes 2 as 2.0 in a column that has empty cells."""
     return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdigit() else text
 
 
 def _loosely(text: str) -> str:
-    return _whole(text).casefold()
+    return unicodedata.normalize("NFKC", _whole(text)).casefold().removesuffix(".")

@@ -13,7 +13,7 @@ OTHER_FORMATS = {
     rb'\s*\{\s*"format"': "is a model, but a table belongs here. Check the order of the arguments.",
     rb'\s*(\[\s*)?\{\s*"': "is JSON. Tables are read from CSV, TSV or Parquet.",
     rb"(?i)\s*<(!doctype|html|\?xml)": "is a web page or XML. Tables are read from CSV, TSV or Parquet.",
-    rb"ARROW1|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "is in a format that ftree does not read. Use CSV or Parquet.",
+    rb"ARROW1|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "is in another format. Use CSV, TSV or Parquet.",
 }
 
 

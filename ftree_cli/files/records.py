@@ -14,9 +14,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from ftree_cli.data import Ints
+from ftree_cli.data import Bools, Ints
 from ftree_cli.errors import FtreeError
 from ftree_cli.files.arrays import Texts, holds, matches, pack_texts, to_arrow, unpack_texts
 from ftree_cli.files.delimited import without_guards
@@ -37,7 +36,7 @@ SPACE_SEPARATED = re.compile(r'("[^"]*"|-?\d[-+.\deE]*)( ("[^"]*"|-?\d[-+.\deE]*
 
 @dataclass(frozen=True)
 class Records:
-    """Successive records of a file. Record i holds `cells[bounds[i]:bounds[i + 1]]` and starts on `lines[i]`."""
+    """Successive records. Record i holds `cells[bounds[i]:bounds[i + 1]]` and starts on `lines[i]`."""
 
     cells: Texts
     bounds: Ints
@@ -51,7 +50,7 @@ class Records:
         return np.diff(self.bounds)
 
     @property
-    def has_content(self) -> NDArray[np.bool_]:
+    def has_content(self) -> Bools:
         return np.diff(unpack_texts(self.cells)[0][self.bounds]) > 0
 
 
@@ -132,8 +131,8 @@ def _whole_records(texts: Iterator[str], delimiter: str, name: str) -> Iterator[
 def _quote_positions(content: bytes, delimiter: str) -> Ints:
     """Where quoted stretches open and close, in turn.
 
-    Doubled quotes change nothing, so only runs of odd length count. Such a run closes an open stretch. It opens
-    one only at the start of a cell, which leaves the inches of `5.5" casing` alone.
+    Doubled quotes change nothing, so only runs of odd length count. Such a run closes an open stretch. It
+    opens one only at the start of a cell, which leaves the inches of `5.5" casing` alone.
     """
     if b'"' not in content:
         return np.empty(0, np.int64)

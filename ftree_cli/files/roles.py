@@ -12,12 +12,14 @@ import numpy as np
 from ftree_cli.data import Floats, Grid, Ints, Predictor, Response
 from ftree_cli.errors import FtreeError, UsageError
 from ftree_cli.files.arrays import matches, to_texts
-from ftree_cli.files.curves import checked_curves
-from ftree_cli.files.limits import MAX_CELLS, MAX_CLASSES
+from ftree_cli.files.curves import check_magnitude
+from ftree_cli.files.ids import picked
+from ftree_cli.files.limits import MAX_CLASSES
 from ftree_cli.files.numbers import looks_numeric
 from ftree_cli.files.predictors import learn_column, reason_to_leave_out, side_by_side, writes_na_for_missing
 from ftree_cli.files.table import Table
 from ftree_cli.files.wording import quoted
+from ftree_cli.memory import require_memory
 
 log = logging.getLogger(__name__)
 
@@ -82,11 +84,12 @@ def learn_targets(table: Table, roles: Roles, ids: list[str]) -> tuple[Response,
 
 def target_response(source: str, ids: list[str], name: str, grid: Grid, values: Floats) -> Response:
     """A column of numbers, or of indices into the grid's classes, as a response."""
-    MAX_CELLS.check(len(values) * len(grid), f"{source}, with a column for each class of {quoted(name)},")
+    require_memory(9 * len(values) * len(grid), f"{source}, with a column for each class of {quoted(name)},")
     matrix = np.array(values[:, None])
     if grid.kind == "class":
         matrix = np.where(np.isnan(matrix), np.nan, matrix == grid.points)
-    return checked_curves(source, ids, Response(name, grid, matrix)).response
+    check_magnitude(source, ids, matrix)
+    return Response(name, grid, matrix)
 
 
 def learn_predictors(
@@ -145,13 +148,7 @@ def _parse_ordered(option: str) -> tuple[str, list[str]]:
 def _check_has_header(table: Table) -> None:
     """Numbers can head columns, as wavelengths do, but then they ascend."""
     headers = to_texts(table.headers)
-    measured = [
-        header
-        for header, is_one in zip(table.headers, matches(headers, r"-?\d+\.\d+"), strict=True)
-        if is_one
-    ]
-    if measured and 2 * looks_numeric(headers).sum() >= len(headers):
-        if len(measured) == 1 or (np.diff(list(map(float, measured))) <= 0).any():
-            raise FtreeError(
-                f"{table.name} starts with data, such as {measured[0]}. Add a row of column names."
-            )
+    decimals = picked(table.headers, matches(headers, r"-?\d+\.\d+"))
+    ascend = len(decimals) > 2 and (np.diff(list(map(float, decimals))) > 0).all()
+    if decimals and not ascend and 2 * looks_numeric(headers).sum() >= len(headers):
+        raise FtreeError(f"{table.name} starts with data, such as {decimals[0]}. Add a row of column names.")

@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import sys
 import zlib
 from collections.abc import Iterator
 
@@ -22,6 +23,8 @@ def source_name(path: str) -> str:
 def open_input(path: str) -> Iterator[io.BufferedReader]:
     """Open an input to be read once, front to back, so that pipes serve as well as files."""
     name = source_name(path)
+    if path == "-" and sys.stdin is None:
+        raise FtreeError("Standard input is closed. Name a file in place of -.")
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as stream:
             is_packed = stream.peek().startswith(GZIP_SIGNATURE)

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Container, Sequence
@@ -101,4 +102,4 @@ class Table(ABC):
 
 
 def _spelling(name: str) -> str:
-    return re.sub(r"[\s_.]+", " ", name.casefold()).strip()
+    return re.sub(r"[\s_.]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()

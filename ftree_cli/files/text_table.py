@@ -3,7 +3,6 @@
 import io
 import itertools
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +15,8 @@ from ftree_cli.errors import FtreeError
 from ftree_cli.files.arrays import Texts, is_filled, matches, take
 from ftree_cli.files.column import Origin
 from ftree_cli.files.dates import looks_like_date
+from ftree_cli.files.ids import counts_rows
+from ftree_cli.files.limits import MAX_MAGNITUDE
 from ftree_cli.files.numbers import Notation, is_missing, looks_numeric, parse_numbers
 from ftree_cli.files.records import Records, SplitText, split_text
 from ftree_cli.files.table import Table
@@ -25,9 +26,10 @@ from ftree_cli.threads import map_in_order
 log = logging.getLogger(__name__)
 
 LEADING_RECORDS = 30
+FEWEST_SUMMED = 3
 JUDGED_CELLS = 200  # of each record, so that wide files cost no more than others
 NO_UNIT = r"|-+|[(\[].*[)\]]|(?i:units?|text|name|id|date|y+-m+-d+)"
-TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale?s?|sum|summe|suma|gesamt|average|mean)\b.{0,12}", re.I)
+TOTAL = r"(?i)((grand|sub) ?)?(totals?|totale?s?|sum|summe|suma|gesamt|average|mean)( general| \(.*\))?:?"
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def read_text_table(stream: io.BufferedReader, name: str, jobs: int) -> Table:
         above = body[0].line
         log.warning("%s: left out line %d, which holds units.", name, above)
     last = next(_records(text.blocks, backwards=True))
-    origin = Origin(name, Notation.of((block.cells for block in text.blocks), text.delimiter), "line")
+    origin = Origin(name, Notation.of((block.cells for block in text.blocks), text.delimiter, name), "line")
 
     def table_down_to(line: int) -> Table:
         lines, rows = _rows_between(text.blocks, above, line, len(headers), name)
@@ -118,7 +120,7 @@ def _records(blocks: Sequence[Records], backwards: bool = False) -> Iterator[_Re
 
 
 def _header_position(leading: Sequence[_Record]) -> int:
-    """Titles fill few cells and group names leave gaps, so the header is the fullest record above the numbers."""
+    """Titles and group names leave cells empty, so the header is the fullest record above the numbers."""
     filled = [record.filled for record in leading]
     usual = Counter(reversed(filled)).most_common(1)[0][0]
     wide = [index for index, count in enumerate(filled) if 2 * count > min(usual, max(filled))]
@@ -136,25 +138,29 @@ def _headers(header: _Record, body: Sequence[_Record], text: SplitText) -> list[
         return headers[:width]
     if width > len(headers) and not any(is_filled(record.cells)[len(headers) :].any() for record in body):
         return headers + [""] * (width - len(headers))
-    # R's write.table gives row names no header. Unquoted decimal commas would look the same, hence the care.
-    if width == len(headers) + 1 and (text.delimiter != "," or text.starts_quoted):
-        return ["", *headers]
+    # R's write.table gives row names no header. A header that has lost a name looks the same, hence the care.
+    if width == len(headers) + 1:
+        row_names = [record.cells[0].as_py() for record in body]
+        are_row_names = counts_rows(row_names) or row_names == headers[: len(body)]
+        if text.starts_quoted or (text.delimiter != "," and are_row_names):
+            return ["", *headers]
     return headers
 
 
 def _starts_with_units(body: Sequence[_Record], width: int) -> bool:
     """Whether the first record has words above the columns of numbers, and nothing that could be data."""
     below = [record.start for record in body[1:] if len(record.cells) == width]
-    if not below or len(body[0].cells) != width:
+    if width == 1 or not below or len(body[0].cells) != width:
         return False
     cells = body[0].start
-    if (matches(cells, r"#.+|[+-]?\d+[.,]\d.*") | looks_numeric(cells) | looks_like_date(cells)).any():
+    if (_looks_measured(cells) | matches(cells, r"#.+|[+-]?\d+[.,]\d.*")).any():
         return False
-    numeric = np.any([looks_numeric(start) for start in below], axis=0)
-    numeric &= np.all([looks_numeric(start) | is_missing(start) for start in below], axis=0)
-    units = numeric & ~is_missing(cells)
-    # One word beside an id is a stray word. Several, or one that stands alone, are units.
-    return bool(units.sum() > 1 or (units.any() and width > 1 and matches(cells, NO_UNIT)[~numeric].all()))
+    is_measured = np.any([_looks_measured(start) for start in below], axis=0)
+    return bool((is_measured & ~is_missing(cells)).any() and matches(cells, NO_UNIT)[~is_measured].all())
+
+
+def _looks_measured(cells: Texts) -> Bools:
+    return looks_numeric(cells) | looks_like_date(cells)
 
 
 def _rows_between(
@@ -182,18 +188,25 @@ def _ends_with_totals(table: Table, last: _Record) -> bool:
     """The label alone is no proof, for Total also names a company."""
     cells = last.start
     is_number, is_blank = looks_numeric(cells), ~is_filled(cells)
-    words = np.flatnonzero(~is_number & ~is_blank)
-    labelled = len(words) == 1 and bool(TOTAL.fullmatch(cells[words[0]].as_py()))
-    if len(table) < 3 or not (labelled or (is_blank[0] and not len(words))):
+    words = np.flatnonzero(~is_number & ~is_blank).tolist()
+    if len(table) < 3 or len(words) > 1:
         return False
-    if labelled and cells[words[0]] in table.column(words[0]).cells[:-1]:
+    if not words:
+        return bool(is_blank[0]) and set(_sums_match(table, is_number, or_means=False)) == {True}
+    if not (is_blank[: words[0]].all() and matches(cells, TOTAL)[words[0]]):
         return False
-    summed = []
-    for index in np.flatnonzero(is_number):
+    above = table.column(words[0]).cells[:-1]
+    if matches(above, TOTAL).any():
+        return False
+    is_out_of_place = _looks_measured(above).all() or is_blank.any()
+    return bool(is_out_of_place) or any(_sums_match(table, is_number, or_means=True))
+
+
+def _sums_match(table: Table, is_number: Bools, or_means: bool) -> Iterator[bool]:
+    """For each of these columns that can tell, whether its last number is the sum of the others."""
+    for index in np.flatnonzero(is_number).tolist():
         values = parse_numbers(table.column(index).cells, table.origin.notation)[0]
-        others = values[:-1][np.isfinite(values[:-1])]
-        if np.count_nonzero(others) > 1:
-            totals = [others.sum(), others.mean()] if labelled else [others.sum()]
-            summed.append(np.isclose(totals, values[-1], rtol=1e-3, atol=0).any())
-    adds_up = bool(summed) and all(summed)
-    return adds_up or (labelled and (any(summed) or bool(is_blank.any())))
+        others = values[:-1][np.abs(values[:-1]) < MAX_MAGNITUDE]
+        if np.count_nonzero(others) >= FEWEST_SUMMED:
+            totals = [others.sum(), others.mean()] if or_means else [others.sum()]
+            yield bool(np.isclose(totals, values[-1], rtol=1e-3, atol=0).any())

@@ -16,9 +16,11 @@ from ftree_cli.files.arrays import keep_only, to_arrow, to_texts
 from ftree_cli.files.delimited import DELIMITERS, header_line, table_lines, wide_lines
 from ftree_cli.files.destinations import open_output
 from ftree_cli.files.formats import choose_format
+from ftree_cli.reports.console import printable
 from ftree_cli.threads import blocks, map_in_order
 
 BLOCK_CELLS = 1 << 18
+BAND_ROWS = 64  # transposed at a time, so that they stay in the cache
 # Parquet pays for every column of every row group, so a wide table needs few, large groups.
 ROW_GROUP_CELLS = 1 << 22
 WIDE_ROW_GROUP_CELLS = 1 << 25
@@ -94,28 +96,24 @@ def _labelled_blocks(
     labels: pa.Array, matrices: Iterable[Floats], height: int
 ) -> Iterator[tuple[pa.Array, Floats]]:
     """Cut and join successive matrices into blocks of one height, each with its rows' labels."""
-    height = max(height, 1)
-    start = filled = 0
-    for matrix in matrices:
-        while len(matrix):
-            size = min(height, len(labels) - start)
-            part, matrix = matrix[: size - filled], matrix[size - filled :]
-            if len(part) == size:
-                block = part
-            else:
-                block = block if filled else np.empty((size, part.shape[1]))
-                block[filled : filled + len(part)] = part
-            filled += len(part)
-            if filled == size:
-                yield labels.slice(start, size), block
-                start, filled = start + size, 0
+    pending = iter(matrices)
+    rest = np.empty((0, 0))
+    for rows in blocks(len(labels), max(height, 1)):
+        parts, lacking = [], rows.stop - rows.start
+        while lacking:
+            rest = rest if len(rest) else next(pending)
+            parts.append(rest[:lacking])
+            rest, lacking = rest[lacking:], lacking - len(parts[-1])
+        block = parts.pop() if len(parts) == 1 else np.concatenate(parts)
+        del parts
+        yield labels[rows], block
+    next(pending, None)  # lets a generator finish, and close its progress bar
 
 
 def _wide_batch(header: list[str], labels: pa.Array, matrix: Floats) -> pa.RecordBatch:
-    by_column = np.empty(matrix.shape[::-1]) if matrix.flags.c_contiguous else matrix.T
-    if matrix.flags.c_contiguous:
-        for band in blocks(len(matrix), 64):  # a band at a time stays in the cache
-            by_column[:, band] = matrix[band].T
+    by_column = np.empty(matrix.shape[::-1])
+    for band in blocks(len(matrix), BAND_ROWS):
+        by_column[:, band] = matrix[band].T
     cells, height = _to_array(by_column.ravel()), len(matrix)
     columns = [cells.slice(start, height) for start in range(0, len(cells), height)]
     return pa.RecordBatch.from_arrays([labels, *columns], names=header)
@@ -141,8 +139,6 @@ def _write_batches(batches: Iterator[pa.RecordBatch], stream: BinaryIO, format: 
 
 
 def _printable(piece: Any) -> bytes:
-    from ftree_cli.reports.console import printable
-
     return printable(str(piece, "utf-8"), keep="\n\t").encode()
 
 

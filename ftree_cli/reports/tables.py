@@ -2,8 +2,9 @@
 
 import logging
 import shutil
-from collections.abc import Iterable
-from typing import Any, TextIO
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TextIO
 
 import pyarrow as pa
 from rich import box
@@ -17,43 +18,82 @@ from ftree_cli.reports.console import printable
 log = logging.getLogger(__name__)
 
 MOST_ROWS = 1_000
+MOST_COLUMNS = 24  # a table with more is a matrix, of which one screen's width is shown
 NARROWEST_TEXT = 16
 GAP = 2  # between columns
 DIGITS = 5
 
 
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    cells: list[str]
+    is_text: bool
+
+    @classmethod
+    def of(cls, batches: Sequence[pa.RecordBatch], index: int) -> Self:
+        values = [value for batch in batches for value in batch.column(index)[:MOST_ROWS].to_pylist()]
+        is_text = any(isinstance(value, str) for value in values)
+        return cls(printable(batches[0].field(index).name), list(map(_cell, values[:MOST_ROWS])), is_text)
+
+    @property
+    def width(self) -> int:
+        return max(map(cell_len, [self.name, *self.cells]))
+
+    @property
+    def least_width(self) -> int:
+        return min(self.width, NARROWEST_TEXT) if self.is_text else self.width
+
+
 def print_table(batches: Iterable[pa.RecordBatch], file: TextIO) -> None:
     """Print as many rows and columns as a person can take in, and say so if there are more."""
-    batches = iter(batches)
-    shown = [next(batches)]
-    while sum(map(len, shown)) <= MOST_ROWS and (batch := next(batches, None)) is not None:
+    shown = []
+    for batch in batches:
         shown.append(batch)
-    names = shown[0].schema.names
-    width = shutil.get_terminal_size().columns
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, GAP - 1, 0, 0), pad_edge=False)
-    columns: list[list[str]] = []
-    room = width + GAP
-    for index, name in enumerate(map(printable, names)):
-        values = [value for batch in shown for value in batch.column(index)[:MOST_ROWS].to_pylist()]
-        cells = [_cell(value) for value in values[:MOST_ROWS]]
-        is_text = any(isinstance(value, str) for value in values)
-        widest = max(map(cell_len, [name, *cells]))
-        wraps = widest > NARROWEST_TEXT and (is_text or widest > width // 2)
-        room -= GAP + (NARROWEST_TEXT if wraps else widest)
-        if room < 0 and columns:
+        if sum(map(len, shown)) > MOST_ROWS:
             break
-        table.add_column(
-            Text(name), justify="left" if is_text else "right", overflow="fold", no_wrap=not wraps
-        )
-        columns.append(cells)
-    for row in zip(*columns, strict=True):
-        table.add_row(*map(Text, row))
-    Console(file=file, width=width, force_terminal=file.isatty()).print(table)
+    column_count = shown[0].num_columns
+    console = Console(file=file, width=shutil.get_terminal_size().columns, force_terminal=file.isatty())
+    panels = _panels(
+        [_Column.of(shown, index) for index in range(min(column_count, MOST_COLUMNS))], console.width
+    )
+    omissions = [f"the first {MOST_ROWS:,} rows"] if sum(map(len, shown)) > MOST_ROWS else []
+    if column_count > MOST_COLUMNS:
+        panels = panels[:1]
+        omissions.append(f"{len(panels[0])} of {column_count:,} columns")
+    for count, panel in enumerate(panels):
+        if count:
+            console.line()
+        console.print(_table(panel, console.width))
+    if omissions:
+        log.warning("This shows %s. For all of it add -o FILE or --format csv.", " and ".join(omissions))
 
-    parts = [f"the first {MOST_ROWS:,} rows"] if sum(map(len, shown)) > MOST_ROWS else []
-    parts += [f"{len(columns)} of {len(names):,} columns"] if len(columns) < len(names) else []
-    if parts:
-        log.warning("This shows %s. For the whole table add -o FILE or --format csv.", " and ".join(parts))
+
+def _panels(columns: list[_Column], width: int) -> list[list[_Column]]:
+    """Columns that do not fit continue below, beside the first one again."""
+    first, *others = columns
+    panels = [[first]]
+    for column in others:
+        if len(panels[-1]) > 1 and _least_width([*panels[-1], column]) > width:
+            panels.append([first])
+        panels[-1].append(column)
+    return panels
+
+
+def _least_width(columns: list[_Column]) -> int:
+    return sum(column.least_width + GAP for column in columns) - GAP
+
+
+def _table(columns: list[_Column], width: int) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, GAP - 1, 0, 0), pad_edge=False)
+    fits = _least_width(columns) <= width
+    for column in columns:
+        justify: Any = "left" if column.is_text else "right"
+        stays_whole = fits and column.least_width == column.width
+        table.add_column(Text(column.name), justify=justify, overflow="fold", no_wrap=stays_whole)
+    for row in zip(*(column.cells for column in columns), strict=True):
+        table.add_row(*map(Text, row))
+    return table
 
 
 def _cell(value: Any) -> str:
