@@ -2,8 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Self
 
 import numpy as np
@@ -35,7 +37,7 @@ class Condition:
         return passes | np.isnan(values) if self.missing else passes
 
     def text(self, column: Predictor) -> str:
-        name = _quoted(column.name, "`", r"[^\W\d][\w.]*")
+        name = name_text(column)
         if column.kind in ("category", "ordered"):
             passing = np.flatnonzero(self.holds(np.arange(len(column.levels), dtype=np.float64)))
             passes_none, passes_all = len(passing) == 0, len(passing) == len(column.levels)
@@ -69,11 +71,44 @@ def rule_text(conditions: Iterable[Condition], columns: Sequence[Predictor]) -> 
     return " & ".join(condition.text(columns[condition.predictor]) for condition in conditions)
 
 
+def name_text(column: Predictor) -> str:
+    return _quoted(column.name, "`", r"[^\W\d][\w.]*")
+
+
 def value_text(value: float, column: Predictor) -> str:
     """The shortest text that reads back as the same threshold."""
     if column.kind == "date":
         return date_texts(np.array([value]))[0]
     return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def roundest(low: float, high: float, column: Predictor) -> float:
+    """The roundest number or date above `low` and at most `high`; of equally round ones, the most central."""
+    if low < high:
+        for value in _round_dates(low, high) if column.kind == "date" else _round_numbers(low, high):
+            if low < value <= high:
+                return value
+    return high
+
+
+def _round_numbers(low: float, high: float) -> Iterator[float]:
+    """Multiples of ever finer powers of ten, and of their halves, next to the middle."""
+    middle = Decimal(low / 2 + high / 2)
+    yield 0.0
+    coarsest = Decimal(min(high - low, sys.float_info.max)).adjusted() + 1
+    for exponent in range(coarsest, coarsest - 3, -1):
+        for step in (Decimal(1).scaleb(exponent), Decimal(5).scaleb(exponent - 1)):
+            nearest = round(middle / step)
+            yield float(nearest * step)
+            yield float((nearest + 1) * step)  # a tie can round down to `low`, which is excluded
+
+
+def _round_dates(low: float, high: float) -> Iterator[float]:
+    """The starts of years, months, days and so on, next to the middle."""
+    middle = np.int64((low + high) / 2 * 1e6).astype("datetime64[us]")
+    for unit in ("Y", "M", "D", "h", "m", "s", "ms", "us"):
+        starts = middle.astype(f"datetime64[{unit}]") + np.arange(2)
+        yield from (starts.astype("datetime64[us]").astype(np.int64) / 1e6).tolist()
 
 
 def _membership(name: str, levels: Sequence[str], passing: Sequence[int]) -> str:

@@ -1,0 +1,88 @@
+"""Decides what kind of outcome a RuleFit model has, and checks that the settings suit it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ftree_cli.data import Dataset, Grid, Response
+from ftree_cli.errors import FtreeError, UsageError
+from ftree_cli.rules.folds import FOLDS
+from ftree_cli.rules.settings import Family, RuleSettings
+
+MOST_CLASSES = 100
+
+
+def with_family(data: Dataset, asked: Family | None) -> tuple[Dataset, Family]:
+    """Settle the family, and turn numbers that stand for classes into classes."""
+    first, *others = data.responses
+    classes = [response.name for response in data.responses if response.grid.kind == "class"]
+    if classes and others:
+        raise UsageError(f"{classes[0]} holds classes, so it needs a model of its own. Give one target.")
+    if classes and asked in ("gaussian", "poisson"):
+        raise UsageError(f"--family {asked} needs numbers, but {first.name} holds classes. Leave it out.")
+    is_single = not others and first.grid.kind in ("scalar", "class")
+    is_zero_one = is_single and np.array_equal(np.unique(first.values), [0, 1])
+    if asked == "gaussian" or (asked is None and not classes and not is_zero_one):
+        return data, "gaussian"
+    if not is_single:
+        raise UsageError(
+            f"--family {asked} takes a single --target. Curves and several targets are gaussian."
+        )
+    if asked == "poisson":
+        _check_counts(data)
+        return data, "poisson"
+    response = _as_classes(first)
+    count = len(response.grid)
+    if asked == "binomial" and count > 2:
+        raise FtreeError(
+            f"{first.name} has {count} classes, and binomial takes two. Use --family multinomial."
+        )
+    return replace(data, responses=(response,)), asked or ("binomial" if count == 2 else "multinomial")
+
+
+def check_settings(data: Dataset, family: Family, settings: RuleSettings) -> None:
+    rows = len(data.predictors.values)
+    if rows < FOLDS:
+        raise FtreeError(
+            f"Rules are validated on {FOLDS} folds, which takes {FOLDS} rows. The data has {rows}."
+        )
+    if settings.select == "skope" and family != "binomial":
+        raise UsageError(f"--select skope needs a target with two classes, and this one is {family}.")
+    if settings.monotone and family == "multinomial":
+        raise UsageError("--monotone needs an outcome that can rise or fall, which several classes cannot.")
+    kinds = {column.name: column.kind for column in data.predictors.columns}
+    for name in settings.monotone:
+        if name not in kinds:
+            raise FtreeError(f"--monotone {name}: no such predictor. There are {', '.join(kinds)}.")
+        if kinds[name] == "category":
+            raise FtreeError(f"--monotone {name}: its categories have no order. Give one with --ordered.")
+
+
+def _check_counts(data: Dataset) -> None:
+    (response,) = data.responses
+    row = int(response.values.argmin())
+    if response.values[row, 0] < 0:
+        raise FtreeError(
+            f"{response.name} is {response.values[row, 0]:g} for {data.predictors.ids[row]}, but counts"
+            " cannot be negative. Use --family gaussian."
+        )
+    if not response.values.any():
+        raise FtreeError(f"{response.name} is 0 in every row, so it has no log rate to fit.")
+
+
+def _as_classes(response: Response) -> Response:
+    """One-hot, over the classes that occur."""
+    if response.grid.kind == "class":
+        found, codes = np.unique(response.values.argmax(axis=1), return_inverse=True)
+        labels = [response.grid.labels[index] for index in found]
+    else:
+        found, codes = np.unique(response.values[:, 0], return_inverse=True)
+        labels = [repr(value + 0.0).removesuffix(".0") for value in found.tolist()]
+    if len(labels) == 1:
+        raise FtreeError(f"{response.name} is {labels[0]} in every row. Classification needs two classes.")
+    if len(labels) > MOST_CLASSES:
+        raise FtreeError(
+            f"{response.name} has {len(labels):,} classes, and rules take at most {MOST_CLASSES}."
+            " Merge the rare ones."
+        )
+    return Response(response.name, Grid.labelled("class", labels), np.eye(len(labels))[codes])

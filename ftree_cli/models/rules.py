@@ -1,0 +1,104 @@
+"""A RuleFit model: an intercept, and a weight or an effect curve for each of its terms."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ftree_cli.data import Floats, Schema
+from ftree_cli.rules.losses import logistic, rate, softmax
+from ftree_cli.rules.settings import Family
+from ftree_cli.rules.terms import Term, term_values
+from ftree_cli.threads import blocks, run_all
+
+ROWS_PER_BLOCK = 8192
+
+
+@dataclass(frozen=True)
+class RuleModel:
+    """Scores lie side by side as the responses do. Two classes have one score: the second's log odds."""
+
+    schema: Schema
+    family: Family
+    terms: tuple[Term, ...]  # most important first
+    intercept: Floats  # (scores,)
+    effects: Floats  # (terms, scores)
+    means: Floats  # of the terms over the training rows: a rule's support
+    deviations: Floats  # their standard deviations
+    scales: Floats  # of each response, which make several comparable
+    settings: dict[str, Any]
+
+    def predict(self, rows: Floats, jobs: int) -> Floats:
+        scores = np.empty((len(rows), len(self.intercept)))
+
+        def score(block: slice) -> None:
+            scores[block] = self.intercept + self.term_values(rows[block]).T @ self.effects
+
+        run_all(score, blocks(len(rows), ROWS_PER_BLOCK), jobs)
+        return expected_values(scores, self.family)
+
+    def partial_dependence(self, background: Floats, of: Sequence[int], points: Floats, jobs: int) -> Floats:
+        """A term is a product over predictors, so the background's factors average apart from the points'."""
+        behind = np.ascontiguousarray(background.T)
+        at = np.empty((len(behind), len(points)))
+        at[list(of)] = points.T
+        values = np.empty((len(self.terms), len(points)))
+        for term, row in zip(self.terms, values, strict=True):
+            averaged = term_values(term, behind, [p for p in term.predictors if p not in of]).mean()
+            row[:] = averaged * term_values(term, at, [p for p in term.predictors if p in of])
+        scores = self.intercept + values.T @ self.effects
+        return np.hstack([-scores, scores]) if self.family == "binomial" else scores
+
+    def term_values(self, rows: Floats) -> Floats:
+        """Of shape (terms, rows)."""
+        columns = np.ascontiguousarray(rows.T)
+        values = np.empty((len(self.terms), len(rows)))
+        for term, row in zip(self.terms, values, strict=True):
+            row[:] = term_values(term, columns)
+        return values
+
+    def magnitudes(self) -> Floats:
+        """The root mean square of each term's effects. Several responses count in their own spreads."""
+        if len(self.scales) == 1:
+            return root_mean_squares(self.effects)
+        parts = [root_mean_squares(self.effects[:, span]) for span in self.schema.spans.values()]
+        return root_mean_squares(np.column_stack(parts) / self.scales)
+
+    def term_importance(self) -> Floats:
+        return self.magnitudes() * self.deviations
+
+    def importance(self, rows: Floats | None) -> Floats:
+        """Of each predictor: over the training rows, or as the mean of its local importance at `rows`."""
+        if rows is None:
+            return self.term_importance() @ self._shares()
+        return np.sum([block.sum(axis=0) for block in self._local_blocks(rows)], axis=0) / len(rows)
+
+    def local_importance(self, rows: Floats) -> Floats:
+        """Of shape (rows, predictors)."""
+        return np.vstack(list(self._local_blocks(rows)))
+
+    def _local_blocks(self, rows: Floats) -> Iterator[Floats]:
+        weighted_shares = self.magnitudes()[:, None] * self._shares()
+        for block in blocks(len(rows), ROWS_PER_BLOCK):
+            yield np.abs(self.term_values(rows[block]).T - self.means) @ weighted_shares
+
+    def _shares(self) -> Floats:
+        """Each term divided evenly among its predictors."""
+        shares = np.zeros((len(self.terms), len(self.schema.columns)))
+        for term, row in zip(self.terms, shares, strict=True):
+            row[term.predictors] = 1 / len(term.predictors)
+        return shares
+
+
+def expected_values(scores: Floats, family: Family) -> Floats:
+    """Means, or a probability for every class, from scores of shape (rows, scores)."""
+    if family == "binomial":
+        return logistic(np.hstack([-scores, scores]))
+    if family == "multinomial":
+        return softmax(scores, axis=1)
+    return rate(scores) if family == "poisson" else scores
+
+
+def root_mean_squares(rows: Floats) -> Floats:
+    return np.hypot.reduce(rows, axis=1, initial=0.0) / np.sqrt(rows.shape[1])

@@ -1,0 +1,164 @@
+"""Gradient boosting of small trees of random size, whose nodes become the candidate rules."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ftree_cli.data import Bools, Floats, Ints
+from ftree_cli.kernels import kernel, subroutine
+from ftree_cli.rules.losses import LOG, LOGIT, Loss
+from ftree_cli.threads import blocks
+from ftree_cli.trees.grower import Limits, SortedPredictors, Workspace, grow
+from ftree_cli.trees.nodes import NODE, ROW, Forest, Tree, leaf_below
+from ftree_cli.trees.squares import ScalarCost
+
+TREES_PER_CALL = 50  # Ctrl-C is heard between calls
+
+
+@dataclass(frozen=True)
+class Boosting:
+    trees: int
+    rate: float  # 0 makes it bagging
+    share: float  # of the rows, for each tree
+    mean_leaves: float
+    max_depth: int
+    min_bucket: int
+    mtry: int
+
+
+class Draws(NamedTuple):
+    """Every random choice of a run."""
+
+    is_drawn: Bools  # twice round the rows; each tree reads it from its own offset
+    offsets: Ints
+    leaves: Ints
+    seeds: Ints
+    picks: Floats  # uniform; they choose the column that each tree is grown on
+
+    @classmethod
+    def of(cls, rows: int, plan: Boosting, rng: np.random.Generator) -> Self:
+        is_drawn = np.tile(rng.permutation(rows) < plan.share * rows, 2)
+        leaves = 2 + rng.exponential(plan.mean_leaves - 1.5, plan.trees).astype(np.int64)
+        offsets, seeds = rng.integers(rows, size=plan.trees), rng.integers(1, 2**30, plan.trees)
+        return cls(is_drawn, offsets, np.minimum(leaves, 16), seeds, rng.random(plan.trees))
+
+
+class State(NamedTuple):
+    """The boosted model at each row."""
+
+    link: int
+    targets: Floats  # (columns, rows), as are the next three
+    scores: Floats
+    residuals: Floats
+    curvatures: Floats
+    weights: Floats  # 1 for the rows of the current tree
+    leaves: Ints
+    totals: Floats  # (2, nodes): of residuals and of curvatures
+    energies: Floats  # running totals of the columns' squared residuals
+
+
+def boost(values: Floats, level_counts: Ints, loss: Loss, plan: Boosting, draws: Draws) -> Forest:
+    """The forest lists no members."""
+    predictors, cost = SortedPredictors.of(values, level_counts), ScalarCost.of(np.empty(len(values)))
+    most_leaves = int(draws.leaves.max())
+    limits = Limits(plan.mtry, 2 * plan.min_bucket, plan.min_bucket, plan.max_depth, 0.0, most_leaves)
+    work = Workspace.of(predictors, limits, cost.values.reshape(-1, 1))
+    state = State(
+        link=loss.link,
+        targets=loss.targets,
+        scores=loss.baseline()[:, None].repeat(len(values), axis=1),
+        residuals=np.empty(loss.targets.shape),
+        curvatures=np.ones(loss.targets.shape),
+        weights=np.empty(len(values)),
+        leaves=np.empty(len(values), ROW),
+        totals=np.empty((2, len(work.nodes))),
+        energies=np.empty(len(loss.targets)),
+    )
+    nodes = np.empty(int((2 * draws.leaves - 1).sum()), NODE)
+    levels = np.empty(int(draws.leaves.sum() * level_counts.max()), np.int32)
+    forest = Forest(nodes, levels, np.empty(0, ROW), np.zeros((plan.trees + 1, 3), np.int64))
+    for trees in blocks(plan.trees, TREES_PER_CALL):
+        _add_trees(
+            trees.start, trees.stop, plan.rate, values, predictors, cost, limits, draws, state, work, forest
+        )
+    return forest._replace(nodes=nodes[: forest.starts[-1, 0]], levels=levels[: forest.starts[-1, 1]].copy())
+
+
+@kernel()
+def _add_trees(
+    first: int,
+    stop: int,
+    rate: float,
+    values: Floats,
+    predictors: SortedPredictors,
+    cost: ScalarCost,
+    limits: Limits,
+    draws: Draws,
+    state: State,
+    work: Workspace,
+    forest: Forest,
+) -> None:
+    """Each tree is grown on one column of residuals and then fitted to all, so width costs little."""
+    for index in range(first, stop):
+        _update_residuals(state)
+        column = 0
+        while state.energies[column] < draws.picks[index] * state.energies[-1]:
+            column += 1
+        is_drawn = draws.is_drawn[draws.offsets[index] :]
+        for row in range(len(values)):
+            cost.values[row], state.weights[row] = state.residuals[column, row], is_drawn[row]
+        mtry, min_split, min_bucket, max_depth, cp, _, screen = limits
+        sized = Limits(mtry, min_split, min_bucket, max_depth, cp, draws.leaves[index], screen)
+        count = grow(cost, predictors, state.weights, sized, draws.seeds[index], work)
+        tree = Tree(work.nodes[:count], work.levels[: work.state[1]], forest.members)
+        _append(tree, index, forest)
+        for row in range(len(values)):
+            state.leaves[row] = leaf_below(tree, 0, values[row])
+        _step(state, rate)
+
+
+@subroutine()
+def _update_residuals(state: State) -> None:
+    """Classes are boosted each against the rest."""
+    energy = 0.0
+    for column in range(len(state.scores)):
+        for row in range(len(state.weights)):
+            mean = state.scores[column, row]
+            if state.link == LOGIT:
+                mean = 1 / (1 + np.exp(-mean))
+                state.curvatures[column, row] = mean * (1 - mean)
+            elif state.link == LOG:
+                mean = np.exp(mean)
+                # The larger of the two keeps Newton's step from overshooting a big count.
+                state.curvatures[column, row] = max(mean, state.targets[column, row])
+            residual = state.residuals[column, row] = state.targets[column, row] - mean
+            energy += residual * residual
+        state.energies[column] = energy
+
+
+@subroutine()
+def _step(state: State, rate: float) -> None:
+    """Move each leaf's rows by a share of Newton's step."""
+    residuals, curvatures = state.totals[0], state.totals[1]
+    for column in range(len(state.scores)):
+        for node in range(len(residuals)):
+            residuals[node], curvatures[node] = 0.0, 1.0
+        for row in range(len(state.leaves)):
+            residuals[state.leaves[row]] += state.residuals[column, row]
+            curvatures[state.leaves[row]] += state.curvatures[column, row]
+        for node in range(len(residuals)):
+            residuals[node] *= rate / curvatures[node]
+        for row in range(len(state.leaves)):
+            state.scores[column, row] += residuals[state.leaves[row]]
+
+
+@subroutine()
+def _append(tree: Tree, index: int, forest: Forest) -> None:
+    first_node, first_level = forest.starts[index, 0], forest.starts[index, 1]
+    for node in range(len(tree.nodes)):
+        forest.nodes[first_node + node] = tree.nodes[node]
+    for level in range(len(tree.levels)):
+        forest.levels[first_level + level] = tree.levels[level]
+    forest.starts[index + 1, 0] = first_node + len(tree.nodes)
+    forest.starts[index + 1, 1] = first_level + len(tree.levels)

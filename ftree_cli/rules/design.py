@@ -1,0 +1,103 @@
+"""The design matrix: a column of ones, the linear terms, and the rules as bitsets."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ftree_cli.data import Floats, Ints
+from ftree_cli.rules.bitsets import WORD, Bits, add_sums, add_weights, count_overlaps, counts, unpack
+from ftree_cli.threads import blocks
+
+WORDS_PER_BLOCK = 32
+
+
+class Fit(NamedTuple):
+    """Weights for some of a design's terms."""
+
+    terms: Ints  # ascending; the first is 0, the intercept
+    weights: Floats  # (columns, terms)
+
+    @classmethod
+    def constant(cls, scores: Floats) -> Self:
+        return cls(np.zeros(1, np.int64), scores[:, None].copy())
+
+    @property
+    def size(self) -> int:
+        return len(self.terms) - 1
+
+    def including(self, others: Ints) -> Self:
+        """The same model, with weights of zero for other terms."""
+        terms = np.sort(np.concatenate([self.terms, others]))
+        weights = np.zeros((len(self.weights), len(terms)))
+        weights[:, terms.searchsorted(self.terms)] = self.weights
+        return type(self)(terms, weights)
+
+    def pruned(self) -> Self:
+        is_used = np.logical_or.reduce(self.weights != 0)
+        is_used[0] = True
+        return type(self)(self.terms[is_used], self.weights.compress(is_used, axis=1))
+
+
+@dataclass(frozen=True)
+class Design:
+    """Terms are numbered through `dense` and then `bits`. Products are means over the rows."""
+
+    dense: Floats  # (1 + linear terms, rows)
+    bits: Bits  # (rules, words)
+
+    def __len__(self) -> int:
+        return len(self.dense) + len(self.bits)
+
+    @property
+    def rows(self) -> int:
+        return self.dense.shape[1]
+
+    def take(self, terms: Ints) -> Self:
+        """The design of some terms, given in ascending order."""
+        first_rule = terms.searchsorted(len(self.dense))
+        return type(self)(self.dense[terms[:first_rule]], self.bits[terms[first_rule:] - len(self.dense)])
+
+    def scores(self, fit: Fit) -> Floats:
+        used = self.take(fit.terms)
+        scores = np.dot(fit.weights[:, : len(used.dense)], used.dense)
+        add_weights(used.bits, fit.weights[:, len(used.dense) :].copy(), scores)
+        return scores
+
+    def products(self, values: Floats) -> Floats:
+        """Of each row of `values` with each term."""
+        sums = np.zeros((len(values), len(self.bits)))
+        add_sums(self.bits, values, np.zeros((8, 256)), sums)
+        return np.hstack([values @ self.dense.T, sums]) / self.rows
+
+    def squares(self) -> Floats:
+        return np.concatenate([np.square(self.dense).sum(axis=1), counts(self.bits)]) / self.rows
+
+    def gram_rows(self, terms: Ints) -> Floats:
+        """The products of some terms, given in ascending order, with all."""
+        dense = terms[terms < len(self.dense)]
+        rules = terms[len(dense) :]
+        overlaps = np.empty((len(rules), len(self.bits)))
+        count_overlaps(self.bits[rules - len(self.dense)], self.bits, overlaps)
+        rows = np.empty((len(terms), len(self)))
+        rows[: len(dense)] = self._dense_products[dense]
+        rows[len(dense) :, : len(self.dense)] = self._dense_products[:, rules].T
+        np.multiply(overlaps, 1 / self.rows, out=rows[len(dense) :, len(self.dense) :])
+        return rows
+
+    def weighted_gram(self, weights: Floats) -> Floats:
+        """All products under row weights, to float32 accuracy: enough to steer Newton's method."""
+        gram, scale = np.zeros((len(self), len(self))), weights.mean()
+        roots = np.sqrt(weights / scale).astype(np.float32)
+        for words in blocks(self.bits.shape[1], WORDS_PER_BLOCK):
+            rows = slice(words.start * WORD, words.stop * WORD)
+            flags = unpack(np.ascontiguousarray(self.bits[:, words]), len(roots[rows]))
+            block = np.concatenate([self.dense[:, rows], flags], dtype=np.float32)
+            block *= roots[rows]
+            gram += block @ block.T
+        return gram * (scale / self.rows)
+
+    @cached_property
+    def _dense_products(self) -> Floats:
+        return self.products(self.dense)

@@ -1,0 +1,57 @@
+"""The lasso and the group lasso, by a working set: only terms that break the optimality conditions enter."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ftree_cli.data import Floats, Ints
+from ftree_cli.rules.descent import Penalty, lengths
+from ftree_cli.rules.design import Fit
+from ftree_cli.rules.problems import Problem
+
+LEAST_ENTERING = 30
+
+
+class Effort(NamedTuple):
+    tolerance: float  # in the optimality conditions, as a share of each term's price
+    rounds: int
+
+
+ROUGH = Effort(0.05, 6)
+FINE = Effort(0.002, 40)
+
+
+def solve(problem: Problem, start: Fit, penalty: Penalty, effort: Effort, among: Ints | None = None) -> Fit:
+    """Minimise the mean loss plus the penalty, over all terms or those `among`, which include `start`'s."""
+    among = np.arange(len(penalty.prices)) if among is None else among
+    fit, offered = start, penalty.take(among)
+    for _ in range(effort.rounds if len(among) > 1 else 0):
+        slopes, used = problem.slopes(fit, among), among.searchsorted(fit.terms)
+        breaches = _breaches(slopes, used, fit.weights, offered)
+        if breaches.max() <= effort.tolerance:
+            break
+        breaches[used] = 0
+        entering = np.flatnonzero(breaches > 0)
+        # Near copies of a rule break the conditions together, and one of them mends it for all.
+        worst = np.argsort(-breaches[entering], kind="stable")[: LEAST_ENTERING + fit.size // 2]
+        fit = fit.including(among[entering[worst]])
+        slopes = slopes.take(among.searchsorted(fit.terms), axis=1)
+        fit = problem.improve(fit, slopes, penalty.take(fit.terms), effort.tolerance / 3).pruned()
+    return fit
+
+
+def strength_of_first_entry(problem: Problem, constant: Fit, penalty: Penalty) -> float:
+    """The multiple of `penalty` above which no term is worth its price."""
+    slopes = penalty.permitted(problem.slopes(constant, np.arange(len(penalty.prices))))
+    return float((lengths(slopes)[1:] / penalty.prices[1:]).max(initial=0.0))
+
+
+def _breaches(slopes: Floats, used: Ints, weights: Floats, penalty: Penalty) -> Floats:
+    """How far each term is from optimal. At the optimum, a used term's slopes just pay for its weights."""
+    prices, permitted = penalty.prices.copy(), penalty.permitted(slopes)
+    prices[0] = prices[1:].min()
+    breaches = lengths(permitted) - prices
+    unpaid = np.where(weights == 0, permitted[:, used], slopes[:, used])
+    unpaid[:, 1:] -= weights[:, 1:] * (prices[used[1:]] / lengths(weights[:, 1:]))
+    breaches[used] = lengths(unpaid)
+    return breaches / prices

@@ -1,0 +1,144 @@
+"""What a model's scores are judged by. Targets and scores have the shape (columns, rows)."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from ftree_cli.data import Bools, Floats, Ints
+
+IDENTITY, LOGIT, LOG = range(3)
+LARGEST_EXPONENT = 700.0
+
+
+def softmax(scores: Floats, axis: int) -> Floats:
+    odds = np.exp(scores - scores.max(axis=axis, keepdims=True))
+    return odds / odds.sum(axis=axis, keepdims=True)
+
+
+def logistic(scores: Floats) -> Floats:
+    return 1 / (1 + rate(-scores))
+
+
+def rate(scores: Floats) -> Floats:
+    return np.exp(np.minimum(scores, LARGEST_EXPONENT))
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Half the squared error. Subclasses give the other families."""
+
+    targets: Floats
+    link: ClassVar[int] = IDENTITY
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, targets=self.targets.take(rows, axis=1))
+
+    def baseline(self) -> Floats:
+        """The scores of a model with no terms."""
+        return self.targets.mean(axis=1)
+
+    def errors(self, scores: Floats) -> Floats:
+        """Each row's loss."""
+        return np.square(self.targets - scores).sum(axis=0) / 2
+
+    def residuals(self, scores: Floats) -> Floats:
+        """Minus the loss's derivative."""
+        return self.targets - scores
+
+    def curvatures(self, scores: Floats) -> Floats:
+        """Each row's second derivative, or one number that stands for those of all its columns."""
+        return np.ones(scores.shape[1])
+
+    def strata(self) -> Ints:
+        """Groups of rows that every fold should have its share of."""
+        return np.zeros(self.targets.shape[1], np.int64)
+
+    def _smoothed_means(self) -> Floats:
+        """Finite on a log scale, also when a fold lacks a class."""
+        return (self.targets.sum(axis=1) + 0.01) / (self.targets.shape[1] + 0.02)
+
+
+@dataclass(frozen=True)
+class GappySquares(Loss):
+    """Half the squared error at the observed points of curves. `targets` only guide the boosting."""
+
+    curves: Floats  # (rows, points)
+    observed: Bools
+    basis: Floats  # (columns, points), orthonormal
+
+    def take(self, rows: Ints) -> Self:
+        return replace(super().take(rows), curves=self.curves[rows], observed=self.observed[rows])
+
+    def errors(self, scores: Floats) -> Floats:
+        misses = self._misses(scores)
+        return np.einsum("ij,ij->i", misses, misses) / 2
+
+    def residuals(self, scores: Floats) -> Floats:
+        return self.basis @ self._misses(scores).T
+
+    def _misses(self, scores: Floats) -> Floats:
+        misses = scores.T @ self.basis
+        np.subtract(self.curves, misses, out=misses)
+        return np.multiply(misses, self.observed, out=misses)
+
+
+class Binomial(Loss):
+    link = LOGIT
+
+    def baseline(self) -> Floats:
+        share = self._smoothed_means()
+        return np.log(share / (1 - share))
+
+    def errors(self, scores: Floats) -> Floats:
+        return (np.log1p(np.exp(-np.abs(scores))) + np.maximum(scores, 0) - self.targets * scores)[0]
+
+    def residuals(self, scores: Floats) -> Floats:
+        return self.targets - logistic(scores)
+
+    def curvatures(self, scores: Floats) -> Floats:
+        chances = logistic(scores[0])
+        return chances * (1 - chances)
+
+    def strata(self) -> Ints:
+        return self.targets[0].astype(np.int64)
+
+
+class Multinomial(Loss):
+    link = LOGIT
+
+    def baseline(self) -> Floats:
+        return np.log(self._smoothed_means())
+
+    def errors(self, scores: Floats) -> Floats:
+        below_top = scores - scores.max(axis=0)
+        return np.log(np.exp(below_top).sum(axis=0)) - (self.targets * below_top).sum(axis=0)
+
+    def residuals(self, scores: Floats) -> Floats:
+        return self.targets - softmax(scores, axis=0)
+
+    def curvatures(self, scores: Floats) -> Floats:
+        chances = softmax(scores, axis=0)
+        return 1.2 * (chances * (1 - chances)).max(axis=0)  # the largest eigenvalue is 1 to 2 times this
+
+    def strata(self) -> Ints:
+        return self.targets.argmax(axis=0)
+
+
+class Poisson(Loss):
+    """Half the deviance."""
+
+    link = LOG
+
+    def baseline(self) -> Floats:
+        return np.log(self._smoothed_means())
+
+    def errors(self, scores: Floats) -> Floats:
+        logs = np.log(np.where(self.targets > 0, self.targets, 1))
+        return (rate(scores) - self.targets + self.targets * (logs - scores))[0]
+
+    def residuals(self, scores: Floats) -> Floats:
+        return self.targets - rate(scores)
+
+    def curvatures(self, scores: Floats) -> Floats:
+        return rate(scores[0])

@@ -1,0 +1,140 @@
+"""Chooses the selector and the number of terms by cross-validation, with the rules regrown in each fold."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ftree_cli.data import Floats, Ints
+from ftree_cli.rules.folds import Fold, Recipe, held_out_sets
+from ftree_cli.rules.pool import Task
+from ftree_cli.rules.settings import MOST_TERMS
+from ftree_cli.threads import map_in_order
+
+PATH_STEP = 0.8
+PATH_BATCH = 3  # steps between looks at the validation error
+WEAKEST_PENALTY = 1e-4  # as a share of the strongest
+PATIENCE = 3  # steps
+LEAST_PROGRESS = 0.005
+NEGLIGIBLE = 1e-5  # of a constant's error
+LINEAR_REACH = 1.5  # times the lasso's error
+RELAXATION = 0.5
+MOST_RELAXED_TERMS = 60
+BUDGETS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500, MOST_TERMS)
+MOST_FORWARD_TERMS = 30
+
+
+class Trial(NamedTuple):
+    recipe: Recipe
+    size: int  # the terms of its model on all rows
+    errors: Floats  # of every held-out row
+    error: float
+
+
+class Validation:
+    """The folds and the final fit advance in step, side by side on threads."""
+
+    def __init__(self, task: Task, jobs: int) -> None:
+        self._settings, self._jobs = task.settings, jobs
+        seeds = np.random.SeedSequence(task.settings.seed)
+        held_out = [np.empty(0, np.int64), *held_out_sets(task.loss.strata(), np.random.default_rng(seeds))]
+        starts = zip(held_out, map(np.random.default_rng, seeds.spawn(len(held_out))), strict=True)
+        self.final, *self.folds = map_in_order(lambda start: Fold(task, *start), starts, jobs)
+
+    @property
+    def held_out(self) -> Ints:
+        return np.concatenate([fold.held_out for fold in self.folds])
+
+    def held_scores(self, trial: Trial) -> Floats:
+        return np.hstack([fold.held_scores(trial.recipe) for fold in self.folds])
+
+    def trials(self, advance: Callable[[int], None]) -> list[Trial]:
+        """Every model that the settings allow. The first has no terms."""
+        select, limit = self._settings.select, self._settings.max_terms
+        path = self._lasso_path()
+        if select == "auto" and self._settings.terms == "both":
+            path += self._linear_path(min(path, key=lambda trial: trial.error))
+        advance(1)
+        recipes = []
+        if select in ("auto", "relaxed"):
+            recipes += _relaxed_recipes(
+                path, limit or (MOST_RELAXED_TERMS if select == "auto" else MOST_TERMS)
+            )
+        if select in ("auto", "forward"):
+            recipes += _forward_recipes(path, limit, MOST_FORWARD_TERMS if select == "auto" else 100)
+        trials = (path if select in ("auto", "lasso", "skope") else path[:1]) + self._attempt(recipes)
+        advance(1)
+        return trials
+
+    def _lasso_path(self) -> list[Trial]:
+        """Weaken the penalty until the validation error has turned."""
+        strongest = strength = self.final.strongest_penalty()
+        path = self._attempt([Recipe("lasso", np.inf)])
+        limit = self._settings.max_terms or 0
+        while strength > WEAKEST_PENALTY * strongest and path[-1].size < MOST_TERMS and not _has_turned(path):
+            # Short steps let the lasso use all of a small budget.
+            is_tight = path[-1].size <= limit and self._settings.select in ("lasso", "relaxed", "skope")
+            strengths = strength * (PATH_STEP ** (0.25 if is_tight else 1)) ** np.arange(1, PATH_BATCH + 1)
+            path += self._attempt([Recipe("lasso", each) for each in strengths.tolist()])
+            strength = path[-1].recipe.strength
+        return path
+
+    def _linear_path(self, rival: Trial) -> list[Trial]:
+        """The lasso without rules, if it comes close.
+
+        Rules flatter the rows that they were grown on, so the lasso takes them even where lines would do.
+        """
+        if not rival.size:
+            return []
+        probe = self._attempt([Recipe("linear", rival.recipe.strength)])
+        if probe[0].error > LINEAR_REACH * rival.error:
+            return []
+        strengths = [rival.recipe.strength * 0.6**step for step in (-3, -2, -1, 1, 2, 3, 4)]
+        return probe + self._attempt([Recipe("linear", strength) for strength in strengths])
+
+    def _attempt(self, recipes: Sequence[Recipe]) -> list[Trial]:
+        def attempt_all(fold: Fold) -> list[Floats]:
+            return [fold.attempt(recipe) for recipe in recipes]
+
+        by_fold = list(map_in_order(attempt_all, [self.final, *self.folds], self._jobs))
+        errors = [np.concatenate(parts) for parts in zip(*by_fold, strict=True)]
+        sizes = [self.final.fits[recipe].size for recipe in recipes]
+        return [Trial(*trial, float(trial[2].mean())) for trial in zip(recipes, sizes, errors, strict=True)]
+
+
+def choose(trials: Sequence[Trial], most_terms: int) -> Trial:
+    """The best model within the budget once its terms are charged for, if it clearly beats a constant."""
+    constant, rows = trials[0], len(trials[0].errors)
+    charge = min(max(0.3 / rows, 1e-4), 5e-4)  # a share of the error; few rows make its least value noisy
+    allowed = [trial for trial in trials if trial.size <= most_terms]
+    best = min(
+        allowed, key=lambda trial: (trial.error + NEGLIGIBLE * constant.error) * (1 + charge * trial.size)
+    )
+    gains = constant.errors - best.errors
+    standard_error = gains.std() / np.sqrt(rows)
+    return best if gains.mean() > standard_error / 2 else constant
+
+
+def _has_turned(path: Sequence[Trial]) -> bool:
+    """Whether the last steps brought more terms but no real gain."""
+    reach = path[-1].recipe.strength / PATH_STEP**PATIENCE * 0.99
+    earlier = [trial for trial in path if trial.recipe.strength >= reach]
+    best = min(earlier, key=lambda trial: trial.error)
+    has_stalled = min(trial.error for trial in path) >= (1 - LEAST_PROGRESS) * best.error
+    return has_stalled and path[-1].size >= best.size + 10
+
+
+def _relaxed_recipes(path: Sequence[Trial], most_terms: int) -> list[Recipe]:
+    """The lasso's terms at each size, refitted under a weaker penalty."""
+    best = min(path, key=lambda trial: trial.error).recipe.strength
+    by_size = {
+        (trial.recipe.selector, trial.size): trial.recipe for trial in path if 0 < trial.size <= most_terms
+    }
+    return [Recipe("relaxed", min(RELAXATION * source.strength, best), source) for source in by_size.values()]
+
+
+def _forward_recipes(path: Sequence[Trial], limit: int | None, usual_limit: int) -> list[Recipe]:
+    teacher = min(path, key=lambda trial: trial.error)
+    most = min(max(limit or 0, usual_limit), teacher.size)
+    sizes = sorted({size for size in (*BUDGETS, 4, limit or most, most) if 0 < size <= most})
+    return [Recipe("forward", RELAXATION * teacher.recipe.strength, teacher.recipe, size) for size in sizes]
