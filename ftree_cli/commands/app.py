@@ -1,18 +1,25 @@
 """The command line: every subcommand, and what they all share."""
 
-import importlib
-import importlib.util
 from typing import Annotated, Any
 
 import typer
 
 from ftree_cli import __version__
+from ftree_cli.commands.distmat import distmat
+from ftree_cli.commands.effects import effects
+from ftree_cli.commands.fit import fit
+from ftree_cli.commands.importance import importance
 from ftree_cli.commands.options import with_groups
+from ftree_cli.commands.predict import predict
 from ftree_cli.commands.process import reported_failures
+from ftree_cli.commands.reorder import reorder
+from ftree_cli.commands.rules import rules
+from ftree_cli.commands.score import score
+from ftree_cli.commands.show import show
 from ftree_cli.files.formats import check_format
 from ftree_cli.reports.console import set_quiet
 
-COMMANDS = ("fit", "rules", "predict", "importance", "distmat", "reorder", "show", "score", "effects")
+COMMANDS = (fit, rules, predict, importance, distmat, reorder, show, score, effects)
 
 
 def build_app() -> typer.Typer:
@@ -23,10 +30,8 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(_ftree)
-    for name in COMMANDS:
-        if importlib.util.find_spec(f"ftree_cli.commands.{name}"):
-            command = getattr(importlib.import_module(f"ftree_cli.commands.{name}"), name)
-            app.command()(reported_failures()(with_groups(command, _apply_shared_options)))
+    for command in COMMANDS:
+        app.command()(reported_failures()(with_groups(command, _apply_shared_options)))
     return app
 
 

@@ -1,6 +1,7 @@
 """Arrays between NumPy and Arrow, by their buffers. Arrow's own conversions would import pandas."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,13 @@ from ftree_cli.data import Bools, Floats, Ints
 TEXT = pa.large_string()
 
 Texts: TypeAlias = pa.LargeStringArray
+
+
+@contextlib.contextmanager
+def releasing_arrow_memory() -> Iterator[None]:
+    """Arrow keeps what it has freed for its own later use, which would add a file's size to a fit's peak."""
+    yield
+    pa.default_memory_pool().release_unused()
 
 
 def pack_texts(offsets: Ints, content: Any) -> Texts:

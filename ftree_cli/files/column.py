@@ -21,8 +21,8 @@ WRITE_NUMBERS = "Write a plain number or leave the cell empty"
 WRITE_DATES = "Write dates as YYYY-MM-DD"
 PROBE_CELLS = 100
 # 12%, $1,200, (35.5), <0.1, 1.5 m, 20 m3/d
-FIGURE = r"(?:[(<>~\p{Sc}+-]|USD|EUR|GBP){0,2} ?\pN+(?:[.,' ]\pN{3})*(?:[.,]\pN*)?[)-]?\pZ?"
-UNIT = r"(?P<unit>[\pL%°\p{Sc}][\pL\pN%°/.]{0,9}|)"
+FIGURE = r"(?:[(<>~\p{Sc}+-]|USD|EUR|GBP){0,2} ?\d+(?:[.,' ]\d{3})*(?:[.,]\d*)?[)-]?\pZ?"
+UNIT = r"(?P<unit>[A-Za-z%°µ\p{Sc}][^ -]{0,9}|)"
 AMOUNT_SHARE = 0.8
 MOST_UNITS = 3
 # So many different amounts are measurements. Fewer may be categories, as `36 months` and `60 months` are.

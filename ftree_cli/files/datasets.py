@@ -8,7 +8,7 @@ import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Grid, Ints, Predictors, Response, Schema
 from ftree_cli.errors import FtreeError, UsageError
-from ftree_cli.files.arrays import keep_only, to_arrow
+from ftree_cli.files.arrays import keep_only, releasing_arrow_memory, to_arrow
 from ftree_cli.files.ids import default_id_index, picked
 from ftree_cli.files.matching import (
     CurveFiles,
@@ -32,6 +32,7 @@ from ftree_cli.files.writer import Columns
 log = logging.getLogger(__name__)
 
 
+@releasing_arrow_memory()
 def read_dataset(
     predictors_path: str,
     curve_paths: Sequence[str] | None,
@@ -66,6 +67,7 @@ def read_dataset(
     return Dataset(predictors, tuple(map(_without_empty_points, pairing.responses)))
 
 
+@releasing_arrow_memory()
 def read_new_rows(path: str, schema: Schema, *, id_column: str | None = None, jobs: int = 1) -> Predictors:
     """Rows to predict, with their columns found by name and encoded as the model's were."""
     table = read_table(path, jobs)
@@ -79,6 +81,7 @@ def read_new_rows(path: str, schema: Schema, *, id_column: str | None = None, jo
     return Predictors(ids, schema.columns, values, _header(table, id_index))
 
 
+@releasing_arrow_memory()
 def read_outcomes(
     predictors_path: str,
     curve_paths: Sequence[str] | None,
@@ -107,6 +110,7 @@ def read_outcomes(
     return Dataset(predictors, pairing.responses)
 
 
+@releasing_arrow_memory()
 def read_curve_sets(
     paths: Sequence[str], *, long: str | None = None, calendar: bool = False, jobs: int = 1
 ) -> tuple[list[str], tuple[Response, ...]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ftree_cli.data import Floats
 from ftree_cli.errors import FtreeError
-from ftree_cli.files.arrays import to_texts
+from ftree_cli.files.arrays import releasing_arrow_memory, to_texts
 from ftree_cli.files.column import Column
 from ftree_cli.files.ids import counts_rows, locate, picked, read_ids, row_numbers
 from ftree_cli.files.limits import MAX_MAGNITUDE
@@ -29,6 +29,7 @@ def read_matrix(path: str, jobs: int = 1) -> tuple[list[str] | None, Floats]:
     return labels, np.ascontiguousarray(transposed.T)
 
 
+@releasing_arrow_memory()
 def read_distances(path: str, ids: Sequence[str] | None = None, jobs: int = 1) -> tuple[list[str], Floats]:
     """A matrix of distances, in the order of `ids` when they are given."""
     name = source_name(path)

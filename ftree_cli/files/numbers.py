@@ -36,7 +36,7 @@ SEPARATOR = "[, '\u2019\u00a0\u202f]"
 GROUPED = rf"[+-]?[1-9]\d{{0,2}}(({SEPARATOR}\d{{3}})+|(,\d\d)+,\d{{3}})(\.\d*)?"
 NUMBER_IN_ANY_NOTATION = (
     rf"[+\-\x{{2212}}]?((\d+|\d{{1,3}}((\.|{SEPARATOR})\d{{3}})+|\d\d?(,\d\d)+,\d{{3}})([.,]\d*)?|[.,]\d+)"
-    r"([eE][+-]?\d+)?"
+    r"([eE][+-]?\d+)?|[+-]?(?i:inf)"
 )
 EITHER_WAY = r"[+-]?[1-9]\d{0,2}[%s]\d{3}"
 SWAP_MARKS = bytes.maketrans(b".,", b",.")

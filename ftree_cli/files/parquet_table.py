@@ -64,7 +64,7 @@ def read_parquet_table(content: bytes, name: str) -> Table:
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         MAX_CELLS.check(file.metadata.num_rows * file.metadata.num_columns, name)
-        require_memory(2 * 8 * file.metadata.num_rows * file.metadata.num_columns, name)
+        require_memory(2 * 8 * file.metadata.num_rows * file.metadata.num_columns, f"Reading {name}")
         table = file.read(use_threads=False)
         table.validate(full=True)
         return ParquetTable(name, _with_index_first(table))

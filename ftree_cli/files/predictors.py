@@ -99,7 +99,7 @@ def reason_to_leave_out(column: Column) -> str | None:
     texts, codes = column.levels
     present = ~is_missing(texts)
     # Codes such as ticket numbers are often all digits, but measurements do not hold many different words.
-    words = present & matches(texts, r"\pL.*")
+    words = present & matches(texts, "[A-Za-z].*")
     if column.kind == "number" and words.sum() < max(FEWEST_NEARLY_DISTINCT, present.sum() / 10):
         return None
     if present.sum() >= max(FEWEST_NEARLY_DISTINCT, NEARLY_DISTINCT_SHARE * present[codes].sum()):

@@ -19,7 +19,8 @@ from ftree_cli.data import Bools, Ints
 from ftree_cli.errors import FtreeError
 from ftree_cli.files.arrays import Texts, holds, matches, pack_texts, to_arrow, unpack_texts
 from ftree_cli.files.delimited import without_guards
-from ftree_cli.files.limits import MAX_BYTES, MAX_CELLS, MAX_LINE
+from ftree_cli.files.limits import MAX_BYTES, MAX_CELLS, MAX_LINE, MAX_ROWS
+from ftree_cli.memory import require_memory
 from ftree_cli.threads import map_in_order
 
 BLOCK_CHARACTERS = 1 << 22
@@ -67,11 +68,14 @@ def split_text(stream: io.BufferedReader, name: str, jobs: int) -> SplitText:
     delimiter = _find_delimiter(first)
     pieces = _whole_records(itertools.chain([first], texts), delimiter, name)
     blocks = []
-    cell_count = 0
+    cell_count = row_count = 0
     for block in map_in_order(lambda piece: _split(*piece, delimiter, name), pieces, jobs):
         blocks.append(block)
         cell_count += len(block.cells)
+        row_count += len(block.lines)
         MAX_CELLS.check(cell_count, name)
+        MAX_ROWS.check(row_count, name)
+        require_memory(8 * cell_count, f"Reading {name}")
     return SplitText(delimiter, first.startswith('"'), blocks)
 
 

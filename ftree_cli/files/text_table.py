@@ -16,20 +16,19 @@ from ftree_cli.files.arrays import Texts, is_filled, matches, take
 from ftree_cli.files.column import Origin
 from ftree_cli.files.dates import looks_like_date
 from ftree_cli.files.ids import counts_rows
-from ftree_cli.files.limits import MAX_MAGNITUDE
 from ftree_cli.files.numbers import Notation, is_missing, looks_numeric, parse_numbers
 from ftree_cli.files.records import Records, SplitText, split_text
 from ftree_cli.files.table import Table
+from ftree_cli.files.totals import ends_with_totals, is_labelled_total
 from ftree_cli.files.wording import counted, quoted
 from ftree_cli.threads import map_in_order
 
 log = logging.getLogger(__name__)
 
 LEADING_RECORDS = 30
-FEWEST_SUMMED = 3
+MOST_TOTALS_ROWS = 4
 JUDGED_CELLS = 200  # of each record, so that wide files cost no more than others
 NO_UNIT = r"|-+|[(\[].*[)\]]|(?i:units?|text|name|id|date|y+-m+-d+)"
-TOTAL = r"(?i)((grand|sub) ?)?(totals?|totale?s?|sum|summe|suma|gesamt|average|mean)( general| \(.*\))?:?"
 
 
 @dataclass(frozen=True)
@@ -97,17 +96,22 @@ def read_text_table(stream: io.BufferedReader, name: str, jobs: int) -> Table:
     if _starts_with_units(body, len(headers)):
         above = body[0].line
         log.warning("%s: left out line %d, which holds units.", name, above)
-    last = next(_records(text.blocks, backwards=True))
     origin = Origin(name, Notation.of((block.cells for block in text.blocks), text.delimiter, name), "line")
 
     def table_down_to(line: int) -> Table:
         lines, rows = _rows_between(text.blocks, above, line, len(headers), name)
         return TextTable(origin, headers, lines, rows, jobs)
 
-    table = table_down_to(last.line)
-    if _ends_with_totals(table, last):
-        log.warning("%s: left out line %d, which holds totals.", name, last.line)
-        return table_down_to(last.line - 1)
+    trailing = list(itertools.islice(_records(text.blocks, backwards=True), MOST_TOTALS_ROWS))
+    # Totals may be followed by averages, so the first of such rows speaks for them all.
+    labelled = list(
+        itertools.takewhile(lambda record: record.line > above and is_labelled_total(record.start), trailing)
+    )
+    for suspect in reversed(labelled or trailing[:1]):
+        table = table_down_to(suspect.line)
+        if ends_with_totals(table, suspect.start):
+            log.warning("%s: left out the totals from line %d on.", name, suspect.line)
+            return table_down_to(suspect.line - 1)
     return table
 
 
@@ -155,7 +159,9 @@ def _starts_with_units(body: Sequence[_Record], width: int) -> bool:
     cells = body[0].start
     if (_looks_measured(cells) | matches(cells, r"#.+|[+-]?\d+[.,]\d.*")).any():
         return False
-    is_measured = np.any([_looks_measured(start) for start in below], axis=0)
+    cells_below = pa.concat_arrays(below)
+    measured, missing = (test(cells_below).reshape(len(below), -1) for test in (_looks_measured, is_missing))
+    is_measured = measured.any(axis=0) & (measured | missing).all(axis=0)
     return bool((is_measured & ~is_missing(cells)).any() and matches(cells, NO_UNIT)[~is_measured].all())
 
 
@@ -182,31 +188,3 @@ def _rows_between(
         lines.append(block.lines[is_row])
         rows.append(_Rows(block.cells, block.bounds[:-1][is_row]))
     return np.concatenate(lines), rows
-
-
-def _ends_with_totals(table: Table, last: _Record) -> bool:
-    """The label alone is no proof, for Total also names a company."""
-    cells = last.start
-    is_number, is_blank = looks_numeric(cells), ~is_filled(cells)
-    words = np.flatnonzero(~is_number & ~is_blank).tolist()
-    if len(table) < 3 or len(words) > 1:
-        return False
-    if not words:
-        return bool(is_blank[0]) and set(_sums_match(table, is_number, or_means=False)) == {True}
-    if not (is_blank[: words[0]].all() and matches(cells, TOTAL)[words[0]]):
-        return False
-    above = table.column(words[0]).cells[:-1]
-    if matches(above, TOTAL).any():
-        return False
-    is_out_of_place = _looks_measured(above).all() or is_blank.any()
-    return bool(is_out_of_place) or any(_sums_match(table, is_number, or_means=True))
-
-
-def _sums_match(table: Table, is_number: Bools, or_means: bool) -> Iterator[bool]:
-    """For each of these columns that can tell, whether its last number is the sum of the others."""
-    for index in np.flatnonzero(is_number).tolist():
-        values = parse_numbers(table.column(index).cells, table.origin.notation)[0]
-        others = values[:-1][np.abs(values[:-1]) < MAX_MAGNITUDE]
-        if np.count_nonzero(others) >= FEWEST_SUMMED:
-            totals = [others.sum(), others.mean()] if or_means else [others.sum()]
-            yield bool(np.isclose(totals, values[-1], rtol=1e-3, atol=0).any())

@@ -15,6 +15,7 @@ from ftree_cli.files.dates import looks_like_date
 from ftree_cli.files.ids import ID_NAME, counts_rows, overlap, read_ids
 from ftree_cli.files.numbers import looks_numeric, parse_numbers
 from ftree_cli.files.table import Table
+from ftree_cli.files.totals import is_total_curve
 from ftree_cli.files.wording import quoted
 
 log = logging.getLogger(__name__)
@@ -63,6 +64,9 @@ class WideCurves:
             steps = Grid("number", np.arange(1.0, len(table) + 1))
             grid, order = read_grid(self._first) if has_t else (steps, None)
             values = table.numbers(indices)
+            if is_total_curve(ids, values):
+                log.warning("%s: left out the totals in column %s.", table.name, quoted(ids.pop()))
+                values = values[:-1]
         values = values if order is None else values.take(order, axis=1)
         return Curves(table.name, ids, Response(name, grid, values))
 

@@ -101,6 +101,11 @@ def test_curves_without_a_header_are_refused(save, refusal, text):
     assert "Add a header" in refusal(read_curve_sets, [save("y.csv", text)])
 
 
+@pytest.mark.parametrize(("last", "ids"), [(6, ["a", "b", "c"]), (7, ["a", "b", "c", "Total"])])
+def test_a_totals_column_is_known_by_its_sums(save, last, ids):
+    assert read_curve_sets([save("y.csv", f"t,a,b,c,Total\n0,1,2,3,{last}\n1,4,,5,9\n")])[0] == ids
+
+
 def test_very_large_values_load(save):
     _, (response,) = read_curve_sets([save("y.csv", f"t,a\n0,{3.0**299!r}\n")])
     assert response.values.item() == 3.0**299

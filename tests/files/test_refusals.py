@@ -2,6 +2,7 @@
 
 import gzip
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +30,7 @@ BAD_PREDICTORS = {
     "currency": (with_depths("$10", "$20", "$10"), "'$10'"),
     "brackets": (with_depths("(68.524029)", "(68.565668)", "(68.4)"), "'(68.524029)'"),
     "infinity": (with_depths("1", "-Inf", "3"), "line 3", "infinite"),
+    "mostly-infinite": (with_depths("inf", "inf", "3"), "line 2", "infinite"),
     "overflow": (with_depths("1", "1e999", "3"), "line 3", "infinite"),
     "decimals-or-thousands": (with_depths("1.234", "2.345", "3", delimiter=";"), "'1.234'", "thousands"),
     "tabbed-thousands": (with_depths("1,234", "2,345", "3", delimiter="\t"), "'1,234'", "thousands"),
@@ -93,7 +95,7 @@ def test_a_bad_curve_file(save, refusal, case):
 
 def test_files_in_the_wrong_order(save, refusal):
     assert "predictors first" in refusal(read_dataset, save("y.csv", CURVES), [save("x.csv", PREDICTORS)])
-    long = save("long.csv", "well,t,rate\nw1,0,1\n")
+    long = save("long.csv", "well,t,rate\nw1,0,1\nw1,1,2\n")
     assert "predictors first" in refusal(read_dataset, long, ["x.csv"], long="well,t,rate")
 
 
@@ -128,6 +130,12 @@ def test_a_limit_is_named(save, refusal, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, replace(getattr(limits, limit), most=2))
     message = refusal(read_dataset, save("x.csv", PREDICTORS), [], target=["depth"])
     assert f"x.csv is over the limit of 2 {getattr(limits, limit).what}" in message
+
+
+def test_the_docs_state_every_limit():
+    page = (Path(__file__).parents[2] / "docs" / "inputs.md").read_text(encoding="utf-8")
+    stated = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
+    assert [limit for limit in stated if f"{limit.most:,} {limit.what}" not in page] == []
 
 
 def test_too_many_categories(save, refusal):

@@ -102,7 +102,16 @@ def test_group_names_above_the_header_are_passed_over(save):
     assert data.predictors.names == ["a", "b"]
 
 
-@pytest.mark.parametrize(("last", "rows"), [(",12,15", 3), ("Sum,12,15", 3), ("Total,2,6", 4)])
+@pytest.mark.parametrize(
+    ("last", "rows"),
+    [
+        (",12,15", 3),
+        ("Sum,12,15\nMean,4,5", 3),
+        ("Total (3 wells),12,15", 3),
+        ("Total,2,6", 4),
+        ("Total Austral,,5", 4),
+    ],
+)
 def test_a_totals_row_is_known_by_its_sums(save, caplog, last, rows):
     text = f"operator,a,y\nShell,3,4\nYPF,4,5\nShell,5,6\n{last}\n"
     assert len(read_dataset(save("x.csv", text), [], target=["y"]).predictors.ids) == rows
