@@ -34,6 +34,11 @@ class Fit(NamedTuple):
         weights[:, terms.searchsorted(self.terms)] = self.weights
         return type(self)(terms, weights)
 
+    def within(self, terms: Ints) -> Self:
+        """Without the weights of any other terms."""
+        is_kept = np.isin(self.terms, terms, kind="table")
+        return type(self)(self.terms[is_kept], self.weights.compress(is_kept, axis=1))
+
     def pruned(self) -> Self:
         is_used = np.logical_or.reduce(self.weights != 0)
         is_used[0] = True
@@ -67,9 +72,7 @@ class Design:
 
     def products(self, values: Floats) -> Floats:
         """Of each row of `values` with each term."""
-        sums = np.zeros((len(values), len(self.bits)))
-        add_sums(self.bits, values, np.zeros((8, 256)), sums)
-        return np.hstack([values @ self.dense.T, sums]) / self.rows
+        return np.hstack([values @ self.dense.T / self.rows, self._rule_products(values)])
 
     def squares(self) -> Floats:
         return np.concatenate([np.square(self.dense).sum(axis=1), counts(self.bits)]) / self.rows
@@ -81,8 +84,9 @@ class Design:
         overlaps = np.empty((len(rules), len(self.bits)))
         count_overlaps(self.bits[rules - len(self.dense)], self.bits, overlaps)
         rows = np.empty((len(terms), len(self)))
-        rows[: len(dense)] = self._dense_products[dense]
-        rows[len(dense) :, : len(self.dense)] = self._dense_products[:, rules].T
+        rows[: len(dense), : len(self.dense)] = self.dense[dense] @ self.dense.T / self.rows
+        rows[: len(dense), len(self.dense) :] = self._dense_by_rule[dense]
+        rows[len(dense) :, : len(self.dense)] = self._dense_by_rule[:, rules - len(self.dense)].T
         np.multiply(overlaps, 1 / self.rows, out=rows[len(dense) :, len(self.dense) :])
         return rows
 
@@ -98,6 +102,11 @@ class Design:
             gram += block @ block.T
         return gram * (scale / self.rows)
 
+    def _rule_products(self, values: Floats) -> Floats:
+        sums = np.zeros((len(values), len(self.bits)))
+        add_sums(self.bits, values, np.zeros((8, 256)), sums)
+        return sums / self.rows
+
     @cached_property
-    def _dense_products(self) -> Floats:
-        return self.products(self.dense)
+    def _dense_by_rule(self) -> Floats:
+        return self._rule_products(self.dense)

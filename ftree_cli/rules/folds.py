@@ -24,7 +24,8 @@ class Recipe(NamedTuple):
     selector: str  # lasso, linear (the lasso without rules), relaxed or forward
     strength: float  # of the penalty that the weights are fitted under
     source: "Recipe | None" = None  # the lasso model that is relaxed, or that forward selection imitates
-    size: int = 0  # for forward selection
+    size: int = 0  # this and the next are for forward selection
+    swaps: bool = False
 
 
 def held_out_sets(strata: Ints, rng: np.random.Generator) -> list[Ints]:
@@ -60,7 +61,7 @@ class Fold:
             among = np.arange(len(self.pool.design.dense))
         elif recipe.source is not None:
             among = self._terms_for(recipe, self.fits[recipe.source])
-            start = self.fits[recipe.source] if recipe.selector == "relaxed" else self._constant
+            start = self.fits[recipe.source] if recipe.selector == "relaxed" else start.within(among)
         fit = self._constant if recipe.strength == np.inf else self._solve(recipe, start, ROUGH, among)
         self.fits[recipe] = self._latest[recipe.selector] = fit
         return self._held_loss.errors(self.held_scores(recipe))
@@ -81,5 +82,7 @@ class Fold:
             return source.terms
         if self._forward is None:
             # A large model's scores hold little noise, and are on the scale where terms add up.
-            self._forward = ForwardSelection(self._gram, self.pool.design.scores(source), self.pool.penalty)
-        return self._forward.grow_to(recipe.size)
+            self._forward = ForwardSelection(
+                self._gram, self.pool.design.scores(source), self.pool.penalty.signs
+            )
+        return self._forward.grow_to(recipe.size, recipe.swaps)

@@ -4,7 +4,6 @@ import numpy as np
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, kernel
-from ftree_cli.rules.descent import Penalty
 from ftree_cli.rules.problems import Gram
 
 # A term that keeps less than this share of its square is a combination of the chosen ones.
@@ -15,50 +14,95 @@ ROUNDING = 1e-11
 
 
 class ForwardSelection:
-    def __init__(self, gram: Gram, targets: Floats, penalty: Penalty) -> None:
-        centred = targets - targets.mean(axis=1, keepdims=True)
-        self._gram, self._signs = gram, penalty.signs
-        self._products, self._squares = gram.design.products(centred), gram.design.squares()
-        self._total = float(np.square(centred).sum()) / gram.design.rows
-        self._choose(np.zeros(1, np.int64))
+    """Keeps the regression of the target and of every term on the chosen terms, by rank-one updates."""
 
-    def grow_to(self, size: int) -> Ints:
+    def __init__(self, gram: Gram, targets: Floats, signs: Floats) -> None:
+        design, centred = gram.design, targets - targets.mean(axis=1, keepdims=True)
+        self._gram, self._signs = gram, signs
+        self._slopes = design.products(centred)  # of each term with the target's residuals
+        self._unexplained = design.squares()  # each term's own squared residual
+        self._floors = DEPENDENT * self._unexplained
+        self._error = self._total = float(np.square(centred).sum()) / design.rows
+        self._terms: list[int] = []
+        # One row per chosen term, with room for more.
+        self._products, self._loadings = np.empty((2, 0, len(design)))
+        self._weights, self._inverse = np.empty((0, len(targets))), np.empty((0, 0))
+        self._make_room(1)
+        self._add(0)
+
+    def grow_to(self, size: int, swaps: bool) -> Ints:
         """Add terms, then swap while that helps. Return them in order, with the intercept."""
+        self._make_room(size + 1)
         while len(self._terms) <= size and self._move(swap=False):
             pass
-        for _ in range(2 * size):
-            if not self._move(swap=True):
+        for _ in range(2 * size if swaps else 0):
+            if len(self._terms) == 1 or not self._move(swap=True):
                 break
         return np.sort(self._terms)
 
-    def _choose(self, terms: Ints) -> None:
-        """Regress the target and every term on these terms."""
-        slots = self._gram.slots(terms)
-        rows = self._gram.table[slots]
-        inverse = np.linalg.inv(rows[:, terms])
-        self._terms, self._precisions = terms, np.array(inverse.diagonal(), np.float64)
-        self._loadings, self._weights = inverse @ rows, self._products[:, terms] @ inverse
-        self._slopes = self._products - self._weights @ rows
-        self._unexplained = self._squares - np.einsum("ij,ij->j", self._loadings, rows)
-        self._error = self._total - float((self._weights * self._products[:, terms]).sum())
-
     def _move(self, swap: bool) -> bool:
-        if swap:  # leaving a term out hands its share back to the slopes and squares of all
-            loadings, weights, precisions = self._loadings[1:], self._weights.T[1:], self._precisions[1:]
-        else:
-            loadings, weights = np.zeros((1, len(self._squares))), np.zeros((1, len(self._weights)))
-            precisions = np.ones(1)
-        gains = np.zeros(loadings.shape)
-        floors = DEPENDENT * self._squares
-        _replacement_gains(
-            loadings, weights.copy(), precisions, self._slopes, self._unexplained, floors, self._signs, gains
-        )
-        gains[:, self._terms] = 0
-        if gains.max(initial=0.0) <= LEAST_GAIN * self._error + ROUNDING * self._total:
+        if swap:
+            chosen = slice(1, len(self._terms))
+            leavers = self._loadings[chosen], self._weights[chosen], self._inverse.diagonal()[chosen].copy()
+        else:  # the same as replacing a term that does nothing
+            leavers = np.zeros((1, len(self._signs))), np.zeros((1, len(self._slopes))), np.ones(1)
+        gains = np.zeros(leavers[0].shape)
+        _replacement_gains(*leavers, self._slopes, self._unexplained, self._floors, self._signs, gains)
+        leaving, entering = divmod(int(gains.argmax()), len(self._signs))
+        gain = gains[leaving, entering]
+        if gain <= LEAST_GAIN * self._error + ROUNDING * self._total:
             return False
-        leaving, entering = divmod(int(gains.argmax()), len(self._squares))
-        self._choose(np.append(np.delete(self._terms, leaving + 1) if swap else self._terms, entering))
+        if swap:
+            self._remove(1 + leaving)
+        self._add(entering)
+        self._error -= gain
         return True
+
+    def _add(self, term: int) -> None:
+        new, (slot,) = len(self._terms), self._gram.slots(np.array([term]))
+        self._products[new] = self._gram.table[slot]
+        loadings, variance = self._loadings[:new, term].copy(), 1 / self._unexplained[term]
+        residual = self._products[new] - loadings @ self._products[:new]
+        self._loadings[new], self._weights[new] = residual * variance, self._slopes[:, term] * variance
+        _subtract_outer(self._loadings, loadings, self._loadings[new])
+        _subtract_outer(self._weights, loadings, self._weights[new])
+        _subtract_outer(self._slopes, self._weights[new], residual)
+        self._unexplained -= residual * self._loadings[new]
+        border = np.append(loadings, -1.0)
+        self._inverse[new] = self._inverse[:, new] = 0
+        _subtract_outer(self._inverse, border, -variance * border)
+        self._terms.append(term)
+
+    def _remove(self, place: int) -> None:
+        """Hand a term's share back to the others, and move the last term into its place."""
+        last, variance = len(self._terms) - 1, 1 / self._inverse[place, place]
+        loadings, weights = self._loadings[place].copy(), self._weights[place].copy()
+        shares = self._inverse[place, : last + 1] * variance
+        _subtract_outer(self._slopes, -variance * weights, loadings)
+        self._unexplained += variance * loadings * loadings
+        _subtract_outer(self._loadings, shares, loadings)
+        _subtract_outer(self._weights, shares, weights)
+        _subtract_outer(self._inverse, shares, shares / variance)
+        for rows in (self._products, self._loadings, self._weights, self._inverse, self._inverse.T):
+            rows[place] = rows[last]
+        self._terms[place] = self._terms[last]
+        self._terms.pop()
+
+    def _make_room(self, count: int) -> None:
+        if count > len(self._inverse):
+            more = (0, max(count, 32))
+            self._products = np.pad(self._products, (more, (0, 0)))
+            self._loadings = np.pad(self._loadings, (more, (0, 0)))
+            self._weights, self._inverse = np.pad(self._weights, (more, (0, 0))), np.pad(self._inverse, more)
+
+
+@kernel(math=VECTORISED)
+def _subtract_outer(matrix: Floats, left: Floats, right: Floats) -> None:
+    """From the matrix's top left corner."""
+    for i in range(len(left)):
+        row, factor = matrix[i], left[i]
+        for j in range(len(right)):
+            row[j] -= factor * right[j]
 
 
 @kernel(math=VECTORISED)

@@ -22,7 +22,7 @@ from ftree_cli.trees.nodes import Forest
 # Rules are fitted to the rows that they are then weighed on, so linear terms get a head start over a typical
 # rule's standard deviation of 0.4.
 LINEAR_SPREAD = 0.6
-PRICE_PER_CONDITION = 0.15  # beyond the first
+PRICE_PER_CONDITION = 0.25  # beyond the first
 # At 0 a rule's price ignores its support; at 1 it is as if the rule were standardised.
 STANDARDISATION = 0.3
 MOST_BOOSTED_ROWS = 20_000
@@ -129,7 +129,7 @@ def _plan(task: Task, rows: int) -> Boosting:
     width, drawn = len(task.predictors.columns), min(0.4 * rows, 20 * math.sqrt(rows))
     plan = Boosting(
         trees=400,
-        rate=0.035,
+        rate=0.03,
         share=drawn / rows,
         mean_leaves=4.5,
         max_depth=task.settings.max_conditions,

@@ -11,7 +11,7 @@ from ftree_cli.rules.pool import Task
 from ftree_cli.rules.settings import MOST_TERMS
 from ftree_cli.threads import map_in_order
 
-PATH_STEP = 0.8
+PATH_STEP = 0.75
 PATH_BATCH = 3  # steps between looks at the validation error
 WEAKEST_PENALTY = 1e-4  # as a share of the strongest
 PATIENCE = 3  # steps
@@ -20,8 +20,9 @@ NEGLIGIBLE = 1e-5  # of a constant's error
 LINEAR_REACH = 1.5  # times the lasso's error
 RELAXATION = 0.5
 MOST_RELAXED_TERMS = 60
-BUDGETS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500, MOST_TERMS)
-MOST_FORWARD_TERMS = 30
+BUDGETS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500, MOST_TERMS)
+MOST_FORWARD_TERMS = 100
+MOST_SWAPPED_TERMS = 20  # beyond, swaps gain little for their time
 
 
 class Trial(NamedTuple):
@@ -61,7 +62,7 @@ class Validation:
                 path, limit or (MOST_RELAXED_TERMS if select == "auto" else MOST_TERMS)
             )
         if select in ("auto", "forward"):
-            recipes += _forward_recipes(path, limit, MOST_FORWARD_TERMS if select == "auto" else 100)
+            recipes += _forward_recipes(path, limit)
         trials = (path if select in ("auto", "lasso", "skope") else path[:1]) + self._attempt(recipes)
         advance(1)
         return trials
@@ -105,7 +106,7 @@ class Validation:
 def choose(trials: Sequence[Trial], most_terms: int) -> Trial:
     """The best model within the budget once its terms are charged for, if it clearly beats a constant."""
     constant, rows = trials[0], len(trials[0].errors)
-    charge = min(max(0.3 / rows, 1e-4), 5e-4)  # a share of the error; few rows make its least value noisy
+    charge = min(max(0.3 / rows, 5e-5), 5e-4)  # a share of the error; few rows make its least value noisy
     allowed = [trial for trial in trials if trial.size <= most_terms]
     best = min(
         allowed, key=lambda trial: (trial.error + NEGLIGIBLE * constant.error) * (1 + charge * trial.size)
@@ -120,7 +121,8 @@ def _has_turned(path: Sequence[Trial]) -> bool:
     reach = path[-1].recipe.strength / PATH_STEP**PATIENCE * 0.99
     earlier = [trial for trial in path if trial.recipe.strength >= reach]
     best = min(earlier, key=lambda trial: trial.error)
-    has_stalled = min(trial.error for trial in path) >= (1 - LEAST_PROGRESS) * best.error
+    at_stake = min(best.error, 4 * (path[0].error - best.error))  # a weak signal makes small steps count
+    has_stalled = best.error - min(trial.error for trial in path) <= LEAST_PROGRESS * at_stake
     return has_stalled and path[-1].size >= best.size + 10
 
 
@@ -133,8 +135,12 @@ def _relaxed_recipes(path: Sequence[Trial], most_terms: int) -> list[Recipe]:
     return [Recipe("relaxed", min(RELAXATION * source.strength, best), source) for source in by_size.values()]
 
 
-def _forward_recipes(path: Sequence[Trial], limit: int | None, usual_limit: int) -> list[Recipe]:
+def _forward_recipes(path: Sequence[Trial], limit: int | None) -> list[Recipe]:
     teacher = min(path, key=lambda trial: trial.error)
-    most = min(max(limit or 0, usual_limit), teacher.size)
+    most = min(max(limit or 0, MOST_FORWARD_TERMS), teacher.size)
     sizes = sorted({size for size in (*BUDGETS, 4, limit or most, most) if 0 < size <= most})
-    return [Recipe("forward", RELAXATION * teacher.recipe.strength, teacher.recipe, size) for size in sizes]
+    strength = RELAXATION * teacher.recipe.strength
+    return [
+        Recipe("forward", strength, teacher.recipe, size, size <= MOST_SWAPPED_TERMS or size == limit)
+        for size in sizes
+    ]

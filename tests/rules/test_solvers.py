@@ -1,0 +1,145 @@
+"""The solvers against their optimality conditions, scikit-learn and brute force."""
+
+import itertools
+
+import numpy as np
+import pytest
+from sklearn.linear_model import Lasso, LogisticRegression, MultiTaskLasso
+
+from ftree_cli.rules.bitsets import pack
+from ftree_cli.rules.descent import Penalty
+from ftree_cli.rules.design import Design, Fit
+from ftree_cli.rules.forward import LEAST_GAIN, ForwardSelection
+from ftree_cli.rules.lasso import Effort, solve, strength_of_first_entry
+from ftree_cli.rules.losses import Binomial, GappySquares, Loss, Multinomial, Poisson
+from ftree_cli.rules.problems import Gram, problem_for
+
+EXACT = Effort(1e-6, 500)
+
+
+def overlapping_design(rows=333, rules=80):
+    """A design, its plain matrix, and three signals."""
+    rng = np.random.default_rng(rows)
+    x = rng.normal(size=(4, rows))
+    first, second = (x[rng.integers(4, size=rules)] < rng.normal(0.3, 0.6, (rules, 1)) for _ in range(2))
+    dense, flags = np.vstack([np.ones(rows), 0.4 * x]), first & second
+    signals = np.array([x[0] * (x[1] > 0), np.abs(x[2]) - x[0] / 2, 1.0 * flags[3]])
+    return (
+        Design(dense, pack(flags)),
+        np.vstack([dense, flags]).T,
+        signals + rng.normal(0, 0.3, signals.shape),
+    )
+
+
+def even_penalty(design, strength, signs=None):
+    prices = np.r_[0.0, np.full(len(design) - 1, strength)]
+    return Penalty(prices, np.zeros(len(design)) if signs is None else signs)
+
+
+def solved(design, loss, penalty):
+    """Weights for all terms."""
+    fit = solve(problem_for(loss, Gram(design)), Fit.constant(loss.baseline()), penalty, EXACT)
+    weights = np.zeros((len(fit.weights), len(design)))
+    weights[:, fit.terms] = fit.weights
+    return weights
+
+
+def loss_of(family, signals):
+    rng = np.random.default_rng(0)
+    if family == "gaps":
+        basis = np.linalg.qr(rng.normal(size=(7, 3)))[0].T.copy()
+        return GappySquares(signals, signals.T @ basis, rng.random((signals.shape[1], 7)) < 0.7, basis)
+    return {
+        "number": Loss(signals[:1]),
+        "curve": Loss(signals),
+        "binomial": Binomial(1.0 * (signals[:1] > 0)),
+        "multinomial": Multinomial(np.eye(3)[:, signals.argmax(axis=0)].copy()),
+        "poisson": Poisson(1.0 * rng.poisson(np.exp(signals[:1]))),
+    }[family]
+
+
+@pytest.mark.parametrize("rows", [5, 64, 333, 2500])
+def test_bitset_products_equal_plain_ones(rows):
+    design, matrix, signals = overlapping_design(rows)
+    terms, weights = np.array([0, 2, 7, 30, 84]), np.arange(10.0).reshape(2, 5)
+    np.testing.assert_allclose(design.products(signals), signals @ matrix / rows, atol=1e-12)
+    np.testing.assert_allclose(design.gram_rows(terms), matrix[:, terms].T @ matrix / rows, atol=1e-12)
+    np.testing.assert_allclose(design.squares(), (matrix**2).mean(axis=0))
+    np.testing.assert_allclose(design.scores(Fit(terms, weights)), weights @ matrix[:, terms].T)
+    weighted = matrix.T * signals[0] ** 2 @ matrix / rows
+    np.testing.assert_allclose(design.weighted_gram(signals[0] ** 2), weighted, atol=1e-5)
+
+
+@pytest.mark.parametrize("strength", [0.05, 0.003])
+@pytest.mark.parametrize("family", ["number", "curve", "binomial", "multinomial", "poisson", "gaps"])
+def test_optimality_conditions_hold(family, strength):
+    design, matrix, signals = overlapping_design()
+    loss = loss_of(family, signals)
+    weights = solved(design, loss, even_penalty(design, strength))
+    nudges = 1e-5 * np.eye(len(weights))[:, :, None]  # differentiate the loss itself, numerically
+    scores = weights @ matrix.T
+    slopes = np.array([loss.errors(scores - h) - loss.errors(scores + h) for h in nudges]) @ matrix
+    slopes /= 2e-5 * len(matrix)
+    lengths = np.linalg.norm(weights[:, 1:], axis=0)
+    used = lengths > 0
+    assert used.any() and not used.all()
+    np.testing.assert_allclose(slopes[:, 0], 0, atol=1e-6)
+    paid = strength * weights[:, 1:][:, used] / lengths[used]
+    np.testing.assert_allclose(slopes[:, 1:][:, used], paid, atol=1e-3 * strength)
+    assert np.linalg.norm(slopes[:, 1:], axis=0).max() <= 1.001 * strength
+
+
+@pytest.mark.parametrize("positive", [False, True])
+def test_the_lasso_agrees_with_scikit_learn(positive):
+    design, matrix, signals = overlapping_design()
+    weights = solved(
+        design, Loss(signals[:1]), even_penalty(design, 0.004, np.full(len(design), 1.0 * positive))
+    )
+    peer = Lasso(0.004, positive=positive, tol=1e-12, max_iter=10**5).fit(matrix[:, 1:], signals[0])
+    np.testing.assert_allclose(matrix @ weights[0], peer.predict(matrix[:, 1:]), atol=1e-5)
+
+
+def test_the_group_lasso_agrees_with_scikit_learn():
+    design, matrix, signals = overlapping_design()
+    weights = solved(design, Loss(signals), even_penalty(design, 0.006))
+    peer = MultiTaskLasso(0.006, tol=1e-12, max_iter=10**5).fit(matrix[:, 1:], signals.T)
+    np.testing.assert_allclose(matrix @ weights.T, peer.predict(matrix[:, 1:]), atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # older versions warn that l1_ratio is unused
+def test_the_logistic_lasso_agrees_with_scikit_learn():
+    design, matrix, signals = overlapping_design()
+    loss = loss_of("binomial", signals)
+    weights = solved(design, loss, even_penalty(design, 0.01))
+    peer = LogisticRegression(C=1 / (0.01 * len(matrix)), l1_ratio=1, solver="saga", tol=1e-9, max_iter=10**5)
+    peer.fit(matrix[:, 1:], loss.targets[0])
+    np.testing.assert_allclose(matrix @ weights[0], peer.decision_function(matrix[:, 1:]), atol=1e-3)
+
+
+def test_the_first_term_enters_where_the_path_starts():
+    design, _, signals = overlapping_design()
+    loss = Loss(signals)
+    problem, constant = problem_for(loss, Gram(design)), Fit.constant(loss.baseline())
+    first = strength_of_first_entry(problem, constant, even_penalty(design, 1.0))
+    sizes = [solve(problem, constant, even_penalty(design, first * f), EXACT).size for f in (1.001, 0.999)]
+    assert sizes == [0, 1]
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_forward_selection_is_greedy_and_no_swap_improves_it(columns):
+    design, matrix, signals = overlapping_design(rules=30)
+    targets = signals[:columns]
+
+    def error(terms):
+        used = matrix[:, list(terms)]
+        return np.square(targets.T - used @ np.linalg.lstsq(used, targets.T)[0]).sum()
+
+    selection, greedy = ForwardSelection(Gram(design), targets, np.zeros(len(design))), [0]
+    for size in range(1, 5):
+        greedy.append(min(range(len(design)), key=lambda term: error([*greedy, term])))
+        assert selection.grow_to(size, swaps=False).tolist() == sorted(greedy)
+    for size in (4, 7, 10):
+        chosen = set(selection.grow_to(size, swaps=True).tolist())
+        swaps = itertools.product(chosen - {0}, range(len(design)))
+        assert len(chosen) == size + 1
+        assert min(error(chosen - {out} | {new}) for out, new in swaps) >= (1 - LEAST_GAIN) * error(chosen)
