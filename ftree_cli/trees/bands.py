@@ -1,8 +1,8 @@
 """Prediction bands from out-of-bag errors.
 
-The forest's weights average the training curves' out-of-bag errors, upward and downward apart, which gives
-each forecast its own scale on either side. A quantile is the forecast plus so many of those scales as made
-that share of the out-of-bag errors fall below.
+The forest's weights average the sizes of the training curves' out-of-bag errors, which gives each forecast its
+own scale. A quantile is the forecast plus so many of those scales as made that share of the out-of-bag errors
+fall below. Quantiles of the neighbours' curves themselves would rest on too few curves to be sharp.
 """
 
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ POOLED_ERRORS = 1000
 
 @dataclass(frozen=True)
 class Bands:
-    scales: Averager  # of the upward errors, then the downward ones
+    scales: Averager
     multiples: Floats  # (levels, points)
 
     @classmethod
@@ -40,18 +40,15 @@ class Bands:
         """`errors` are the training curves minus what the trees of `held_out` that lacked them predict."""
         if np.isnan(errors).all():
             raise FtreeError("No training row was left out of any tree, so there are no errors to go by.")
-        sizes = np.hstack([np.maximum(errors, 0.0), np.maximum(-errors, 0.0)])
-        scales = Averager(held_out, sizes, SCALE_SHRINK)
-        upward, downward = np.hsplit(scales.predict_out_of_bag(rows, jobs), 2)
-        scale = np.where(errors > 0, upward, downward)
+        scales = Averager(held_out, np.abs(errors), SCALE_SHRINK)
+        scale = scales.predict_out_of_bag(rows, jobs)
         # An error with no like among the other rows has no scale; it counts as one at the far end.
         standard = np.ascontiguousarray((errors / np.maximum(scale, 1e-3 * np.abs(errors) + 1e-300)).T)
         return cls(scales, np.hstack([_pooled_quantiles(standard[span], levels) for span in responses]))
 
     def around(self, forecast: Floats, rows: Floats, jobs: int) -> Floats:
         """(levels, rows, points). Higher levels are never lower."""
-        upward, downward = np.hsplit(self.scales.predict(rows, jobs), 2)
-        return np.array([forecast + step * np.where(step > 0, upward, downward) for step in self.multiples])
+        return forecast + self.multiples[:, None] * self.scales.predict(rows, jobs)
 
 
 def _pooled_quantiles(standard: Floats, levels: Sequence[float]) -> Floats:

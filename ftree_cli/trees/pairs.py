@@ -9,13 +9,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.kernels import VECTORISED, VECTORISED_NO_NAN, subroutine
+from ftree_cli.kernels import VECTORISED, subroutine
 from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS
 from ftree_cli.trees.nodes import ROW
 from ftree_cli.trees.vectors import add_scaled, clear, dot
 
 RDIST, WSS, L2NORM = range(3)
-FAR = 1e308
+FAR = 2**63 - 1  # above the bits of any distance
 
 
 class PairCost(NamedTuple):
@@ -50,7 +50,7 @@ class PairCost(NamedTuple):
             self.position[rows[k]], side[k] = k, weights[rows[k]]
         for part in range(len(self.matrices)):
             for k in range(size):
-                distances = _distances(self, part, k, size)
+                _, distances = _member(self, part, rows[k], size)
                 if size < everyone:
                     source = self.matrices[part, rows[k] * everyone :]
                     for j in range(size):
@@ -93,7 +93,7 @@ class PairCost(NamedTuple):
             gains[mask] = self.node[0] - side_costs[mask] - side_costs[len(side_costs) - 1 - mask]
 
 
-@subroutine(math=VECTORISED_NO_NAN)
+@subroutine(math=VECTORISED)
 def _medoid_gains(cost: PairCost, order: Ints, weights: Floats, gains: Floats) -> None:
     """Each member keeps its sum to the left side; what remains of its total is its sum to the right."""
     size = len(order)
@@ -101,16 +101,15 @@ def _medoid_gains(cost: PairCost, order: Ints, weights: Floats, gains: Floats) -
     clear(sums)
     clear(side)
     for k in range(len(gains)):
-        drawn, distances = weights[order[k]], _distances(cost, 0, cost.position[order[k]], size)
-        side[cost.position[order[k]]] = drawn
+        member, distances = _member(cost, 0, order[k], size)
+        side[member] = drawn = weights[order[k]]
         left = right = FAR
         for j in range(size):
             to_left = sums[j] = sums[j] + drawn * distances[j]
-            as_left = to_left if side[j] > 0 else FAR
-            as_right = FAR if side[j] > 0 else totals[j] - to_left
-            left = as_left if as_left < left else left
-            right = as_right if as_right < right else right
-        gains[k] = cost.node[0] - left - right
+            as_left, as_right = _bits(to_left), _bits(abs(totals[j] - to_left))
+            left = min(left, as_left if side[j] > 0 else FAR)
+            right = min(right, FAR if side[j] > 0 else as_right)
+        gains[k] = cost.node[0] - _value(left) - _value(right)
 
 
 @subroutine(math=VECTORISED)
@@ -119,10 +118,9 @@ def _crossing_gains(cost: PairCost, order: Ints, weights: Floats, gains: Floats)
     side, crossing = cost.sides[0, : len(order)], 0.0
     clear(side)
     for k in range(len(gains)):
-        drawn, member = weights[order[k]], cost.position[order[k]]
-        to_left = dot(_distances(cost, 0, member, len(order)), side)
-        crossing += drawn * (cost.totals[0, member] - 2 * to_left)
-        side[member], gains[k] = drawn, 2 * crossing
+        member, distances = _member(cost, 0, order[k], len(order))
+        crossing += weights[order[k]] * (cost.totals[0, member] - 2 * dot(distances, side))
+        side[member], gains[k] = weights[order[k]], 2 * crossing
 
 
 @subroutine()
@@ -143,15 +141,14 @@ def _norm_gains(cost: PairCost, order: Ints, weights: Floats, gains: Floats) -> 
                 gains[k - is_backward] -= _side_cost(cost.kind, sums, side)
 
 
-@subroutine(math=VECTORISED_NO_NAN)
+@subroutine(math=VECTORISED)
 def _side_cost(kind: int, sums: Floats, side: Floats) -> float:
     """The cost of the members with a weight in `side`, given everyone's `sums` of distances to them."""
     if kind == RDIST:
         least = FAR
         for j in range(len(sums)):
-            candidate = sums[j] if side[j] > 0 else FAR
-            least = candidate if candidate < least else least
-        return least
+            least = min(least, _bits(sums[j]) if side[j] > 0 else FAR)
+        return _value(least)
     pairs = dot(sums, side)
     if kind == WSS:
         return pairs
@@ -168,15 +165,27 @@ def _side_cost(kind: int, sums: Floats, side: Floats) -> float:
 
 @subroutine(inline=True)
 def _join(cost: PairCost, part: int, row: int, weights: Floats, sums: Floats, side: Floats) -> None:
-    add_scaled(sums, weights[row], _distances(cost, part, cost.position[row], len(sums)))
-    side[cost.position[row]] = weights[row]
+    member, distances = _member(cost, part, row, len(sums))
+    add_scaled(sums, weights[row], distances)
+    side[member] = weights[row]
 
 
 @subroutine(inline=True)
-def _distances(cost: PairCost, part: int, member: int, size: int) -> Floats:
-    """One member's distances to the current node. A node of all rows needs no copy."""
-    matrices = cost.matrices if size == len(cost.position) else cost.gathered
-    return matrices[part, member * size : (member + 1) * size]
+def _member(cost: PairCost, part: int, row: int, size: int) -> tuple[int, Floats]:
+    """A row's place in the current node, and its distances to the node. A node of all rows needs no copy."""
+    member, matrices = cost.position[row], cost.matrices if size == len(cost.position) else cost.gathered
+    return member, matrices[part, member * size : (member + 1) * size]
+
+
+@subroutine(inline=True)
+def _bits(distance: float) -> int:
+    """Distances order as their bits do, and a minimum of integers vectorises where one of floats does not."""
+    return np.float64(distance).view(np.int64)
+
+
+@subroutine(inline=True)
+def _value(bits: int) -> float:
+    return np.int64(bits).view(np.float64)
 
 
 @subroutine(inline=True)

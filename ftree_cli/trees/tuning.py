@@ -1,6 +1,7 @@
 """Chooses a forest's settings by the out-of-bag error of small pilot forests."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +14,47 @@ from ftree_cli.trees.grower import Limits
 from ftree_cli.trees.nodes import Forest
 
 MTRY_SHARES = (1 / 6, 1 / 3, 0.6, 1.0)
-LEAF_SIZES = (1, 2, 4, 8, 16, 32, 64)
-SHRINKS = (0.0, 4.0, 16.0, 64.0)
+LEAF_SIZES = (1, 3, 8, 20, 50)
+SHRINKS = (0.0, 8.0, 40.0)
 STRETCH_RANGE = (0.8, 1.25)
-# A cheaper or plainer setting is preferred unless its error is higher by more than this share.
+# A cheaper setting is preferred unless its error is higher by more than this share.
 INDIFFERENCE = 0.004
+# A setting must beat the current one by this many standard errors, or few rows would choose by luck.
+DOUBT = 0.7
 
 
 class Choice(NamedTuple):
     limits: Limits
     shrink: float = 0.0
     stretch: float = 1.0
+
+
+def tune(
+    plan: Plan, rows: Floats, targets: Floats, trees: int, *, mtry: bool, leaves: bool, jobs: int
+) -> Choice:
+    """Choose `mtry`, or what concerns the `leaves`, or both, for a forest of `trees` to predict `targets`."""
+    # Few rows need more trees for a steady error, and can afford them.
+    pilot_trees = int(np.clip(trees * 80 / plan.rows, max(12, trees // 32), max(12, trees // 4)))
+    centred = targets - column_means(targets)
+    centred /= np.nanmax(np.abs(centred)) or 1.0
+    pilots = _Pilots(replace(plan, seed=plan.seed + 1), rows, centred, pilot_trees, jobs)
+    width, choice = len(plan.predictors.columns), Choice(plan.limits)
+
+    def with_leaves(size: int) -> Choice:
+        return Choice(choice.limits._replace(min_bucket=size, min_split=2 * size))
+
+    if leaves:
+        choice = with_leaves(LEAF_SIZES[(plan.rows >= 2000) + (plan.rows >= 20_000)])
+    if mtry:
+        counts = sorted({max(round(width * share), min(2, width)) for share in MTRY_SHARES})
+        candidates = [Choice(choice.limits._replace(mtry=count)) for count in counts]
+        choice = pilots.choose(candidates, candidates[counts.index(max(round(width / 3), min(2, width)))])
+    if leaves:
+        sizes = [size for size in reversed(LEAF_SIZES) if size <= max(plan.rows // 10, 1)]
+        choice = pilots.choose([with_leaves(size) for size in sizes], choice)
+        choice = pilots.choose([choice._replace(shrink=shrink) for shrink in SHRINKS], choice)
+        choice = choice._replace(stretch=pilots.errors(choice)[1])
+    return choice
 
 
 @dataclass
@@ -33,94 +64,52 @@ class _Pilots:
     targets: Floats  # centred
     trees: int
     jobs: int
+    _halves: dict[Limits, list[Forest]] = field(default_factory=dict)
+    _errors: dict[Choice, tuple[Floats, float]] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self._halves: dict[Limits, list[Forest]] = {}
-        self._scores: dict[tuple[Limits, float], tuple[float, float]] = {}
+    def choose(self, candidates: Sequence[Choice], current: Choice) -> Choice:
+        """Candidates run from cheap to dear. Dearer ones than `current` are tried only while they pay."""
+        base, rises = self.errors(current)[0], {}
+        for place, candidate in enumerate(candidates):
+            rises[candidate] = _doubted_rise(self.errors(candidate)[0], base)
+            if place > candidates.index(current) and rises[candidate] > min(rises.values()):
+                break
+        return next(choice for choice, rise in rises.items() if rise <= min(rises.values()) + INDIFFERENCE)
 
-    def score(self, limits: Limits, shrink: float = 0.0) -> tuple[float, float]:
-        """The error that a large forest would have, and the stretch that goes with it.
+    def errors(self, choice: Choice) -> tuple[Floats, float]:
+        """Each row's error under a large forest, and the stretch that goes with it.
 
         A few trees are noisy, the more so with a small mtry. The product of two independent halves'
         residuals has none of that noise in its mean.
         """
-        if (limits, shrink) in self._scores:
-            return self._scores[limits, shrink]
+        if choice not in self._errors:
+            first, second = (
+                Averager(half, self.targets, choice.shrink).predict_out_of_bag(self.rows, self.jobs)
+                for half in self._grow(choice.limits)
+            )
+            is_known = ~np.isnan(self.targets + first + second)
+            actual, first, second = (np.where(is_known, part, 0.0) for part in (self.targets, first, second))
+            agreement = np.vdot(first, second)
+            best = np.vdot(actual, first + second) / (2 * agreement) if agreement > 0 else 1.0
+            stretch = round(float(np.clip(best, *STRETCH_RANGE)), 2)
+            plain, stretched = (
+                ((actual - s * first) * (actual - s * second)).sum(axis=1) for s in (1, stretch)
+            )
+            pays = _doubted_rise(stretched, plain) < -INDIFFERENCE
+            self._errors[choice] = (stretched, stretch) if pays else (plain, 1.0)
+        return self._errors[choice]
+
+    def _grow(self, limits: Limits) -> list[Forest]:
         if limits not in self._halves:
-            plan = replace(self.plan, limits=limits._replace(screen=self.plan.limits.screen))
-            trees = [grown.tree for grown in grow_ensemble(plan, self.trees, on_threads(self.jobs))]
+            grown = grow_ensemble(replace(self.plan, limits=limits), self.trees, on_threads(self.jobs))
+            trees = [result.tree for result in grown]
             self._halves[limits] = [Forest.of(trees[::2]), Forest.of(trees[1::2])]
-        first, second = (
-            Averager(half, self.targets, shrink).predict_out_of_bag(self.rows, self.jobs)
-            for half in self._halves[limits]
-        )
-        is_known = ~np.isnan(self.targets + first + second)
-        actual, first, second = self.targets[is_known], first[is_known], second[is_known]
-
-        def error(stretch: float) -> float:
-            return float((actual - stretch * first) @ (actual - stretch * second)) / max(len(actual), 1)
-
-        agreement = first @ second
-        stretch = actual @ (first + second) / (2 * agreement) if agreement > 0 else 1.0
-        stretch = round(float(np.clip(stretch, *STRETCH_RANGE)), 2)
-        if not _is_better(error(stretch), error(1.0), 3 * INDIFFERENCE):
-            stretch = 1.0
-        self._scores[limits, shrink] = error(stretch), stretch
-        return error(stretch), stretch
+        return self._halves[limits]
 
 
-def tune(
-    plan: Plan, rows: Floats, targets: Floats, trees: int, *, mtry: bool, leaves: bool, jobs: int
-) -> Choice:
-    """Choose `mtry`, or what concerns the `leaves`, or both, for a forest of `trees` to predict `targets`.
-
-    Each setting walks from a middling value for as long as the error falls.
-    """
-    # Few rows need more trees for a steady error, and can afford them.
-    pilot_trees = int(np.clip(trees * 80 / plan.rows, max(12, trees // 32), max(12, trees // 4)))
-    centred = targets - column_means(targets)
-    centred /= np.nanmax(np.abs(centred)) or 1.0
-    pilots = _Pilots(replace(plan, seed=plan.seed + 1), rows, centred, pilot_trees, jobs)
-    width, limits = len(plan.predictors.columns), plan.limits
-
-    def with_leaves(size: int) -> Limits:
-        return limits._replace(min_bucket=size, min_split=2 * size)
-
-    first_size = 1 if plan.rows < 2000 else 4
-    if leaves:
-        limits = with_leaves(first_size)
-    if mtry:
-        counts = sorted({max(round(width * share), min(2, width)) for share in MTRY_SHARES})
-        candidates = [limits._replace(mtry=count) for count in counts]
-        limits = _walk(pilots, candidates, min(1, len(counts) - 1))
-    if not leaves:
-        return Choice(limits)
-    sizes = [size for size in reversed(LEAF_SIZES) if size <= max(plan.rows // 10, 1)]
-    limits = _walk(pilots, [with_leaves(size) for size in sizes], sizes.index(first_size))
-    shrink = 0.0
-    for stronger in SHRINKS[1:]:
-        if not _is_better(pilots.score(limits, stronger)[0], pilots.score(limits, shrink)[0]):
-            break
-        shrink = stronger
-    return Choice(limits, shrink, pilots.score(limits, shrink)[1])
-
-
-def _walk(pilots: _Pilots, candidates: list[Limits], start: int) -> Limits:
-    """Step through candidates, which run from cheap to dear, while it pays."""
-    errors = {start: pilots.score(candidates[start])[0]}
-    at = start
-    while at > 0:
-        errors[at - 1] = pilots.score(candidates[at - 1])[0]
-        if _is_better(min(errors.values()), errors[at - 1]):
-            break
-        at -= 1
-    while start <= at < len(candidates) - 1:
-        errors[at + 1] = pilots.score(candidates[at + 1])[0]
-        if not _is_better(errors[at + 1], errors[at]):
-            break
-        at += 1
-    return candidates[at]
-
-
-def _is_better(error: float, than: float, margin: float = INDIFFERENCE) -> bool:
-    return error < than - margin * abs(than)
+def _doubted_rise(errors: Floats, base: Floats) -> float:
+    """How much higher `errors` may well be than `base`, as a share of it."""
+    rises = errors - base
+    return float(rises.mean() + DOUBT * rises.std() / np.sqrt(len(rises))) / (
+        float(np.abs(base).mean()) or 1.0
+    )

@@ -1,0 +1,68 @@
+"""Bands cover what they claim, and scores follow their definitions."""
+
+import numpy as np
+import pytest
+from scipy.integrate import cumulative_trapezoid
+from sklearn import metrics
+
+from ftree_cli.data import Grid, Response
+from ftree_cli.models.forecasts import Forecaster
+from ftree_cli.models.scores import scores
+from tests.reference import dataset, fit
+
+T = np.array([0.0, 1, 2, 4, 7, 11, 16, 22])
+
+
+def skewed(seed, rows, gaps=False):
+    """Noise that grows with the forecast, partly per curve and partly per point."""
+    rng = np.random.default_rng(seed)
+    x = rng.random((rows, 3))
+    y = np.outer(0.05 + 10 * x[:, 0], 1 / (1 + T / 5)) * rng.lognormal(0, 0.2, (rows, 1))
+    y *= rng.lognormal(0, 0.5, y.shape)
+    if gaps:
+        y[np.arange(8) >= rng.integers(3, 14, (rows, 1))] = np.nan
+    return x, y
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("cumulative", [False, True])
+@pytest.mark.parametrize("settings", [{"type": "randomforest", "trees": 150}, {}])
+def test_bands_are_calibrated_ordered_and_never_negative(settings, cumulative, gaps):
+    model, (x, y) = fit(dataset(*skewed(0, 1000, gaps), t=T), **settings), skewed(1, 3000)
+    quantiles = Forecaster(model, 1, [0.01, 0.1, 0.5, 0.9], cumulative).forecast(x)[1]
+    truth = cumulative_trapezoid(y, T, initial=0) if cumulative else y
+    below = (truth <= quantiles)[..., 1:].mean(axis=(1, 2))
+    np.testing.assert_allclose(below, [0.01, 0.1, 0.5, 0.9], atol=0.04)
+    assert (np.diff(quantiles, axis=0) >= 0).all() and quantiles.min() >= 0
+    widths = (quantiles[3] - quantiles[1])[:, -1]
+    assert widths[x[:, 0] > 0.8].mean() > 2.5 * widths[x[:, 0] < 0.2].mean()
+
+
+def test_cumulative_bands_are_narrower_than_summed_pointwise_ones():
+    model, x = fit(dataset(*skewed(0, 500), t=T), type="randomforest", trees=100), skewed(1, 200)[0]
+    mean, pointwise = Forecaster(model, 1, [0.1, 0.9]).forecast(x)
+    total, cumulative = Forecaster(model, 1, [0.1, 0.9], cumulative=True).forecast(x)
+    np.testing.assert_allclose(total, cumulative_trapezoid(mean, T, initial=0))
+    assert (
+        np.ptp(cumulative[..., -1], axis=0).mean() < 0.8 * np.trapezoid(np.ptp(pointwise, axis=0), T).mean()
+    )
+
+
+def test_scores_agree_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    actual, predicted = rng.normal(np.arange(8), size=(2, 50, 8))
+    assert scores(Response("y", Grid("number", T), actual), predicted) == pytest.approx(
+        {
+            "rmse": np.sqrt(metrics.mean_squared_error(actual, predicted)),
+            "mae": metrics.mean_absolute_error(actual, predicted),
+            "r2": metrics.r2_score(actual, predicted, multioutput="variance_weighted"),
+        }
+    )
+    classes, shares = rng.integers(0, 3, 50), rng.dirichlet([1, 1, 1], 50)
+    assert scores(Response("y", Grid.labelled("class", "abc"), np.eye(3)[classes]), shares) == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(classes, shares.argmax(axis=1)),
+            "auc": metrics.roc_auc_score(classes, shares, multi_class="ovr"),
+            "log_loss": metrics.log_loss(classes, shares),
+        }
+    )

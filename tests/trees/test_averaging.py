@@ -1,0 +1,47 @@
+"""Predictions equal the plain mean of each leaf's members."""
+
+import numpy as np
+import pytest
+
+from ftree_cli.trees import averaging
+from ftree_cli.trees.neighbours import heaviest_neighbours
+from tests.reference import fit, mixed_data, path_of, tree_prediction
+
+
+@pytest.mark.parametrize("gaps", [0.0, 0.6])
+@pytest.mark.parametrize("shrink", [0.0, 7.0])
+def test_means_per_tree_in_all_and_out_of_bag(gaps, shrink, monkeypatch):
+    monkeypatch.setattr(averaging, "MOST_ROUTED_AT_ONCE", 150)
+    data = mixed_data(0, rows=40, points=70, gaps=gaps)
+    model = fit(data, type="randomforest", trees=7, mtry=2, min_bucket=2, shrink=shrink)
+    rows, trees = data.predictors.values, model.forest.trees()
+    each = np.array([[tree_prediction(tree, data.outcomes(), row, shrink) for tree in trees] for row in rows])
+    np.testing.assert_allclose(model.averager.predict_per_tree(rows, 2), each, atol=1e-12)
+    np.testing.assert_allclose(model.predict(rows, 2), each.mean(axis=1), atol=1e-12)
+    is_out = np.array([[row not in tree.members for tree in trees] for row in range(len(rows))])
+    with np.errstate(invalid="ignore"):
+        expected = (each * is_out[..., None]).sum(axis=1) / is_out.sum(axis=1)[:, None]
+    np.testing.assert_allclose(model.out_of_bag(2), expected, atol=1e-12)
+
+
+def test_stretched_forecasts_stay_within_the_training_range():
+    data = mixed_data(1)
+    y, settings = data.outcomes(), {"type": "bagging", "trees": 20, "min_bucket": 1}
+    plain, stretched = (
+        fit(data, stretch=s, **settings).predict(data.predictors.values, 1) for s in (1.0, 1.5)
+    )
+    assert (stretched.std(axis=0) > 1.2 * plain.std(axis=0)).all()
+    assert (stretched >= y.min(axis=0) - 1e-12).all() and (stretched <= y.max(axis=0) + 1e-12).all()
+
+
+def test_the_neighbours_weights_reproduce_the_forecast():
+    data = mixed_data(2)
+    model, new = fit(data, type="bagging", trees=9, min_bucket=3), mixed_data(3).predictors.values
+    neighbours, weights = heaviest_neighbours(model.forest, new, 60, 2)
+    np.testing.assert_allclose(
+        np.einsum("rk,rkt->rt", weights, data.outcomes()[neighbours]), model.predict(new, 1)
+    )
+    assert (np.diff(weights) <= 0).all()
+    np.testing.assert_array_equal(heaviest_neighbours(model.forest, new, 3, 1)[1], weights[:, :3])
+    shared = {row for tree in model.forest.trees() for row in tree.members_of(path_of(tree, new[0])[-1])}
+    assert set(neighbours[0, weights[0] > 0]) == shared
