@@ -16,6 +16,13 @@ from ftree_cli.files.wording import quoted
 
 # id, well_id, Well ID, PassengerId
 ID_NAME = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]")
+OBSERVATION_NAME = re.compile(
+    r"(well|sample|station|subject|site)[ _]?(name|no|nr|number|code)?|name|api|uwi", re.IGNORECASE
+)
+
+
+def is_id_name(header: str) -> bool:
+    return bool(ID_NAME.fullmatch(header) or OBSERVATION_NAME.fullmatch(header))
 
 
 def default_id_index(table: Table) -> int | None:

@@ -13,7 +13,16 @@ from ftree_cli.files.arrays import to_floats, to_numpy, to_texts
 from ftree_cli.files.column import Column
 from ftree_cli.files.curves import Curves
 from ftree_cli.files.formats import plain_name
-from ftree_cli.files.ids import counts_rows, default_id_index, locate, overlap, picked, read_ids, row_numbers
+from ftree_cli.files.ids import (
+    counts_rows,
+    default_id_index,
+    is_id_name,
+    locate,
+    overlap,
+    picked,
+    read_ids,
+    row_numbers,
+)
 from ftree_cli.files.long_curves import parse_long, read_long
 from ftree_cli.files.reader import read_table
 from ftree_cli.files.table import Table
@@ -46,7 +55,7 @@ class CurveFiles:
             file = self._opened.pop() if self._opened else self._open(path)
             found += [file.read(_response_name(path), known_ids)] if isinstance(file, WideCurves) else file
             known_ids = known_ids or found[0].ids
-            del file
+            del file  # before the next one is opened
         return _with_distinct_names(found)
 
     def _open(self, path: str) -> WideCurves | list[Curves]:
@@ -170,7 +179,11 @@ def row_keys(
             f"{curve_source}, and no column holds their ids, such as {listed(curve_ids[:1])}. "
             "Add an id column, or give each row its curve in the same order."
         )
-    log.info("%s has no id column, so its rows are matched to the curves by position.", table.name)
+    if expected := list(filter(is_id_name, table.headers)):
+        message = "%s: %s does not hold the curves' ids, such as %s, so rows are matched by position."
+        log.warning(message, table.name, listed(expected), listed(curve_ids[:1]))
+    else:
+        log.info("%s has no id column, so its rows are matched to the curves by position.", table.name)
     return curve_ids
 
 

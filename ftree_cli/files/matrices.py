@@ -62,8 +62,8 @@ def _read_transposed(table: Table) -> tuple[list[str] | None, Floats]:
     elif len(indices) == len(table) + 1:
         row_labels = table.column(indices.pop(headers.index("id") if "id" in headers else 0))
         table.check_distinct(indices)
-        labels = [table.headers[index] for index in indices]
-        matrix = _in_order_of_columns(table.numbers(indices), labels, row_labels)
+        column_labels = [table.headers[index] for index in indices]
+        labels, matrix = _in_order_of_rows(table.numbers(indices), column_labels, row_labels)
     elif len(indices) == len(table) and headers[0].casefold() not in ("", "id"):
         table.check_distinct(indices)
         labels, matrix = headers, table.numbers(indices)
@@ -80,14 +80,14 @@ def _read_transposed(table: Table) -> tuple[list[str] | None, Floats]:
     return labels, matrix
 
 
-def _in_order_of_columns(transposed: Floats, labels: list[str], row_labels: Column) -> Floats:
-    row_ids = read_ids(row_labels)
-    positions = locate(labels, row_ids)
-    if positions.min() < 0 and not counts_rows(row_ids):
-        stray = int(np.setdiff1d(np.arange(len(row_ids)), positions)[0])
-        row_labels.refuse(stray, "heads a row but no column. Give rows and columns the same ids.")
-    in_order = positions.min() < 0 or (np.diff(positions) == 1).all()
-    return transposed if in_order else transposed.take(positions, axis=1)
+def _in_order_of_rows(transposed: Floats, headers: list[str], row_labels: Column) -> tuple[list[str], Floats]:
+    ids = read_ids(row_labels)
+    positions = locate(ids, headers)
+    if positions.min() >= 0:
+        return ids, transposed if (np.diff(positions) == 1).all() else transposed[positions]
+    if not counts_rows(ids):
+        row_labels.refuse(int(positions.argmin()), "heads a row but no column. Give both the same ids.")
+    return headers, transposed
 
 
 def _make_symmetric(transposed: Floats, labels: Sequence[str], name: str) -> None:

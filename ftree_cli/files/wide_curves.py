@@ -12,7 +12,7 @@ from ftree_cli.errors import FtreeError
 from ftree_cli.files.arrays import to_texts
 from ftree_cli.files.curves import TRY_LONG, Curves, read_grid
 from ftree_cli.files.dates import looks_like_date
-from ftree_cli.files.ids import ID_NAME, counts_rows, overlap, read_ids
+from ftree_cli.files.ids import counts_rows, is_id_name, overlap, read_ids
 from ftree_cli.files.numbers import looks_numeric, parse_numbers
 from ftree_cli.files.table import Table
 from ftree_cli.files.totals import is_total_curve
@@ -24,9 +24,6 @@ T_NAME = re.compile(
     r"(t|x|time|timestamp|datetime|date|age|step|period|argvals?|wave(length|number)|frequency"
     r"|(second|minute|hour|day|week|month|quarter|year)s?)([ _]*[(\[].*)?",
     re.IGNORECASE,
-)
-OBSERVATION_NAME = re.compile(
-    r"(well|sample|station|subject|site)[ _]?(name|no|nr|number|code)?|name|api|uwi", re.IGNORECASE
 )
 SERIAL_NUMBER = 10_000  # uneven whole numbers from here up look more like ids than like times
 
@@ -77,7 +74,7 @@ class WideCurves:
     def _lies_in_rows(self, known_ids: Sequence[str] | None) -> bool:
         if len(self.possible_ids) == 1 or len(self._indices) == 1:
             return False
-        names_observations = _names_observations(self._first.header)
+        names_observations = is_id_name(self._first.header)
         if known_ids is not None:
             in_header, in_column = (overlap(known_ids, ids) for ids in self.possible_ids)
             if in_header != in_column and not (names_observations and in_column):
@@ -159,11 +156,7 @@ def _starts_with_row_names(table: Table, indices: Sequence[int]) -> bool:
 
 
 def _is_key(header: str) -> bool:
-    return bool(T_NAME.fullmatch(header)) or _names_observations(header)
-
-
-def _names_observations(header: str) -> bool:
-    return bool(ID_NAME.fullmatch(header) or OBSERVATION_NAME.fullmatch(header))
+    return bool(T_NAME.fullmatch(header)) or is_id_name(header)
 
 
 def _is_even(values: Floats) -> bool:

@@ -54,7 +54,8 @@ def log_table(columns: "Columns", title: str = "") -> None:
 
         text = io.StringIO()
         print_table([to_batch(columns)], text)
-        log.info("%s", f"{title}\n{text.getvalue()}".strip("\n"))
+        lines = [title, *text.getvalue().splitlines()]
+        log.info("%s", "\n".join(map(str.rstrip, lines)).strip("\n"))
 
 
 @contextlib.contextmanager
