@@ -11,10 +11,11 @@ from ftree_cli.models.rule_families import check_settings, with_family
 from ftree_cli.models.rules import RuleModel, expected_values
 from ftree_cli.rules.design import Fit
 from ftree_cli.rules.lasso import FINE
-from ftree_cli.rules.pool import Pool, Task
+from ftree_cli.rules.pool import Pool
 from ftree_cli.rules.selection import BUDGETS, Trial, Validation, choose
 from ftree_cli.rules.settings import MOST_TERMS, Family, RuleSettings
 from ftree_cli.rules.targets import Targets, encode
+from ftree_cli.rules.task import Task
 from ftree_cli.trees.nodes import Forest
 
 STAGES = 3  # candidates, the lasso, the other selectors

@@ -29,6 +29,10 @@ class RuleModel:
     scales: Floats  # of each response, which make several comparable
     settings: dict[str, Any]
 
+    @property
+    def additive_scale(self) -> str:
+        return {"gaussian": "", "binomial": "log odds", "multinomial": "score", "poisson": "log"}[self.family]
+
     def predict(self, rows: Floats, jobs: int) -> Floats:
         scores = np.empty((len(rows), len(self.intercept)))
 
@@ -40,9 +44,7 @@ class RuleModel:
 
     def partial_dependence(self, background: Floats, of: Sequence[int], points: Floats, jobs: int) -> Floats:
         """A term is a product over predictors, so the background's factors average apart from the points'."""
-        behind = np.ascontiguousarray(background.T)
-        at = np.empty((len(behind), len(points)))
-        at[list(of)] = points.T
+        behind, at = np.ascontiguousarray(background.T), np.ascontiguousarray(points.T)
         values = np.empty((len(self.terms), len(points)))
         for term, row in zip(self.terms, values, strict=True):
             averaged = term_values(term, behind, [p for p in term.predictors if p not in of]).mean()

@@ -32,9 +32,11 @@ class Candidates:
             splits, starts = forest.nodes[nodes[inner]], forest.starts[trees[inner]]
             splits["levels_start"] += starts[:, 1]
             splits["levels_stop"] += starts[:, 1]
-            nodes = ((starts[:, 0] + splits["left"])[:, None] + [0, 1]).ravel()
+            # Of two complements the first is kept, and the side that missing values avoid reads shorter.
+            sides = (splits["missing_left"][:, None] != 0) ^ np.arange(2)
+            nodes = ((starts[:, 0] + splits["left"])[:, None] + sides).ravel()
             paths, trees = paths[inner].repeat(2, axis=0), trees[inner].repeat(2)
-            paths[:, step] = 2 * count + np.arange(len(paths))
+            paths[:, step] = (2 * (count + np.arange(len(splits)))[:, None] + sides).ravel()
             count += len(splits)
             found_splits.append(splits)
             found_paths.append(paths)
@@ -59,8 +61,11 @@ class Candidates:
         return len(self.paths)
 
     @property
-    def lengths(self) -> Ints:
-        return (self.paths != NO_STEP).sum(axis=1)
+    def lengths(self) -> Floats:
+        """Each rule's conditions, where a long list of levels counts as several."""
+        listed = self.splits["levels_stop"] - self.splits["levels_start"]
+        of_split = np.sqrt(np.clip(listed / 2, 1, 9))
+        return np.append(of_split.repeat(2), 0.0)[self.paths].sum(axis=1)
 
     def take(self, rules: Ints | Bools) -> Self:
         return replace(self, paths=self.paths[rules], trees=self.trees[rules])

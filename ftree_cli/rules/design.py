@@ -1,13 +1,12 @@
 """The design matrix: a column of ones, the linear terms, and the rules as bitsets."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.rules.bitsets import WORD, Bits, add_sums, add_weights, count_overlaps, counts, unpack
+from ftree_cli.rules.bitsets import WORD, Bits, add_sums, add_weights, counts, unpack
 from ftree_cli.threads import blocks
 
 WORDS_PER_BLOCK = 32
@@ -72,23 +71,10 @@ class Design:
 
     def products(self, values: Floats) -> Floats:
         """Of each row of `values` with each term."""
-        return np.hstack([values @ self.dense.T / self.rows, self._rule_products(values)])
+        return np.hstack([values @ self.dense.T / self.rows, self.rule_products(values)])
 
     def squares(self) -> Floats:
         return np.concatenate([np.square(self.dense).sum(axis=1), counts(self.bits)]) / self.rows
-
-    def gram_rows(self, terms: Ints) -> Floats:
-        """The products of some terms, given in ascending order, with all."""
-        dense = terms[terms < len(self.dense)]
-        rules = terms[len(dense) :]
-        overlaps = np.empty((len(rules), len(self.bits)))
-        count_overlaps(self.bits[rules - len(self.dense)], self.bits, overlaps)
-        rows = np.empty((len(terms), len(self)))
-        rows[: len(dense), : len(self.dense)] = self.dense[dense] @ self.dense.T / self.rows
-        rows[: len(dense), len(self.dense) :] = self._dense_by_rule[dense]
-        rows[len(dense) :, : len(self.dense)] = self._dense_by_rule[:, rules - len(self.dense)].T
-        np.multiply(overlaps, 1 / self.rows, out=rows[len(dense) :, len(self.dense) :])
-        return rows
 
     def weighted_gram(self, weights: Floats) -> Floats:
         """All products under row weights, to float32 accuracy: enough to steer Newton's method."""
@@ -102,11 +88,7 @@ class Design:
             gram += block @ block.T
         return gram * (scale / self.rows)
 
-    def _rule_products(self, values: Floats) -> Floats:
+    def rule_products(self, values: Floats) -> Floats:
         sums = np.zeros((len(values), len(self.bits)))
         add_sums(self.bits, values, np.zeros((8, 256)), sums)
         return sums / self.rows
-
-    @cached_property
-    def _dense_by_rule(self) -> Floats:
-        return self._rule_products(self.dense)

@@ -9,8 +9,9 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.rules.design import Fit
 from ftree_cli.rules.forward import ForwardSelection
 from ftree_cli.rules.lasso import ROUGH, Effort, solve, strength_of_first_entry
-from ftree_cli.rules.pool import Pool, Task
+from ftree_cli.rules.pool import Pool
 from ftree_cli.rules.problems import Gram, problem_for
+from ftree_cli.rules.task import Task
 
 FOLDS = 5
 # A large table needs only some of its folds.

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from ftree_cli.data import Bools, Floats, Ints
+from ftree_cli.data import Floats, Ints
 
 IDENTITY, LOGIT, LOG = range(3)
 LARGEST_EXPONENT = 700.0
@@ -54,40 +54,18 @@ class Loss:
         """Groups of rows that every fold should have its share of."""
         return np.zeros(self.targets.shape[1], np.int64)
 
-    def _smoothed_means(self) -> Floats:
-        """Finite on a log scale, also when a fold lacks a class."""
-        return (self.targets.sum(axis=1) + 0.01) / (self.targets.shape[1] + 0.02)
-
-
-@dataclass(frozen=True)
-class GappySquares(Loss):
-    """Half the squared error at the observed points of curves. `targets` only guide the boosting."""
-
-    curves: Floats  # (rows, points)
-    observed: Bools
-    basis: Floats  # (columns, points), orthonormal
-
-    def take(self, rows: Ints) -> Self:
-        return replace(super().take(rows), curves=self.curves[rows], observed=self.observed[rows])
-
-    def errors(self, scores: Floats) -> Floats:
-        misses = self._misses(scores)
-        return np.einsum("ij,ij->i", misses, misses) / 2
-
-    def residuals(self, scores: Floats) -> Floats:
-        return self.basis @ self._misses(scores).T
-
-    def _misses(self, scores: Floats) -> Floats:
-        misses = scores.T @ self.basis
-        np.subtract(self.curves, misses, out=misses)
-        return np.multiply(misses, self.observed, out=misses)
+    def _positive_means(self, most: float = np.inf) -> Floats:
+        """Kept just inside 0 and `most`, so that logarithms are finite when a fold lacks a class."""
+        margin = 0.01 / self.targets.shape[1]
+        means = self.targets.mean(axis=1)
+        return np.where(means > 0, np.minimum(means, most - margin), margin)
 
 
 class Binomial(Loss):
     link = LOGIT
 
     def baseline(self) -> Floats:
-        share = self._smoothed_means()
+        share = self._positive_means(most=1)
         return np.log(share / (1 - share))
 
     def errors(self, scores: Floats) -> Floats:
@@ -108,7 +86,7 @@ class Multinomial(Loss):
     link = LOGIT
 
     def baseline(self) -> Floats:
-        return np.log(self._smoothed_means())
+        return np.log(self._positive_means())
 
     def errors(self, scores: Floats) -> Floats:
         below_top = scores - scores.max(axis=0)
@@ -131,7 +109,7 @@ class Poisson(Loss):
     link = LOG
 
     def baseline(self) -> Floats:
-        return np.log(self._smoothed_means())
+        return np.log(self._positive_means())
 
     def errors(self, scores: Floats) -> Floats:
         logs = np.log(np.where(self.targets > 0, self.targets, 1))

@@ -2,81 +2,24 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from ftree_cli.data import Floats, Ints, Predictors
+from ftree_cli.data import Ints
 from ftree_cli.rules.bitsets import counts
 from ftree_cli.rules.boosting import Boosting, Draws, boost
 from ftree_cli.rules.candidates import Candidates, distinct_rules
 from ftree_cli.rules.descent import Penalty
 from ftree_cli.rules.design import Design
-from ftree_cli.rules.losses import Loss
-from ftree_cli.rules.settings import RuleSettings
 from ftree_cli.rules.skope import precise_rules
-from ftree_cli.rules.terms import Linear, TermWriter, term_values
-from ftree_cli.trees.nodes import Forest
+from ftree_cli.rules.task import Task
 
-# Rules are fitted to the rows that they are then weighed on, so linear terms get a head start over a typical
-# rule's standard deviation of 0.4.
-LINEAR_SPREAD = 0.6
 PRICE_PER_CONDITION = 0.25  # beyond the first
 # At 0 a rule's price ignores its support; at 1 it is as if the rule were standardised.
 STANDARDISATION = 0.3
 MOST_BOOSTED_ROWS = 20_000
 MOST_GIVEN_RULES = 4000
-
-
-@dataclass(frozen=True)
-class Task:
-    """What all folds of one fit share."""
-
-    predictors: Predictors
-    loss: Loss
-    settings: RuleSettings
-    given_trees: Forest | None = None  # their nodes replace boosting's
-
-    @cached_property
-    def writer(self) -> TermWriter:
-        return TermWriter(self.predictors)
-
-    @cached_property
-    def linear_terms(self) -> list[Linear]:
-        if self.settings.terms == "rules" or self.settings.select == "skope":
-            return []
-        return self.writer.linear_terms(self.settings.winsorize, self.settings.terms == "linear")
-
-    @cached_property
-    def directions(self) -> Ints:
-        """1 or -1 for a monotone predictor, else 0."""
-        signs = {"up": 1, "down": -1, None: 0}
-        return np.array([signs[self.settings.monotone.get(name)] for name in self.predictors.names])
-
-    @cached_property
-    def standardised(self) -> tuple[Floats, Floats, Floats]:
-        """The design's dense rows, with the centre and the scale that each linear term was given."""
-        dense = np.ones((1 + len(self.linear_terms), len(self.predictors.values)))
-        centres, scales = np.empty((2, len(self.linear_terms)))
-        for index, term in enumerate(self.linear_terms):
-            values = term_values(term, self.predictors.values.T)
-            centres[index], scales[index] = values.mean(), spread(values) / LINEAR_SPREAD
-            dense[1 + index] = (values - centres[index]) / scales[index]
-        return dense, centres, scales
-
-    def columns(self, rows: Ints) -> Floats:
-        return np.ascontiguousarray(self.predictors.values[rows].T)
-
-    def dense(self, rows: Ints) -> Floats:
-        return self.standardised[0].take(rows, axis=1)
-
-
-def spread(values: Floats) -> float:
-    """The root mean square about the columns' means, free of overflow and underflow."""
-    centred = values - values.mean(axis=0)
-    largest = float(np.abs(centred).max())
-    return largest * math.sqrt(np.square(centred / largest).mean()) if largest else 0.0
 
 
 @dataclass(frozen=True)

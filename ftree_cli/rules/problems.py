@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
+from ftree_cli.rules.bitsets import count_overlaps
 from ftree_cli.rules.descent import Penalty, descend
 from ftree_cli.rules.design import Design, Fit
 from ftree_cli.rules.losses import Loss
@@ -31,6 +32,7 @@ class Gram:
         self._slots = np.full(len(design), -1)
         self._table = np.empty((min(len(design), 512), len(design)))
         self._filled = 0
+        self._dense_by_rule = design.rule_products(design.dense)
 
     @property
     def table(self) -> Floats:
@@ -44,9 +46,19 @@ class Gram:
             if stop > len(self._table):
                 known, self._table = self.table, np.empty((min(2 * stop, len(self._slots)), len(self._slots)))
                 self._table[: len(known)] = known
-            self._table[self._filled : stop] = self.design.gram_rows(new)
+            self._compute(new, self._table[self._filled : stop])
             self._slots[new], self._filled = np.arange(self._filled, stop), stop
         return self._slots[terms]
+
+    def _compute(self, terms: Ints, rows: Floats) -> None:
+        design, width = self.design, len(self.design.dense)
+        dense, rules = terms[terms < width], terms[terms >= width] - width
+        of_dense, of_rules = rows[: len(dense)], rows[len(dense) :]
+        of_dense[:, :width] = design.dense[dense] @ design.dense.T / design.rows
+        of_dense[:, width:], of_rules[:, :width] = self._dense_by_rule[dense], self._dense_by_rule[:, rules].T
+        overlaps = np.empty((len(rules), len(design.bits)))
+        count_overlaps(design.bits[rules], design.bits, overlaps)
+        np.multiply(overlaps, 1 / design.rows, out=of_rules[:, width:])
 
 
 class LeastSquares:

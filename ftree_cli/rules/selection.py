@@ -7,18 +7,19 @@ import numpy as np
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.rules.folds import Fold, Recipe, held_out_sets
-from ftree_cli.rules.pool import Task
 from ftree_cli.rules.settings import MOST_TERMS
+from ftree_cli.rules.task import Task
 from ftree_cli.threads import map_in_order
 
-PATH_STEP = 0.75
+PATH_STEP = 0.75  # the ratio of one penalty to the last
 PATH_BATCH = 3  # steps between looks at the validation error
 WEAKEST_PENALTY = 1e-4  # as a share of the strongest
 PATIENCE = 3  # steps
-LEAST_PROGRESS = 0.005
+PATIENCE_IN_TERMS = 10
+LEAST_PROGRESS = 0.005  # as a share of the error
 NEGLIGIBLE = 1e-5  # of a constant's error
 LINEAR_REACH = 1.5  # times the lasso's error
-RELAXATION = 0.5
+RELAXATION = 0.5  # of the penalty, for refits
 MOST_RELAXED_TERMS = 60
 BUDGETS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500, MOST_TERMS)
 MOST_FORWARD_TERMS = 100
@@ -54,13 +55,12 @@ class Validation:
         select, limit = self._settings.select, self._settings.max_terms
         path = self._lasso_path()
         if select == "auto" and self._settings.terms == "both":
-            path += self._linear_path(min(path, key=lambda trial: trial.error))
+            path += self._linear_path(_best(path))
         advance(1)
         recipes = []
         if select in ("auto", "relaxed"):
-            recipes += _relaxed_recipes(
-                path, limit or (MOST_RELAXED_TERMS if select == "auto" else MOST_TERMS)
-            )
+            usual_limit = MOST_RELAXED_TERMS if select == "auto" else MOST_TERMS
+            recipes += _relaxed_recipes(path, limit or usual_limit)
         if select in ("auto", "forward"):
             recipes += _forward_recipes(path, limit)
         trials = (path if select in ("auto", "lasso", "skope") else path[:1]) + self._attempt(recipes)
@@ -107,28 +107,29 @@ def choose(trials: Sequence[Trial], most_terms: int) -> Trial:
     """The best model within the budget once its terms are charged for, if it clearly beats a constant."""
     constant, rows = trials[0], len(trials[0].errors)
     charge = min(max(0.3 / rows, 5e-5), 5e-4)  # a share of the error; few rows make its least value noisy
-    allowed = [trial for trial in trials if trial.size <= most_terms]
-    best = min(
-        allowed, key=lambda trial: (trial.error + NEGLIGIBLE * constant.error) * (1 + charge * trial.size)
-    )
+    allowed, floor = [trial for trial in trials if trial.size <= most_terms], NEGLIGIBLE * constant.error
+    best = min(allowed, key=lambda trial: (trial.error + floor) * (1 + charge * trial.size))
     gains = constant.errors - best.errors
     standard_error = gains.std() / np.sqrt(rows)
     return best if gains.mean() > standard_error / 2 else constant
 
 
+def _best(trials: Sequence[Trial]) -> Trial:
+    return min(trials, key=lambda trial: trial.error)
+
+
 def _has_turned(path: Sequence[Trial]) -> bool:
     """Whether the last steps brought more terms but no real gain."""
-    reach = path[-1].recipe.strength / PATH_STEP**PATIENCE * 0.99
-    earlier = [trial for trial in path if trial.recipe.strength >= reach]
-    best = min(earlier, key=lambda trial: trial.error)
+    last = path[-1].recipe.strength
+    best = _best([trial for trial in path if trial.recipe.strength * PATH_STEP ** (PATIENCE - 0.1) > last])
     at_stake = min(best.error, 4 * (path[0].error - best.error))  # a weak signal makes small steps count
-    has_stalled = best.error - min(trial.error for trial in path) <= LEAST_PROGRESS * at_stake
-    return has_stalled and path[-1].size >= best.size + 10
+    has_stalled = best.error - _best(path).error <= LEAST_PROGRESS * at_stake
+    return has_stalled and path[-1].size >= best.size + PATIENCE_IN_TERMS
 
 
 def _relaxed_recipes(path: Sequence[Trial], most_terms: int) -> list[Recipe]:
     """The lasso's terms at each size, refitted under a weaker penalty."""
-    best = min(path, key=lambda trial: trial.error).recipe.strength
+    best = _best(path).recipe.strength
     by_size = {
         (trial.recipe.selector, trial.size): trial.recipe for trial in path if 0 < trial.size <= most_terms
     }
@@ -136,9 +137,9 @@ def _relaxed_recipes(path: Sequence[Trial], most_terms: int) -> list[Recipe]:
 
 
 def _forward_recipes(path: Sequence[Trial], limit: int | None) -> list[Recipe]:
-    teacher = min(path, key=lambda trial: trial.error)
+    teacher = _best(path)
     most = min(max(limit or 0, MOST_FORWARD_TERMS), teacher.size)
-    sizes = sorted({size for size in (*BUDGETS, 4, limit or most, most) if 0 < size <= most})
+    sizes = sorted({size for size in (*BUDGETS, limit or most, most) if 0 < size <= most})
     strength = RELAXATION * teacher.recipe.strength
     return [
         Recipe("forward", strength, teacher.recipe, size, size <= MOST_SWAPPED_TERMS or size == limit)

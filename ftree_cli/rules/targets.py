@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ftree_cli.data import Bools, Floats, Response
-from ftree_cli.rules.losses import Binomial, GappySquares, Loss, Multinomial, Poisson
-from ftree_cli.rules.pool import spread
+from ftree_cli.rules.gaps import GappyComponents, GappyPoints
+from ftree_cli.rules.losses import Binomial, Loss, Multinomial, Poisson
 from ftree_cli.rules.settings import Family
+from ftree_cli.rules.task import spread
 from ftree_cli.trees.components import column_means, principal_scores
 
 MOST_COMPONENTS = 32
@@ -55,7 +56,8 @@ def _encode_numbers(responses: Sequence[Response], keep_points: bool) -> Targets
     widest = WIDEST_UNREDUCED_CURVE if has_curves else WIDEST_UNREDUCED_VECTOR
     is_complete = bool(observed.all())
     completed = values if is_complete else _completed(values, observed)
-    if keep_points or values.shape[1] <= widest:
+    keep_points = keep_points or values.shape[1] <= widest
+    if keep_points:
         scores, basis, centre = completed, np.eye(values.shape[1]), np.zeros(values.shape[1])
     else:
         scores, basis, centre = _leading_components(completed)
@@ -63,8 +65,10 @@ def _encode_numbers(responses: Sequence[Response], keep_points: bool) -> Targets
     loss, left_out = Loss(scores.T.copy()), np.zeros(len(values))
     if is_complete:
         left_out = (np.einsum("ij,ij->i", values, values) - np.square(loss.targets).sum(axis=0)) / 2
+    elif keep_points:
+        loss = GappyPoints(loss.targets, observed.T.copy())
     else:
-        loss = GappySquares(loss.targets, values, observed, basis)
+        loss = GappyComponents.of(loss.targets, values, observed, basis)
     return Targets(loss, basis * units, np.nan_to_num(first) + means + centre * units, scales, left_out)
 
 

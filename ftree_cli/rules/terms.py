@@ -57,14 +57,14 @@ class Linear:
 
     def text(self, columns: Sequence[Predictor]) -> str:
         column = columns[self.predictor]
-        text = name_text(column)
-        if self.had_missing:
-            text = f"{text} or {value_text(self.fill, column)} if missing"
-        if math.isfinite(self.low):
+        text, is_clipped = name_text(column), math.isfinite(self.low)
+        if is_clipped:
             text = f"clip({text}, {value_text(self.low, column)}, {value_text(self.high, column)})"
-        elif column.kind != "date":
+        if column.kind == "date":
+            text = f"days_since_1970({text})"
+        elif not is_clipped:
             text = f"linear({text})"
-        return f"days_since_1970({text})" if column.kind == "date" else text
+        return f"{text} ({value_text(self.fill, column)} if missing)" if self.had_missing else text
 
 
 Term = Rule | Linear

@@ -15,8 +15,9 @@ from ftree_cli.files.rule_model import rule_fields, rule_model_from
 from ftree_cli.models.rule_fitting import fit_rules
 from ftree_cli.rules.bitsets import unpack
 from ftree_cli.rules.losses import Loss
-from ftree_cli.rules.pool import Pool, Task
+from ftree_cli.rules.pool import Pool
 from ftree_cli.rules.settings import RuleSettings
+from ftree_cli.rules.task import Task
 from ftree_cli.rules.terms import term_values
 
 
@@ -90,10 +91,10 @@ def test_the_model_is_in_the_users_units(mixed, mixed_model):
 
 @pytest.mark.parametrize("of", [[0], [1], [3, 0], [0, 1, 2, 4]])
 def test_partial_dependence_equals_the_plain_average(mixed, mixed_model, of):
-    background, points = mixed.predictors.values[:80], mixed.predictors.values[100:120][:, of]
+    background, points = mixed.predictors.values[:80], mixed.predictors.values[100:120]
     for point, found in zip(points, mixed_model.partial_dependence(background, of, points, 1), strict=True):
         rows = background.copy()
-        rows[:, of] = point
+        rows[:, of] = point[of]
         np.testing.assert_allclose(found, mixed_model.predict(rows, 1).mean(axis=0))
 
 
@@ -252,6 +253,14 @@ def test_nothing_to_learn_gives_the_mean(x, y):
     assert not model.terms
     np.testing.assert_allclose(model.predict(x[:, None], 1), y.mean())
     assert model.importance(None).tolist() == [0]
+
+
+@pytest.mark.parametrize("count", [3, 123_456_789])
+def test_a_constant_count_gives_that_count(count):
+    x = np.random.default_rng(0).random((50, 2))
+    model = fitted(dataset(x, np.full(50, count)), "poisson")
+    assert not model.terms
+    np.testing.assert_allclose(model.predict(x, 1), count)
 
 
 @pytest.mark.parametrize("y", [[0] * 39 + [1], [0] * 20 + [1] * 19 + [2], [0, 0, 1, 1, 1]])

@@ -10,8 +10,9 @@ from ftree_cli.rules.bitsets import pack
 from ftree_cli.rules.descent import Penalty
 from ftree_cli.rules.design import Design, Fit
 from ftree_cli.rules.forward import LEAST_GAIN, ForwardSelection
+from ftree_cli.rules.gaps import GappyComponents, GappyPoints
 from ftree_cli.rules.lasso import Effort, solve, strength_of_first_entry
-from ftree_cli.rules.losses import Binomial, GappySquares, Loss, Multinomial, Poisson
+from ftree_cli.rules.losses import Binomial, Loss, Multinomial, Poisson
 from ftree_cli.rules.problems import Gram, problem_for
 
 EXACT = Effort(1e-6, 500)
@@ -48,7 +49,7 @@ def loss_of(family, signals):
     rng = np.random.default_rng(0)
     if family == "gaps":
         basis = np.linalg.qr(rng.normal(size=(7, 3)))[0].T.copy()
-        return GappySquares(signals, signals.T @ basis, rng.random((signals.shape[1], 7)) < 0.7, basis)
+        return GappyComponents.of(signals, signals.T @ basis, rng.random((signals.shape[1], 7)) < 0.7, basis)
     return {
         "number": Loss(signals[:1]),
         "curve": Loss(signals),
@@ -63,7 +64,9 @@ def test_bitset_products_equal_plain_ones(rows):
     design, matrix, signals = overlapping_design(rows)
     terms, weights = np.array([0, 2, 7, 30, 84]), np.arange(10.0).reshape(2, 5)
     np.testing.assert_allclose(design.products(signals), signals @ matrix / rows, atol=1e-12)
-    np.testing.assert_allclose(design.gram_rows(terms), matrix[:, terms].T @ matrix / rows, atol=1e-12)
+    gram = Gram(design)
+    slots = gram.slots(terms)
+    np.testing.assert_allclose(gram.table[slots], matrix[:, terms].T @ matrix / rows, atol=1e-12)
     np.testing.assert_allclose(design.squares(), (matrix**2).mean(axis=0))
     np.testing.assert_allclose(design.scores(Fit(terms, weights)), weights @ matrix[:, terms].T)
     weighted = matrix.T * signals[0] ** 2 @ matrix / rows
@@ -87,6 +90,18 @@ def test_optimality_conditions_hold(family, strength):
     paid = strength * weights[:, 1:][:, used] / lengths[used]
     np.testing.assert_allclose(slopes[:, 1:][:, used], paid, atol=1e-3 * strength)
     assert np.linalg.norm(slopes[:, 1:], axis=0).max() <= 1.001 * strength
+
+
+def test_only_observed_points_count():
+    rng = np.random.default_rng(0)
+    curves, basis, scores = rng.normal(size=(50, 11)), rng.normal(size=(3, 11)), rng.normal(size=(3, 20))
+    observed, rows = rng.random((50, 11)) < 0.8, np.arange(10, 50, 2)
+    expected = np.square((curves[rows] - scores.T @ basis) * observed[rows]).sum(axis=1) / 2
+    by_component = GappyComponents.of(np.zeros((3, 50)), curves, observed, basis)
+    np.testing.assert_allclose(by_component.take(rows).errors(scores), expected)
+    np.testing.assert_allclose(
+        GappyPoints(curves.T, observed.T).take(rows).errors(basis.T @ scores), expected
+    )
 
 
 @pytest.mark.parametrize("positive", [False, True])

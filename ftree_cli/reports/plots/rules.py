@@ -1,13 +1,15 @@
 """The most important terms of a RuleFit model: their weights, or their effect curves."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ftree_cli.data import Floats
+from ftree_cli.data import Floats, Predictor
 from ftree_cli.models.rules import RuleModel
 from ftree_cli.reports.plots.canvas import BLUE, GREY, VERMILION, figure, label, t_axis
-from ftree_cli.reports.rules import term_texts, term_weights, weight_meaning
+from ftree_cli.reports.rules import term_weights, weight_meaning
+from ftree_cli.rules.terms import Rule, Term
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,7 +62,7 @@ def _plot_weights(model: RuleModel, path: str) -> None:
 def _plot_curves(model: RuleModel, path: str) -> None:
     """A panel per term, on one scale for each response. Several responses stand side by side."""
     grids = dict(list(model.schema.grids.items())[:MOST_PANELS_ACROSS])
-    texts, steps = _labels_and_steps(model, MOST_CURVES if len(grids) == 1 else MOST_CURVES // 2, 38)
+    texts, steps = _labels_and_steps(model, MOST_CURVES if len(grids) == 1 else MOST_CURVES // 2, 35)
     across = min(3, len(texts)) if len(grids) == 1 else len(grids)
     down = -(-len(texts) * len(grids) // across)
     title_lines = max(text.count("\n") + 1 for text in texts)
@@ -81,13 +83,21 @@ def _plot_curves(model: RuleModel, path: str) -> None:
 
 def _labels_and_steps(model: RuleModel, most: int, width: int) -> tuple[list[str], Floats]:
     """Slopes are in many units, so a linear term is drawn for a step of one standard deviation."""
-    terms, texts = model.terms[:most], term_texts(model)[1:]
+    terms = model.terms[:most]
     steps = np.where([term.kind == "linear" for term in terms], model.deviations[:most], 1.0)
     notes = [
         f"per {step:.3g} (1 SD)" if term.kind == "linear" else f"{100 * mean:.3g}% of rows"
         for term, step, mean in zip(terms, steps, model.means, strict=False)
     ]
-    return [f"{label(text, width)}\n{note}" for text, note in zip(texts, notes, strict=False)], steps
+    texts = [_wrapped(term, model.schema.columns, width) for term in terms]
+    return [f"{text}\n{note}" for text, note in zip(texts, notes, strict=True)], steps
+
+
+def _wrapped(term: Term, columns: Sequence[Predictor], width: int) -> str:
+    """A long rule gets a line for each condition."""
+    if isinstance(term, Rule) and len(term.text(columns)) > width:
+        return "\n& ".join(label(each.text(columns[each.predictor]), width) for each in term.conditions)
+    return label(term.text(columns), width)
 
 
 def _add_title(canvas: "Figure", model: RuleModel, shown: int) -> None:

@@ -1,0 +1,182 @@
+"""RuleFit beside imodels, beside LightGBM with adelie's lasso, and beside a random forest."""
+
+import importlib.util
+import warnings
+
+import numpy as np
+import pandas as pd
+from sklearn import datasets
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.model_selection import KFold
+from threadpoolctl import threadpool_limits
+
+from ftree_cli.data import Dataset, Grid, Predictor, Predictors, Response
+from ftree_cli.files.datasets import read_dataset
+from ftree_cli.models.rule_families import with_family
+from ftree_cli.models.rule_fitting import fit_rules
+from ftree_cli.rules.settings import RuleSettings
+from tests.bench.harness import show
+
+IMODELS_SCRIPT = """
+import pandas as pd
+from imodels import RuleFitRegressor
+frame = pd.read_csv("friedman.csv", index_col="id")
+model = RuleFitRegressor(random_state=0).fit(frame.drop(columns="y"), frame["y"])
+pd.DataFrame({"rule": map(str, model.rules_)}).to_csv("terms.csv")
+"""
+# By folder: the curve files, and the options for reading.
+REAL_SETS = {
+    "bike_daily": ([], {"target": ["cnt"]}),
+    "titanic": ([], {"target": ["Survived"], "drop": ["PassengerId", "Name", "Ticket", "Cabin"]}),
+    "penguins": ([], {"target": ["species"]}),
+    "shale_wells": ([], {"target": ["cum360_oil_bbl"]}),
+    "bike_hourly": (["curves.csv"], {}),
+}
+SEEDS = 3
+
+
+def run(bench):
+    bench.heading("RuleFit on Friedman #1, validation included")
+    notes = [*against_imodels(bench), *against_lightgbm_and_adelie(bench)]
+    x, y = friedman(bench.size(200_000))
+    bench.write_predictors("large.csv", x, y=y)
+    large = bench.ftree("rules", "large.csv", "--target", "y", "-o", "large.json")
+    bench.row(f"Whole command, {len(y):,} rows", "", show(large), "", "", "under 2,000 MB")
+    for note in notes:
+        print(f"\n{note}")
+    accuracy(bench)
+
+
+def friedman(rows, seed=0):
+    return datasets.make_friedman1(rows, noise=1, random_state=seed)
+
+
+def as_dataset(x, y):
+    columns = tuple(Predictor(f"x{index}") for index in range(x.shape[1]))
+    predictors = Predictors([str(row) for row in range(len(x))], columns, np.ascontiguousarray(x))
+    return Dataset(predictors, (Response("y", Grid.labelled("scalar", ["y"]), 1.0 * y[:, None]),))
+
+
+def fit(bench, data, **settings):
+    return fit_rules(data, RuleSettings(**settings), jobs=bench.jobs).model
+
+
+def time_fit(bench, x, y):
+    data = as_dataset(x, y)
+    fit(bench, data)  # loads the kernels
+    return bench.time(lambda: fit(bench, data))
+
+
+def against_imodels(bench):
+    if not importlib.util.find_spec("imodels"):
+        return ["imodels is not installed, so its rows are left out."]
+    from imodels import RuleFitRegressor
+
+    small, large = friedman(bench.size(2000)), friedman(bench.size(20_000))
+    with threadpool_limits(bench.jobs), warnings.catch_warnings(action="ignore"):
+        theirs = bench.time(lambda: RuleFitRegressor(random_state=0).fit(*small))
+    peer = f"imodels, {len(small[1]):,} rows"
+    for (x, y), target in ((small, 10), (large, 1)):
+        bench.compare(f"Fitting, {len(y):,} rows", peer, time_fit(bench, x, y), theirs, target)
+    bench.write_predictors("friedman.csv", small[0], y=small[1])
+    ours = bench.ftree("rules", "friedman.csv", "--target", "y", "-o", "friedman.json")
+    work = f"Whole command, {len(small[1]):,} rows"
+    bench.compare(work, "pandas + imodels", ours, bench.script(IMODELS_SCRIPT), 3)
+    return []
+
+
+def against_lightgbm_and_adelie(bench):
+    if absent := [name for name in ("lightgbm", "adelie", "IPython") if not importlib.util.find_spec(name)]:
+        return [f"The row for LightGBM + adelie is left out. It needs {' and '.join(absent)}."]
+    (x, y), (new_x, new_y), fitted = friedman(bench.size(20_000)), friedman(5000, seed=1), []
+    theirs = bench.time(lambda: fitted.append(lightgbm_and_adelie(x, y, bench)))
+    bench.compare(f"Fitting, {len(y):,} rows", "LightGBM + adelie", time_fit(bench, x, y), theirs, 2)
+    model, (predict, size) = fit(bench, as_dataset(x, y)), fitted[0]
+    our_r2, their_r2 = r2_score(new_y, model.predict(new_x, 1)), r2_score(new_y, predict(new_x))
+    return [
+        f"On new rows, ftree has R^2 {our_r2:.3f} with {len(model.terms)} terms,"
+        f" and LightGBM + adelie {their_r2:.3f} with {size}."
+    ]
+
+
+def lightgbm_and_adelie(x, y, bench):
+    """The leaves of small boosted trees and the predictors, under a five-fold lasso."""
+    import adelie
+    import lightgbm
+
+    trees = bench.size(500)
+    booster = lightgbm.LGBMRegressor(n_estimators=trees, num_leaves=4, n_jobs=bench.jobs, verbose=-1)
+    booster = booster.fit(x, y).booster_
+
+    def design(rows):
+        leaves = booster.predict(rows, pred_leaf=True, num_threads=bench.jobs).T
+        flags = (leaves[:, None] == np.arange(4)[:, None]).reshape(-1, len(rows))
+        return np.vstack([flags, 0.4 * rows.T / x.std(axis=0)[:, None]]).T
+
+    matrix, loss = design(x), adelie.glm.gaussian(y)
+    options = {"n_threads": bench.jobs, "progress_bar": False}
+    folds = adelie.cv_grpnet(matrix, loss, n_folds=5, min_ratio=1e-3, lmda_path_size=30, seed=0, **options)
+    path = adelie.grpnet(
+        matrix, loss, lmda_path=folds.lmdas[: folds.best_idx + 1], early_exit=False, **options
+    )
+    weights = path.betas[-1].toarray().ravel()
+    return lambda rows: design(rows) @ weights + path.intercepts[-1], np.count_nonzero(weights)
+
+
+def accuracy(bench):
+    seeds = range(SEEDS if bench.scale >= 1 else 1)
+    title = f"RuleFit on held-out rows, mean over five folds and {len(seeds)} shuffles"
+    bench.heading(title, "Data", "Metric", "Default", "Terms", "--max-terms 10", "Random forest")
+    cut = bench.size(2000)
+    samples = [as_dataset(*friedman(cut + 5000, seed)) for seed in seeds]
+    splits = [(data.take(np.arange(cut)), data.take(np.arange(cut, cut + 5000))) for data in samples]
+    accuracy_row(bench, "Friedman #1 (5,000 new rows)", splits)
+    for name, data in accuracy_sets(bench):
+        rows = len(data.predictors.ids)
+        data = with_family(
+            data.take(np.linspace(0, rows - 1, min(bench.size(rows), rows)).astype(int)), None
+        )[0]
+        folds = (KFold(5, shuffle=True, random_state=seed).split(data.predictors.values) for seed in seeds)
+        accuracy_row(bench, name, [(data.take(a), data.take(b)) for each in folds for a, b in each])
+
+
+def accuracy_sets(bench):
+    yield "diabetes", as_dataset(*datasets.load_diabetes(return_X_y=True))
+    yield "breast cancer", as_dataset(*datasets.load_breast_cancer(return_X_y=True))
+    for name, (curves, options) in REAL_SETS.items():
+        for folder in [root / name for root in bench.data if (root / name).is_dir()][:1]:
+            table = folder / ("predictors.csv" if curves else "table.csv")
+            yield name, read_dataset(str(table), [str(folder / file) for file in curves], **options)
+
+
+def accuracy_row(bench, name, splits):
+    results = []
+    for training, test in splits:
+        models, rows = [fit(bench, training, max_terms=limit) for limit in (None, 10)], test.predictors.values
+        predictions = [
+            *(model.predict(rows, 1) for model in models),
+            forest_predictions(bench, training, rows),
+        ]
+        (metric, default), (_, short), (_, forest) = (score(test.responses[0], each) for each in predictions)
+        results.append((default, len(models[0].terms), short, forest))
+    default, terms, short, forest = np.mean(results, axis=0)
+    bench.row(name, metric, f"{default:.3f}", f"{terms:.0f}", f"{short:.3f}", f"{forest:.3f}")
+
+
+def forest_predictions(bench, training, rows):
+    (response,), x = training.responses, training.predictors.values
+    if response.grid.kind != "class":
+        forest = RandomForestRegressor(n_jobs=bench.jobs, random_state=0).fit(x, response.values.squeeze())
+        return forest.predict(rows).reshape(len(rows), -1)
+    forest = RandomForestClassifier(n_jobs=bench.jobs, random_state=0).fit(x, response.values.argmax(axis=1))
+    chances = pd.DataFrame(forest.predict_proba(rows), columns=forest.classes_)
+    return chances.reindex(columns=range(len(response.grid)), fill_value=0).to_numpy()
+
+
+def score(response, predicted):
+    if response.grid.kind != "class":
+        return "R^2", r2_score(response.values, predicted, multioutput="variance_weighted")
+    if len(response.grid) == 2:
+        return "AUC", roc_auc_score(response.values[:, 1], predicted[:, 1])
+    return "accuracy", (response.values.argmax(axis=1) == predicted.argmax(axis=1)).mean()
