@@ -121,7 +121,7 @@ def _best(trials: Sequence[Trial]) -> Trial:
 def _has_turned(path: Sequence[Trial]) -> bool:
     """Whether the last steps brought more terms but no real gain."""
     last = path[-1].recipe.strength
-    best = _best([trial for trial in path if trial.recipe.strength * PATH_STEP ** (PATIENCE - 0.1) > last])
+    best = _best([trial for trial in path if trial.recipe.strength * PATH_STEP ** (PATIENCE - 0.1) >= last])
     at_stake = min(best.error, 4 * (path[0].error - best.error))  # a weak signal makes small steps count
     has_stalled = best.error - _best(path).error <= LEAST_PROGRESS * at_stake
     return has_stalled and path[-1].size >= best.size + PATIENCE_IN_TERMS
