@@ -81,7 +81,7 @@ def every_split(values, is_category):
 
 
 def best_gains(predictors, rows, cost, min_bucket):
-    """Each predictor's best gain in a node, by exhaustive search. `rows` repeat as often as they were drawn."""
+    """Each predictor's best gain in a node, by exhaustive search. `rows` has one entry per draw."""
     gains, whole = np.full(len(predictors.columns), -np.inf), cost(rows)
     for j, column in enumerate(predictors.columns):
         for left in every_split(predictors.values[rows, j], column.kind == "category"):

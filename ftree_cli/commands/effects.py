@@ -55,7 +55,7 @@ def effects(
     check_outputs([out.output, plot], [model_path, predictors_path])
     model = load_model(model_path)
     if predictors_path:
-        rows = read_new_rows(predictors_path, model.schema, id_column=id_column).values
+        rows = read_new_rows(predictors_path, model.schema, id_column=id_column, jobs=run.threads).values
     elif isinstance(model, TreeModel):
         rows = model.data.predictors.values
     else:

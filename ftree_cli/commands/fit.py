@@ -211,7 +211,7 @@ def fit(
     with _executor(scheduler, run.threads) as executor:
         data = read_dataset(predictors, curves or [], **vars(columns), **vars(layout), jobs=run.threads)
         request = Request(
-            criterion=_criterion(costing, data),
+            criterion=_criterion(costing, data, run.threads),
             type=type.value,
             trees=trees or DEFAULT_TREES,
             mtry=mtry_value,
@@ -259,7 +259,7 @@ def _executor(scheduler: str | None, jobs: int) -> contextlib.AbstractContextMan
     return on_cluster(scheduler) if scheduler else contextlib.nullcontext(on_threads(jobs))
 
 
-def _criterion(costing: CostOptions, data: "Dataset") -> "Criterion":
+def _criterion(costing: CostOptions, data: "Dataset", jobs: int) -> "Criterion":
     from ftree_cli.files.custom_cost import load_cost_function
     from ftree_cli.files.matrices import read_distances, read_matrix
     from ftree_cli.trees.criteria import Criterion
@@ -268,7 +268,7 @@ def _criterion(costing: CostOptions, data: "Dataset") -> "Criterion":
     distance: Any = (costing.distance or "euclidean").lower()
     sigma_inv = function = None
     if costing.matrix_path:
-        distance = read_distances(costing.matrix_path, data.predictors.ids)[1]
+        distance = read_distances(costing.matrix_path, data.predictors.ids, jobs=jobs)[1]
     if costing.function_path and costing.cost:
         function = load_cost_function(costing.function_path, costing.cost.rpartition(":")[2])
     if costing.sigma_inv:

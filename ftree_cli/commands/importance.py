@@ -68,8 +68,12 @@ def importance(
             raise UsageError(
                 "--method and --by-time are for trees. `rules --effect-curves` shows effects over t."
             )
-        rows = read_new_rows(predictors_path, model.schema, id_column=id_column) if predictors_path else None
-        found = Importance("importance", model.importance(rows and rows.values))
+        rows = (
+            read_new_rows(predictors_path, model.schema, id_column=id_column, jobs=run.threads)
+            if predictors_path
+            else None
+        )
+        found = Importance("importance", model.importance(rows.values if rows else None))
     if plot:
         plot_importance(found, model.schema, plot)
     if local and rows and not isinstance(model, TreeModel):

@@ -51,7 +51,8 @@ def load_model(path: str) -> "TreeModel | RuleModel":
     with _without_garbage_collection():
         document = _parse(read_bytes(path), name)
         try:
-            schema, model = schema_from(document), None
+            schema = schema_from(document)
+            model: TreeModel | RuleModel
             if document["kind"] == "trees":
                 model = tree_model_from(document, schema)
                 del document["trees"]
@@ -82,7 +83,7 @@ def _parse(text: bytes, name: str) -> Fields:
         raise FtreeError(f"{name} is not an ftree model. Give the file that `fit` or `rules` wrote, first.")
     if document.get("version") != VERSION:
         raise FtreeError(
-            f"{name} has model format {document.get('version')}, and this ftree reads {VERSION}. Upgrade ftree."
+            f"{name} has format {document.get('version')}, and this ftree reads {VERSION}. Upgrade ftree."
         )
     return document
 

@@ -79,13 +79,13 @@ class Forecaster:
         return self._finish(self.model.averager.predict_per_tree(rows, self.jobs))
 
     def integrate(self, curves: Floats) -> Floats:
-        """With `cumulative`, the running trapezoid integrals. Gaps are bridged, and a curve ends where it ends."""
+        """With `cumulative`, running trapezoid integrals. They bridge gaps, and end with their curve."""
         if not self.cumulative:
             return curves
         step = self.model.settings.arg_step if isinstance(self.model, TreeModel) else None
         integrals = np.zeros_like(curves)
         for span, grid in zip(self.schema.spans.values(), self.schema.grids.values(), strict=True):
-            positions = grid.positions if step is None else step * np.arange(len(grid))
+            positions = grid.positions if step is None else step * np.arange(len(grid), dtype=np.float64)
             values = _bridged(curves[..., span], positions)
             areas = (values[..., 1:] + values[..., :-1]) * (np.diff(positions) / 2)
             np.cumsum(areas, axis=-1, out=integrals[..., span][..., 1:])

@@ -56,12 +56,9 @@ class TreeModel:
 
     @cached_property
     def averager(self) -> Averager:
-        """Averaging pulls forecasts toward the mean; `stretch` undoes that, within the range observed."""
-        values = self.data.outcomes()
-        if self.settings.stretch != 1:
-            mean = column_means(values)
-            stretched = mean + self.settings.stretch * (values - mean)
-            values = np.clip(stretched, np.fmin.reduce(values), np.fmax.reduce(values))
+        values, stretch = self.data.outcomes(), self.settings.stretch
+        if stretch != 1:
+            values = np.hstack([_stretched(response.values, stretch) for response in self.data.responses])
         return Averager(self.forest, values, self.settings.shrink)
 
     def predict(self, rows: Floats, jobs: int) -> Floats:
@@ -94,3 +91,13 @@ class TreeModel:
         summary = summarise(error_values(self.data.responses))
         response = Response("summary", Grid.labelled("label", [""] * summary.shape[1]), summary)
         return replace(self, data=replace(self.data, responses=(response,)))
+
+
+def _stretched(values: Floats, stretch: float) -> Floats:
+    """Averaging pulls forecasts toward the mean curve; averaging these instead undoes that.
+
+    Rates, counts and shares have bounds, so a response with no negative value keeps to its observed range.
+    """
+    mean = column_means(values)
+    stretched = mean + stretch * (values - mean)
+    return stretched if (values < 0).any() else np.clip(stretched, np.nanmin(values), np.nanmax(values))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def reasons_table(
     model: "TreeModel | RuleModel", predictors: Predictors, neighbours: int, jobs: int
 ) -> Iterable[Columns]:
-    """Why each row gets its prediction: RuleFit's terms, a tree's leaf, or a forest's similar observations."""
+    """Why each row gets its prediction: RuleFit's terms, a tree's leaf, or a forest's neighbours."""
     if not isinstance(model, TreeModel):
         from ftree_cli.reports.rules import explanation_table
 

@@ -79,14 +79,14 @@ def _quantile_columns(forecast: Forecast, levels: Sequence[float]) -> dict[str, 
 def _by_point(forecasts: Iterable[Forecast], rows: int) -> Iterator[Floats]:
     """Blocks of (points, rows). The first line needs every row, so earlier chunks wait in a scratch file."""
     forecasts = iter(forecasts)
-    forecast = next(forecasts)
-    width = forecast.mean.shape[1]
-    if forecast.rows.stop == rows:
-        yield forecast.mean.T
+    first = next(forecasts)
+    width = first.mean.shape[1]
+    if first.rows.stop == rows:
+        yield first.mean.T
         return
     with tempfile.TemporaryFile() as scratch:
         chunks = []
-        for forecast in itertools.chain([forecast], forecasts):
+        for forecast in itertools.chain([first], forecasts):
             scratch.write(np.ascontiguousarray(forecast.mean.T).data)
             chunks.append(forecast.rows)
         for points in blocks(width, CHUNK_CELLS // rows + 1):

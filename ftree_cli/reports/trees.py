@@ -1,6 +1,5 @@
 """One tree of a model, as tables of nodes, members and leaves."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +9,7 @@ import numpy as np
 from ftree_cli.conditions import Condition, rule_text
 from ftree_cli.data import Floats, Predictors
 from ftree_cli.errors import UsageError
-from ftree_cli.files.writer import Coded, Columns
+from ftree_cli.files.writer import Cells, Coded, Columns
 from ftree_cli.models.trees import TreeModel
 from ftree_cli.threads import blocks
 from ftree_cli.trees.averaging import find_leaves
@@ -44,16 +43,14 @@ class TreeView:
     def conditions(self) -> dict[int, Condition]:
         """Each node's last step. It mentions missing values only for predictors that had some."""
         rows = self.model.data.predictors.values
-        has_gaps, ordered = np.isnan(rows).any(axis=0), np.sort(rows, axis=0).T
-        return {
-            node: replace(
-                condition,
-                low=_tidy(condition.low, ordered[condition.predictor]),
-                high=_tidy(condition.high, ordered[condition.predictor]),
-                missing=condition.missing and bool(has_gaps[condition.predictor]),
+        gappy, tidied = set(np.flatnonzero(np.isnan(rows).any(axis=0))), {}
+        for node, step in last_conditions(self.tree, self.model.schema.columns).items():
+            values = rows[self.tree.members_of(node), step.predictor]
+            missing = step.missing and step.predictor in gappy
+            tidied[node] = replace(
+                step, low=_tidy(step.low, values), high=_tidy(step.high, values), missing=missing
             )
-            for node, condition in last_conditions(self.tree, self.model.schema.columns).items()
-        }
+        return tidied
 
     @cached_property
     def rules(self) -> list[str]:
@@ -73,7 +70,7 @@ class TreeView:
         raise UsageError(f"--node {path}: this tree has no such node. A path is 0, then l or r per step.")
 
     def largest_splits(self, leaves: int, through: int = 0) -> set[int]:
-        """The splits to draw when there is room for only so many leaves. They always lead `through` a node."""
+        """The splits to draw when only so many leaves fit. They always lead `through` a node."""
         splits = sorted(
             (node for node in self.paths if self.children(node)), key=lambda node: -self.sizes[node]
         )
@@ -115,7 +112,7 @@ class TreeView:
     def leaf_table(self, predictors: Predictors, explained: bool = False) -> Columns:
         trees = slice(self.number, self.number + 1)
         leaves = find_leaves(self.model.forest, trees, predictors.values, 1)[0]
-        table = {
+        table: dict[str, Cells] = {
             "id": predictors.ids,
             "leaf": Coded(leaves, [self.paths[node] for node in range(len(self.paths))]),
         }
@@ -140,8 +137,8 @@ def neighbour_table(model: TreeModel, predictors: Predictors, count: int, jobs: 
         }
 
 
-def _tidy(threshold: float, ordered: Floats) -> float:
-    """Drop the binary noise of a midpoint (0.30000000000000004), unless a training value lies in it."""
+def _tidy(threshold: float, members: Floats) -> float:
+    """Drop the binary noise of a midpoint (0.30000000000000004), unless a member is as close as that."""
     short = float(f"{threshold:.14g}")
-    is_same = math.isfinite(short) and np.searchsorted(ordered, short) == np.searchsorted(ordered, threshold)
-    return short if is_same else threshold
+    is_noise = short == threshold or not (np.abs(members - threshold) <= 3 * abs(short - threshold)).any()
+    return short if is_noise else threshold

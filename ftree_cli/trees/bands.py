@@ -1,8 +1,8 @@
 """Prediction bands from out-of-bag errors.
 
-The forest's weights average the sizes of the training curves' out-of-bag errors, which gives each forecast its
-own scale. A quantile is the forecast plus so many of those scales as made that share of the out-of-bag errors
-fall below. Quantiles of the neighbours' curves themselves would rest on too few curves to be sharp.
+The forest's weights average the sizes of the training curves' out-of-bag errors, which gives each forecast
+its own scale. A quantile is the forecast plus so many of those scales as made that share of the out-of-bag
+errors fall below. Quantiles of the neighbours' curves themselves would rest on too few curves to be sharp.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from ftree_cli.data import Floats
+from ftree_cli.data import Floats, Ints
 from ftree_cli.errors import FtreeError
 from ftree_cli.trees.averaging import Averager
 from ftree_cli.trees.nodes import Forest
@@ -20,6 +20,7 @@ from ftree_cli.trees.nodes import Forest
 SCALE_SHRINK = 20.0
 # Neighbouring points are pooled until a quantile rests on about this many errors.
 POOLED_ERRORS = 1000
+FEWEST_ERRORS = 10
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ class Bands:
         jobs: int,
     ) -> Self:
         """`errors` are the training curves minus what the trees of `held_out` that lacked them predict."""
-        if np.isnan(errors).all():
-            raise FtreeError("No training row was left out of any tree, so there are no errors to go by.")
+        sources = np.concatenate([span.start + _steady_points(errors[:, span]) for span in responses])
+        errors = errors[:, sources]
         scales = Averager(held_out, np.abs(errors), SCALE_SHRINK)
         scale = scales.predict_out_of_bag(rows, jobs)
         # An error with no like among the other rows has no scale; it counts as one at the far end.
@@ -51,6 +52,15 @@ class Bands:
         return forecast + self.multiples[:, None] * self.scales.predict(rows, jobs)
 
 
+def _steady_points(errors: Floats) -> Ints:
+    """For each point, the nearest one with enough errors to go by. Few curves reach a late point."""
+    counts = (~np.isnan(errors)).sum(axis=0)
+    if counts.max() < 2:
+        raise FtreeError("Too few training rows were left out of a tree to calibrate quantiles on.")
+    steady = np.flatnonzero(counts >= min(FEWEST_ERRORS, counts.max()))
+    return steady[np.searchsorted((steady[:-1] + steady[1:]) / 2, np.arange(len(counts)))]
+
+
 def _pooled_quantiles(standard: Floats, levels: Sequence[float]) -> Floats:
     """Quantiles at each point of (points, rows), over a window of points wide enough to steady them."""
     counts = np.r_[0, np.cumsum((~np.isnan(standard)).sum(axis=1))]
@@ -60,6 +70,4 @@ def _pooled_quantiles(standard: Floats, levels: Sequence[float]) -> Floats:
     windows = (standard[start:stop] for start, stop in zip(starts, stops, strict=True))
     known = (window[~np.isnan(window)] for window in windows)
     # Weibull's positions leave the stated share of a new error below, however few errors there are.
-    return np.array(
-        [np.quantile(errors if len(errors) else 0.0, levels, method="weibull") for errors in known]
-    ).T
+    return np.array([np.quantile(errors, levels, method="weibull") for errors in known]).T

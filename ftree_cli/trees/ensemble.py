@@ -122,7 +122,7 @@ def _single_seed(plan: Plan) -> int:
 
 @kernel()
 def _list_draws(tree: Tree, rows: Ints, weights: Floats, ends: Ints) -> None:
-    """Fill `tree.members` with each of the grower's `rows` as often as it was drawn, and point nodes there."""
+    """List each of the grower's `rows` as often as it was drawn, and point the nodes at that list."""
     filled = ends[0] = 0
     for k in range(tree.nodes[0]["stop"]):
         for _ in range(int(weights[rows[k]])):

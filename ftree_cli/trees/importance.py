@@ -44,10 +44,10 @@ def gain_by_time(forest: Forest, rows: Floats, values: Floats, jobs: int) -> Flo
 
 
 def sensitivity_by_time(tree: Tree, rivals: Nodes, rows: Floats, values: Floats) -> Floats:
-    """(predictors, points): sensitivity, with each rival split's gain measured in squared error at a point."""
+    """(predictors, points): sensitivity, with each gain measured in squared error at a point."""
     totals = np.zeros((rows.shape[1], values.shape[1]))
     splits = np.flatnonzero(tree.nodes["predictor"] != LEAF)
-    for index in splits:
+    for index in splits.tolist():
         members = tree.members_of(index)
         usable = np.flatnonzero(rivals["gain"][index] > 0)
         is_left = np.empty((len(usable), len(members)))

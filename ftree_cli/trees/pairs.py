@@ -4,7 +4,7 @@ All three need only each member's sum of distances to one side. Moving a row to 
 the node's matrix to those sums, so a scan is quadratic in the node's size.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -178,7 +178,7 @@ def _member(cost: PairCost, part: int, row: int, size: int) -> tuple[int, Floats
 
 
 @subroutine(inline=True)
-def _bits(distance: float) -> int:
+def _bits(distance: float) -> Any:
     """Distances order as their bits do, and a minimum of integers vectorises where one of floats does not."""
     return np.float64(distance).view(np.int64)
 

@@ -26,7 +26,7 @@ def split_conditions(tree: Tree, split: Node, column: Predictor) -> tuple[Condit
 
 
 def node_paths(tree: Tree) -> dict[int, str]:
-    """Each node's path (`0`, then `l` or `r` per step), with parents before children and left before right."""
+    """Each node's path (`0`, then `l` or `r` per step), parents first and left before right."""
     paths, pending = {}, [(0, "0")]
     while pending:
         index, path = pending.pop()

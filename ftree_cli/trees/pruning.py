@@ -71,7 +71,7 @@ def collapse_points(tree: Tree) -> Floats:
     lefts, is_split = tree.nodes["left"].tolist(), tree.nodes["predictor"] != LEAF
     gains = tree.gains() / (abs(tree.nodes["cost"][0]) or 1.0)
     points = np.zeros(len(lefts))
-    # Per subtree, the groups of splits that go together, the strongest first: (-gain per split, gain, splits).
+    # Per subtree, the groups of splits that go together, strongest first: (-gain per split, gain, splits).
     groups: dict[int, list[tuple[float, float, int]]] = {}
     for index in np.flatnonzero(is_split)[::-1].tolist():
         fewer, more = sorted((groups.pop(lefts[index] + side, []) for side in (0, 1)), key=len)

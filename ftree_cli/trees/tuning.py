@@ -20,7 +20,7 @@ STRETCH_RANGE = (0.8, 1.25)
 # A cheaper setting is preferred unless its error is higher by more than this share.
 INDIFFERENCE = 0.004
 # A setting must beat the current one by this many standard errors, or few rows would choose by luck.
-DOUBT = 0.7
+DOUBT = 1.5
 
 
 class Choice(NamedTuple):
@@ -95,7 +95,7 @@ class _Pilots:
             plain, stretched = (
                 ((actual - s * first) * (actual - s * second)).sum(axis=1) for s in (1, stretch)
             )
-            pays = _doubted_rise(stretched, plain) < -INDIFFERENCE
+            pays = stretched.sum() < (1 - 3 * INDIFFERENCE) * plain.sum()
             self._errors[choice] = (stretched, stretch) if pays else (plain, 1.0)
         return self._errors[choice]
 

@@ -15,6 +15,7 @@ import pandas as pd
 class Measure:
     seconds: float
     megabytes: float | None = None  # peak memory, for whole commands
+    compiled: bool = False
 
 
 @dataclass
@@ -57,13 +58,15 @@ class Bench:
             assert done.returncode == 0, done.stderr
             runs.append([float(word) for word in done.stderr.split()[-2:]])
         seconds, peak = min(runs)
-        return Measure(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
+        return Measure(
+            seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), "Compiling" in done.stderr
+        )
 
-    def ftree(self, *arguments, **options):
-        """Time a whole ftree command. Its kernels are compiled by an earlier, untimed run."""
-        command = [sys.executable, "-m", "ftree_cli", *arguments, "--jobs", self.jobs, "-q"]
-        first = self.process(command, budget=1e-9, **options)
-        return first if first.seconds > 60 else self.process(command, **options)
+    def ftree(self, *arguments, budget=3.0):
+        """Time a whole ftree command. A run that had to compile does not count."""
+        command = [sys.executable, "-m", "ftree_cli", *arguments, "--jobs", self.jobs]
+        first = self.process(command, budget=1e-9)
+        return first if first.seconds > 3 and not first.compiled else self.process(command, budget)
 
     def script(self, source):
         """Time a peer's whole script."""
@@ -105,11 +108,11 @@ def show(measure):
     return f"{measure.seconds:.3g} s{memory}"
 
 
-def decline_curves(rows, points, predictors=13, seed=0):
-    """Simulated hyperbolic declines, with noise on each well and on each point."""
+def decline_curves(rows, points, predictors=13, seed=0, rough=False):
+    """Simulated hyperbolic declines, with noise on each well and on each point. `rough` is mostly noise."""
     rng = np.random.default_rng(seed)
     x = rng.random((rows, predictors))
     initial = 500 * np.exp(x[:, 0] + 0.5 * x[:, 1] * x[:, 2] + 0.15 * rng.normal(size=rows))
     decline = 0.003 + 0.01 * x[:, 3]
     rates = initial[:, None] / (1 + decline[:, None] * np.linspace(0, 600, points))
-    return x, rates * (1 + 0.08 * rng.normal(size=(rows, points)))
+    return x, rates * (1 + (1.0 if rough else 0.08) * rng.normal(size=(rows, points)))

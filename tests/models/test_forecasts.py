@@ -66,3 +66,11 @@ def test_scores_agree_with_scikit_learn():
             "log_loss": metrics.log_loss(classes, shares),
         }
     )
+
+
+def test_a_band_keeps_its_width_where_a_single_curve_was_observed():
+    x, y = skewed(0, 200)
+    y[1:, -1] = np.nan
+    model = fit(dataset(x, y, t=T), type="randomforest", trees=50)
+    widths = np.ptp(Forecaster(model, 1, [0.1, 0.9]).forecast(x)[1], axis=0).mean(axis=0)
+    assert widths[-1] > 0.5 * widths[-2]

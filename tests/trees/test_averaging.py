@@ -5,7 +5,7 @@ import pytest
 
 from ftree_cli.trees import averaging
 from ftree_cli.trees.neighbours import heaviest_neighbours
-from tests.reference import fit, mixed_data, path_of, tree_prediction
+from tests.reference import dataset, fit, mixed_data, path_of, tree_prediction
 
 
 @pytest.mark.parametrize("gaps", [0.0, 0.6])
@@ -24,14 +24,14 @@ def test_means_per_tree_in_all_and_out_of_bag(gaps, shrink, monkeypatch):
     np.testing.assert_allclose(model.out_of_bag(2), expected, atol=1e-12)
 
 
-def test_stretched_forecasts_stay_within_the_training_range():
-    data = mixed_data(1)
+def test_stretched_forecasts_of_a_positive_response_stay_within_its_range():
+    data = dataset(mixed_data(1).predictors.values, np.abs(mixed_data(1).outcomes()))
     y, settings = data.outcomes(), {"type": "bagging", "trees": 20, "min_bucket": 1}
     plain, stretched = (
         fit(data, stretch=s, **settings).predict(data.predictors.values, 1) for s in (1.0, 1.5)
     )
     assert (stretched.std(axis=0) > 1.2 * plain.std(axis=0)).all()
-    assert (stretched >= y.min(axis=0) - 1e-12).all() and (stretched <= y.max(axis=0) + 1e-12).all()
+    assert (stretched >= y.min() - 1e-12).all() and (stretched <= y.max() + 1e-12).all()
 
 
 def test_the_neighbours_weights_reproduce_the_forecast():

@@ -38,9 +38,10 @@ def figure(path: str, width: float, height: float) -> Iterator["Figure"]:
     """A figure, sized in inches, that is saved on leaving. It needs no display."""
     import matplotlib
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
     style: Any = {
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.right": False,
         "axes.spines.top": False,
         "axes.titlesize": "medium",

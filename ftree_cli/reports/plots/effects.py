@@ -111,8 +111,16 @@ def _places(column: Predictor, axis: Floats) -> Any:
 
 def _name_ticks(ruler: Any, column: Predictor, axis: Floats, **style: Any) -> None:
     """Label places 0, 1, ... with the values tried there."""
-    names = [
-        label(name, 28) if isinstance(name, str) else f"{name:.5g}" for name in axis_labels(column, axis)
-    ]
+    values = axis_labels(column, axis)
+    names = [label(name, 28) for name in values] if isinstance(values, list) else _rounded(values)
     step = -(-len(names) // (MOST_TICKS // (1 + any("\n" in name for name in names))))
     ruler.set_ticks(range(0, len(names), step), names[::step], **style)
+
+
+def _rounded(values: Floats) -> list[str]:
+    """With the fewest digits that tell them apart."""
+    for digits in range(3, 18):
+        names = [np.format_float_positional(value, digits, fractional=False, trim="-") for value in values]
+        if len(set(names)) == len(names):
+            break
+    return names
