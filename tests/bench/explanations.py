@@ -1,4 +1,4 @@
-"""Permutation importance and partial dependence beside scikit-learn's, for a like forest and the same rows."""
+"""Permutation importance and partial dependence beside scikit-learn's, on a like forest and equal rows."""
 
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.inspection import partial_dependence, permutation_importance
