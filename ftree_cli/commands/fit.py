@@ -52,6 +52,7 @@ class CostOptions:
     arg_step: Annotated[
         float | None,
         Option(
+            metavar="H",
             help="Integrate over even steps of this size.",
             show_default="the spacing of t",
             rich_help_panel=COST,
@@ -107,7 +108,9 @@ def fit(
     output: Annotated[
         str, Option("--output", "-o", metavar="MODEL", help="The model file (.json or .json.gz), or -.")
     ],
-    type: Annotated[ModelType, Option(case_sensitive=False, help="What to grow.")] = ModelType.single,
+    type: Annotated[
+        ModelType, Option(case_sensitive=False, metavar="TYPE", help="single, bagging or randomforest.")
+    ] = ModelType.single,
     oob: Annotated[
         str | None,
         Option(metavar="FILE", help="Write the out-of-bag predictions (one tree: cross-validated)."),
@@ -117,7 +120,7 @@ def fit(
         int | None,
         Option(
             min=2,
-            max=10**9,
+            metavar="N",
             help="The fewest rows to split.",
             show_default="one tree: 20",
             rich_help_panel=SIZE,
@@ -127,7 +130,7 @@ def fit(
         int | None,
         Option(
             min=1,
-            max=10**9,
+            metavar="N",
             help="The fewest rows in a leaf.",
             show_default="a third of min-split; ensembles: tuned",
             rich_help_panel=SIZE,
@@ -143,12 +146,17 @@ def fit(
         ),
     ] = None,
     max_depth: Annotated[
-        int, Option(min=0, max=100, help="The most splits on a path.", rich_help_panel=SIZE)
+        int, Option(min=0, max=100, metavar="N", help="The most splits on a path.", rich_help_panel=SIZE)
     ] = 100,
     trees: Annotated[
         int | None,
         Option(
-            min=1, max=100_000, help="How many.", show_default=str(DEFAULT_TREES), rich_help_panel=ENSEMBLES
+            min=1,
+            max=100_000,
+            metavar="N",
+            help="How many.",
+            show_default=str(DEFAULT_TREES),
+            rich_help_panel=ENSEMBLES,
         ),
     ] = None,
     mtry: Annotated[
@@ -164,7 +172,7 @@ def fit(
         float | None,
         Option(
             min=0,
-            max=1e9,
+            metavar="N",
             help="Pull leaves toward their ancestors, by this many rows.",
             rich_help_panel=ENSEMBLES,
         ),
@@ -172,7 +180,11 @@ def fit(
     stretch: Annotated[
         float | None,
         Option(
-            min=0, max=10, help="Scale forecasts' distance from the mean curve.", rich_help_panel=ENSEMBLES
+            min=0,
+            max=10,
+            metavar="S",
+            help="Scale forecasts' distance from the mean curve.",
+            rich_help_panel=ENSEMBLES,
         ),
     ] = None,
     scheduler: Annotated[
@@ -193,7 +205,7 @@ def fit(
     }.items():
         if is_single and value is not None:
             raise UsageError(f"{option} is for ensembles. Add --type randomforest or --type bagging.")
-        if value != value:
+        if isinstance(value, float) and not math.isfinite(value):
             raise UsageError(f"{option} must be a number.")
     cp_value, mtry_value = _auto_or(cp, "--cp", float, 0), _auto_or(mtry, "--mtry", int, 1)
     if cp_value == "auto" and not is_single:

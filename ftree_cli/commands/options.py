@@ -20,17 +20,18 @@ PredictorsPath = Annotated[
 ]
 CurvePaths = Annotated[
     list[str] | None,
-    Argument(metavar="[CURVES]...", help="Curve files, one per response.", show_default=False),
+    Argument(metavar="CURVES", help="Curve files, one per response.", show_default=False),
 ]
 OptionalPredictorsPath = Annotated[
-    str | None, Argument(metavar="[PREDICTORS]", help="The rows to average over.", show_default=False)
+    str | None, Argument(metavar="PREDICTORS", help="The rows to average over.", show_default=False)
 ]
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="Model file, or - for standard input.")]
 IdColumn = Annotated[
     str | None, Option("--id", metavar="COL", help="The column that holds the ids.", rich_help_panel=READING)
 ]
 Seed = Annotated[
-    int, Option(min=0, max=2**32 - 1, help="Seed of all random choices.", rich_help_panel=RUNNING)
+    int,
+    Option(min=0, max=2**32 - 1, metavar="N", help="Seed of all random choices.", rich_help_panel=RUNNING),
 ]
 PlotPath = Annotated[str | None, Option("--plot", metavar="FILE", help="Also draw it: .png, .svg or .pdf.")]
 Quantiles = Annotated[
@@ -51,7 +52,13 @@ def quantile_levels(text: str | None) -> list[float]:
 class Run:
     jobs: Annotated[
         int | None,
-        Option(min=1, help="Threads to use.", show_default="every CPU allowed", rich_help_panel=RUNNING),
+        Option(
+            min=1,
+            metavar="N",
+            help="Threads to use.",
+            show_default="every CPU allowed",
+            rich_help_panel=RUNNING,
+        ),
     ] = None
     quiet: Annotated[
         bool,

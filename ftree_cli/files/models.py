@@ -24,6 +24,7 @@ FORMAT = "ftree-model"
 VERSION = 1
 # Parsed nodes take about this many times the size of their text.
 PARSED_SIZE = 8
+TREES_START, TREES_END = b',"trees":[\n', b"\n]}\n"
 
 
 def save_model(model: "TreeModel | RuleModel", path: str) -> None:
@@ -42,8 +43,8 @@ def save_model(model: "TreeModel | RuleModel", path: str) -> None:
         # A tree to a line, so that only one is ever held as nested objects.
         stream.write(memoryview(orjson.dumps(document))[:-1])
         for number, tree in enumerate(nested_trees(model)):
-            stream.write((b",\n" if number else b',"trees":[\n') + orjson.dumps(tree))
-        stream.write(b"\n]}\n")
+            stream.write((b",\n" if number else TREES_START) + orjson.dumps(tree))
+        stream.write(TREES_END)
 
 
 def load_model(path: str) -> "TreeModel | RuleModel":
@@ -72,9 +73,13 @@ def load_model(path: str) -> "TreeModel | RuleModel":
 
 
 def _parse(text: bytes, name: str) -> Fields:
-    require_memory(PARSED_SIZE * len(text), f"The model {name}")
+    """Trees that still stand one to a line are parsed one by one, when they are asked for."""
+    header_end = text.find(b"\n") + 1
+    is_by_line = text.endswith(TREES_START, 0, header_end) and text.endswith(TREES_END)
+    if not is_by_line:
+        require_memory(PARSED_SIZE * len(text), f"The model {name}")
     try:
-        document = orjson.loads(text)
+        document = orjson.loads(text[:header_end] + TREES_END if is_by_line else text)
     except orjson.JSONDecodeError as error:
         if FORMAT.encode() in text[:100]:
             raise FtreeError(f"{name} is a truncated or damaged model: {error}. Fit it again.") from error
@@ -85,7 +90,18 @@ def _parse(text: bytes, name: str) -> Fields:
         raise FtreeError(
             f"{name} has format {document.get('version')}, and this ftree reads {VERSION}. Upgrade ftree."
         )
+    if is_by_line:
+        document["trees"] = _trees_by_line(text, header_end)
     return document
+
+
+def _trees_by_line(text: bytes, start: int) -> Iterator[Fields]:
+    last = len(text) - len(TREES_END)
+    while start < last:
+        stop = text.find(b",\n", start, last)
+        stop = last if stop < 0 else stop
+        yield orjson.loads(memoryview(text)[start:stop])
+        start = stop + 2
 
 
 def _checksum(document: Fields, model: "TreeModel | RuleModel") -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ftree_cli.data import Dataset, Predictors, Response, Schema
 from ftree_cli.files.fields import Fields, numbers, pack, require, texts, unpack
+from ftree_cli.files.limits import MAX_MAGNITUDE
 from ftree_cli.files.tree_nodes import Flattener, nest
 from ftree_cli.models.trees import Settings, TreeModel
 from ftree_cli.trees.nodes import Forest
@@ -36,10 +37,10 @@ def tree_model_from(document: Fields, schema: Schema) -> TreeModel:
     settings, data = _settings_from(document["settings"]), _data_from(document["training"], schema)
     sensitivity = numbers(document["sensitivity"], "sensitivity")
     require(len(sensitivity) == len(schema.columns), "sensitivity needs a number per predictor")
-    roots, is_single = document["trees"], settings.type == "single"
-    require(len(roots) == 1 if is_single else len(roots) > 0, "the number of trees is wrong")
-    flattener = Flattener(schema.columns, len(data.predictors.ids))
-    trees, rivals = zip(*(flattener.flatten(root, is_single) for root in roots), strict=True)
+    flattener, is_single = Flattener(schema.columns, len(data.predictors.ids)), settings.type == "single"
+    flat = [flattener.flatten(root, is_single) for root in document["trees"]]
+    require(len(flat) == 1 if is_single else flat, "the number of trees is wrong")
+    trees, rivals = zip(*flat, strict=True)
     return TreeModel(data, settings, Forest.of(trees), sensitivity, rivals[0])
 
 
@@ -54,7 +55,7 @@ def _settings_from(fields: Fields) -> Settings:
     )
     require(all(type(count) is int and 0 < count < 2**62 for count in counts), "a setting is no whole number")
     amounts = numbers([settings.cp, settings.shrink, settings.stretch, settings.arg_step or 0], "settings")
-    require((amounts >= 0).all(), "a setting is negative")
+    require((amounts >= 0).all() and settings.stretch <= 10, "a setting is out of range")
     require(settings.type in ("single", "bagging", "randomforest"), "the type of model is unknown")
     cp, shrink, stretch, _ = amounts.tolist()
     return dataclasses.replace(settings, cp=cp, shrink=shrink, stretch=stretch)
@@ -69,5 +70,9 @@ def _data_from(fields: Fields, schema: Schema) -> Dataset:
     responses = tuple(
         Response(name, grid, unpack(packed, (len(ids), len(grid))))
         for (name, grid), packed in zip(schema.grids.items(), fields["responses"], strict=True)
+    )
+    require(
+        not any((abs(response.values) > MAX_MAGNITUDE).any() for response in responses),
+        "a curve is too large",
     )
     return Dataset(Predictors(ids, schema.columns, values, schema.id_column), responses)

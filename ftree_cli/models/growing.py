@@ -73,10 +73,11 @@ def _plan(data: Dataset, request: Request, jobs: int) -> Plan:
     is_single, width = request.type == "single", len(data.predictors.columns)
     min_split = request.min_split or (SINGLE_MIN_SPLIT if is_single else 2 * (request.min_bucket or 1))
     cp = (SINGLE_CP if is_single else 0.0) if request.cp is None else request.cp
+    too_many = 2**31  # rows for any tree, and still an integer to a kernel
     limits = Limits(
         mtry=min(request.mtry, width) if isinstance(request.mtry, int) else width,
-        min_split=min_split,
-        min_bucket=request.min_bucket or max(round(min_split / 3), 1),
+        min_split=min(min_split, too_many),
+        min_bucket=min(request.min_bucket or max(round(min_split / 3), 1), too_many),
         max_depth=request.max_depth,
         cp=0.0 if cp == "auto" else float(cp),
     )

@@ -11,7 +11,7 @@ from ftree_cli.rules.losses import LOG, LOGIT, Loss
 from ftree_cli.threads import blocks
 from ftree_cli.trees.grower import Limits, SortedPredictors, Workspace, grow
 from ftree_cli.trees.nodes import NODE, ROW, Forest, Tree, leaf_below
-from ftree_cli.trees.squares import ScalarCost
+from ftree_cli.trees.scalar import ScalarCost
 
 TREES_PER_CALL = 50  # Ctrl-C is heard between calls
 

@@ -14,7 +14,8 @@ from ftree_cli.trees.cost import Cost
 from ftree_cli.trees.custom import CostFunction, CustomCost
 from ftree_cli.trees.gaps import GappyCost
 from ftree_cli.trees.pairs import L2NORM, RDIST, WSS, PairCost
-from ftree_cli.trees.squares import ScalarCost, SquaresCost
+from ftree_cli.trees.scalar import ScalarCost
+from ftree_cli.trees.squares import SquaresCost
 from ftree_cli.trees.whitening import whiten, whiten_by
 
 log = logging.getLogger(__name__)

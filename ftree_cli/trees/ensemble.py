@@ -54,8 +54,7 @@ class Plan:
         """The same trees sooner, where the cost allows it, but without exact gains for rival splits."""
         if not isinstance(self.cost, SquaresCost):
             return self
-        cost = SquaresCost.of(self.cost.values, screened=True)
-        return replace(self, cost=cost, limits=self.limits._replace(screen=True))
+        return replace(self, cost=self.cost.screened(), limits=self.limits._replace(screen=True))
 
 
 # Takes a plan and batches of tree numbers, and yields what `grow_bootstrapped` gives for each, in order.

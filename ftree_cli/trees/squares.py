@@ -3,131 +3,48 @@
 With S the sum of the left side's residuals from the node's mean, a split gains |S|^2 W / (W_left W_right).
 """
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, kernel, subroutine
 from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS
 from ftree_cli.trees.nodes import LEAF, Tree
-from ftree_cli.trees.vectors import aligned_zeros, clear, dot, fetch_ahead, minus
-
-FLOAT32_ROUNDING = 2.0**-24
-# Screened values are scaled to below 2^20: squared sums cannot overflow, and what underflows is below this.
-UNDERFLOW = 2.0**-60
-VECTOR_LANES = 16
-# In longer scans a float32 sum drifts too far to tell neighbouring thresholds apart.
-LONGEST_FLOAT32_SUM = 2500
-
-
-class ScalarCost(NamedTuple):
-    """One number per row."""
-
-    values: Floats
-    node: Floats  # the current node's anchor, mean offset from it, and weight
-    groups: Floats
-
-    @classmethod
-    def of(cls, values: Floats) -> Self:
-        return cls(values, np.empty(3), np.empty((2, 1 << MOST_ENUMERATED_LEVELS)))
-
-    def with_own_scratch(self) -> Self:
-        return self.of(self.values)
-
-    def open_node(self, rows: Ints, weights: Floats, exact: bool) -> float:
-        # Measured from a member, equal values leave residuals of exactly zero.
-        anchor = self.values[rows[0]]
-        total = weight = cost = 0.0
-        for k in range(len(rows)):
-            total += weights[rows[k]] * minus(self.values[rows[k]], anchor)
-            weight += weights[rows[k]]
-        offset = total / weight
-        for k in range(len(rows)):
-            cost += weights[rows[k]] * minus(minus(self.values[rows[k]], anchor), offset) ** 2
-        self.node[0], self.node[1], self.node[2] = anchor, offset, weight
-        return cost
-
-    def prefix_gains(self, order: Ints, weights: Floats, exact: bool, gains: Floats) -> float:
-        anchor, offset, weight = self.node[0], self.node[1], self.node[2]
-        total = left = 0.0
-        for k in range(len(gains)):
-            row = order[k]
-            total += weights[row] * minus(minus(self.values[row], anchor), offset)
-            left += weights[row]
-            gains[k] = total * total * (weight / (left * (weight - left)))
-        return 0.0
-
-    def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
-        anchor, offset, weight = self.node[0], self.node[1], self.node[2]
-        totals, lefts = self.groups[0], self.groups[1]
-        totals[0] = lefts[0] = 0.0
-        for group in range(len(bounds) - 2):
-            total = left = 0.0
-            for k in range(bounds[group], bounds[group + 1]):
-                total += weights[order[k]] * minus(minus(self.values[order[k]], anchor), offset)
-                left += weights[order[k]]
-            for earlier in range(1 << group):
-                mask = (1 << group) + earlier
-                totals[mask], lefts[mask] = totals[earlier] + total, lefts[earlier] + left
-                gains[mask] = totals[mask] ** 2 * (weight / (lefts[mask] * (weight - lefts[mask])))
+from ftree_cli.trees.screen import Screen, open_screen, screened_gains
+from ftree_cli.trees.vectors import aligned_zeros, clear, dot, fetch_ahead, minus, whole_vectors
 
 
 class SquaresCost(NamedTuple):
-    """A vector per row, with a float32 copy that screens splits at twice the speed."""
-
     values: Floats
-    rounded: NDArray[np.float32]  # `values * scale`, padded with zeros to whole vectors
-    lengths: Floats  # of the rows of `rounded`
-    scale: float
-    node: Floats  # the current node's anchor row, weight and mean length
+    screen: Screen  # empty until `screened` is asked for
+    node: Floats  # the current node's anchor row and weight
     sums: Floats  # the mean's offset from the anchor, a running sum, then a sum per group
-    rounded_sums: NDArray[np.float32]  # the mean and a running sum
     groups: Floats
 
     @classmethod
-    def of(cls, values: Floats, screened: bool = False) -> Self:
-        width = -(-values.shape[1] // VECTOR_LANES) * VECTOR_LANES
-        rounded = aligned_zeros(len(values) if screened else 0, width, np.float32)
-        scale = 1.0
-        if screened:
-            scale = 2.0 ** min(20 - int(np.frexp(max(values.max(), -values.min()))[1]), 500)
-            np.multiply(values, scale, out=rounded[:, : values.shape[1]], casting="same_kind")
-        lengths = np.sqrt(np.einsum("ij,ij->i", rounded, rounded, dtype=np.float64)) + UNDERFLOW * 2**24
-        return cls(values, rounded, lengths, scale, *_squares_scratch(width))
+    def of(cls, values: Floats, screen: Screen | None = None) -> Self:
+        sums = aligned_zeros(2 + MOST_ENUMERATED_LEVELS, whole_vectors(values.shape[1]))
+        groups = np.empty((2, 1 << MOST_ENUMERATED_LEVELS))
+        return cls(values, screen or Screen.of(values[:0]), np.empty(2), sums, groups)
+
+    def screened(self) -> Self:
+        return self.of(self.values, Screen.of(self.values))
 
     def with_own_scratch(self) -> Self:
-        return type(self)(*self[:4], *_squares_scratch(self.rounded.shape[1]))
+        return self.of(self.values, self.screen.with_own_scratch())
 
     def open_node(self, rows: Ints, weights: Floats, exact: bool) -> float:
-        if exact:
-            self.node[0] = rows[0]
-            self.node[1], cost = _centre(self.values, rows, weights, self.sums[0])
-            return cost
-        total = self.sums[1]
-        clear(total)
-        weight = length = energy = 0.0
-        for k in range(len(rows)):
-            fetch_ahead(self.rounded, rows, k)
-            row = rows[k]
-            drawn, curve = weights[row], self.rounded[row]
-            for t in range(len(curve)):
-                total[t] += drawn * curve[t]
-            weight += drawn
-            length += drawn * self.lengths[row]
-            energy += drawn * self.lengths[row] ** 2
-        mean = self.rounded_sums[0]
-        for t in range(len(total)):
-            mean[t] = total[t] * (1 / weight)
-        self.node[1], self.node[2] = weight, length / weight
-        return energy / self.scale**2
+        if not exact:
+            self.node[1], bound = open_screen(self.screen, rows, weights)
+            return bound
+        self.node[0] = rows[0]
+        self.node[1], cost = _centre(self.values, rows, weights, self.sums[0])
+        return cost
 
     def prefix_gains(self, order: Ints, weights: Floats, exact: bool, gains: Floats) -> float:
-        if not exact and len(order) > LONGEST_FLOAT32_SUM:
-            return _screened_gains(self, order, weights, self.sums[1], gains)
         if not exact:
-            return _screened_gains(self, order, weights, self.rounded_sums[1], gains)
+            return screened_gains(self.screen, order, weights, gains)
         anchor, offset, running = self.values[int(self.node[0])], self.sums[0], self.sums[1]
         clear(running)
         weight, left = self.node[1], 0.0
@@ -171,41 +88,6 @@ class SquaresCost(NamedTuple):
                 lefts[bit + earlier] = lefts[earlier] + lefts[bit]
         for mask in range(1, len(gains)):
             gains[mask] *= weight / (lefts[mask] * (weight - lefts[mask]))
-
-
-@subroutine(math=VECTORISED)
-def _screened_gains(cost: SquaresCost, order: Ints, weights: Floats, running: Any, gains: Floats) -> float:
-    """Prefix gains from float32 rows, with a running bound on what rounding can have done to them.
-
-    Each step rounds the row, the mean, their difference, its product and the sum S, each by at most one
-    rounding unit of its length. If S is off by e at most, |S|^2 is off by 2 |S| e + e^2, and by a unit per
-    term for its own summation.
-    """
-    mean = cost.rounded_sums[0]
-    clear(running)
-    zero, unit = running[0], FLOAT32_ROUNDING if running.itemsize == 4 else FLOAT32_ROUNDING**2
-    for k in range(len(gains)):
-        fetch_ahead(cost.rounded, order, k)
-        drawn, curve = np.float32(weights[order[k]]), cost.rounded[order[k]]
-        square = zero
-        for t in range(len(curve)):
-            total = running[t] + drawn * (curve[t] - mean[t])
-            running[t] = total
-            square += total * total
-        gains[k] = square
-    weight, mean_length, unscale = cost.node[1], cost.node[2], 1 / cost.scale**2
-    summation = (len(mean) + 2) * unit
-    left = drift = slack = 0.0
-    for k in range(len(gains)):
-        row, length = order[k], np.sqrt(gains[k])
-        left += weights[row]
-        drift += (
-            FLOAT32_ROUNDING * weights[row] * (4 * cost.lengths[row] + 5 * mean_length) + 1.1 * unit * length
-        )
-        factor = weight / (left * (weight - left))
-        slack = max(slack, factor * (drift * (2 * length + drift) + summation * gains[k]))
-        gains[k] *= factor * unscale
-    return slack * unscale
 
 
 def fill_costs(tree: Tree, values: Floats) -> None:
@@ -274,12 +156,3 @@ def _sum_from(values: Floats, rows: Ints, weights: Floats, anchor: Floats, total
             total[t] += drawn * minus(curve[t], anchor[t])
         weight += drawn
     return weight
-
-
-def _squares_scratch(width: int) -> tuple[Floats, Floats, NDArray[np.float32], Floats]:
-    return (
-        np.empty(3),
-        aligned_zeros(2 + MOST_ENUMERATED_LEVELS, width, np.float64),
-        aligned_zeros(2, width, np.float32),
-        np.empty((2, 1 << MOST_ENUMERATED_LEVELS)),
-    )

@@ -44,6 +44,11 @@ def fetch_ahead(values: NDArray[Any], rows: Ints, k: int) -> None:
             prefetch(address + min(64 * line, values.strides[0] - 1))
 
 
+def whole_vectors(width: int) -> int:
+    """A width padded so that loops over it have no slow remainder."""
+    return -(-width // 16) * 16
+
+
 def aligned_zeros(rows: int, width: int, dtype: type = np.float64) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no vector load straddles two."""
     size = rows * width * np.dtype(dtype).itemsize
