@@ -1,15 +1,14 @@
 """How Python functions become machine code, and where that code is kept.
 
-Numba's own cache looks only at a kernel's file, needs a writable install and takes no lock. Here each kernel
-is cached in a private folder named after its module's source and everything that module imports, and one
-process compiles while the others wait.
+Numba's own cache looks only at a kernel's file, needs a writable install and takes no lock. Here kernels
+are cached in a private folder named after all the engines' sources, and one process compiles while the others
+wait.
 """
 
 import functools
 import hashlib
 import logging
 import os
-import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +25,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger(__name__)
 
+ENGINES = ("distances", "rules", "trees")
 # Sums may be reordered, so that they vectorise. NaN keeps its meaning, because it marks gaps.
 VECTORISED = frozenset({"reassoc", "contract", "nsz"})
 # Minima and maxima vectorise only when there is known to be no NaN.
@@ -106,12 +106,11 @@ def _load_or_compile(dispatcher: Any, compile_signature: Callable[[Any], Any], s
     root = _cache_root()
     if root is None:
         return compile_signature(signature)
-    function = dispatcher.py_func
-    folder = root / _source_digest(function.__module__)
+    folder = root / _source_digest()
     with global_compiler_lock:
         usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
-            with FileLock(folder / f"{function.__name__}.lock"):
+            with FileLock(folder / f"{dispatcher.__module__}.{dispatcher.__name__}.lock"):
                 dispatcher.enable_caching()
                 return compile_signature(signature)
         except OSError:  # a full disk costs the cache, not the run
@@ -139,16 +138,10 @@ def _cache_root() -> Path | None:
 
 
 @functools.cache
-def _source_digest(module: str) -> str:
-    """Hash a module's source with that of every module of this package that it imports, at any depth."""
-    digest = hashlib.sha256(numba.__version__.encode())
-    modules = [module]
-    for name in modules:
-        path = Path(__file__).parent.parent.joinpath(*name.split(".")).with_suffix(".py")
-        if path.is_file():
-            source = path.read_text(encoding="utf-8")
-            digest.update(source.encode())
-            for origin, names in re.findall(r"^from (ftree_cli[\w.]*) import (\([^)]*|.*)", source, re.M):
-                imported = [origin, *(f"{origin}.{word}" for word in re.findall(r"\w+", names))]
-                modules += [other for other in imported if other not in modules]
+def _source_digest() -> str:
+    """A kernel can take in code from any engine, through a call or through the class of an argument."""
+    package, digest = Path(__file__).parent, hashlib.sha256(numba.__version__.encode())
+    for folder in (".", *ENGINES):
+        for path in sorted((package / folder).glob("*.py")):
+            digest.update(path.read_bytes())
     return digest.hexdigest()[:20]

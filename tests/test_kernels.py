@@ -9,37 +9,46 @@ from pathlib import Path
 import ftree_cli
 
 CALLER = """
-from ftree_cli.callee import answer
-from ftree_cli.kernels import kernel
+from ftree_cli.kernels import compiled_method, kernel
+
+compiled_method("answer")
 
 @kernel()
-def ask():
-    return answer()
+def ask(oracle):
+    return oracle.answer()
 """
 CALLEE = """
-from ftree_cli.kernels import subroutine
+from typing import NamedTuple
 
-@subroutine()
-def answer():
-    return {}
+class Oracle(NamedTuple):
+    base: int
+
+    def answer(self):
+        return self.base + {}
+"""
+SCRIPT = """
+import logging
+from ftree_cli.trees.callee import Oracle
+from ftree_cli.caller import ask
+logging.basicConfig(level="INFO")
+print(ask(Oracle(0)))
 """
 
 
-def test_a_change_in_a_callee_is_never_served_from_the_cache(tmp_path):
+def test_a_change_in_code_that_a_kernel_does_not_import_is_never_served_from_the_cache(tmp_path):
     package = tmp_path / "ftree_cli"
     shutil.copytree(Path(ftree_cli.__file__).parent, package)
     (package / "caller.py").write_text(CALLER)
 
     def run():
-        script = "import logging, ftree_cli.caller as c; logging.basicConfig(level='INFO'); print(c.ask())"
         environment = os.environ | {"FTREE_CACHE_DIR": str(tmp_path / "cache")}
         done = subprocess.run(
-            [sys.executable, "-Bc", script], cwd=tmp_path, env=environment, capture_output=True
+            [sys.executable, "-Bc", SCRIPT], cwd=tmp_path, env=environment, capture_output=True
         )
         return int(done.stdout), b"Compiling" in done.stderr
 
-    (package / "callee.py").write_text(CALLEE.format(1))
+    (package / "trees/callee.py").write_text(CALLEE.format(1))
     assert [run(), run()] == [(1, True), (1, False)]
-    (package / "callee.py").write_text(CALLEE.format(2))
+    (package / "trees/callee.py").write_text(CALLEE.format(2))
     assert run() == (2, True)
     assert not list(package.rglob("*.nbi")), "the install itself is never written to"

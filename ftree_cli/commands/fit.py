@@ -20,6 +20,7 @@ from ftree_cli.commands.options import (
 )
 from ftree_cli.distances.names import METRICS
 from ftree_cli.errors import FtreeError, UsageError
+from ftree_cli.trees.names import COSTS, DEFAULT_TREES, MAX_DEPTH, MAX_STRETCH
 
 if TYPE_CHECKING:
     from ftree_cli.data import Dataset
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-COSTS = ("sse", "l2square", "l2norm", "mahalanobis", "rdist", "wss")
-DEFAULT_TREES = 500
 COST, SIZE, ENSEMBLES = "The cost of a node", "The size of a tree", "Ensembles"
 
 
@@ -85,8 +84,8 @@ class CostOptions:
             raise UsageError("--sigma-inv goes with --cost mahalanobis.")
         if self.components and (self.sigma_inv or self.matrix_path):
             raise UsageError("--components cannot go with a matrix file, which describes whole curves.")
-        if self.arg_step is not None and not 0 < self.arg_step < math.inf:
-            raise UsageError("--arg-step must be a number above 0.")
+        if self.arg_step is not None and not 1e-100 < self.arg_step < 1e100:
+            raise UsageError("--arg-step must be a number between 1e-100 and 1e100.")
 
     @property
     def name(self) -> str | None:
@@ -146,8 +145,9 @@ def fit(
         ),
     ] = None,
     max_depth: Annotated[
-        int, Option(min=0, max=100, metavar="N", help="The most splits on a path.", rich_help_panel=SIZE)
-    ] = 100,
+        int,
+        Option(min=0, max=MAX_DEPTH, metavar="N", help="The most splits on a path.", rich_help_panel=SIZE),
+    ] = MAX_DEPTH,
     trees: Annotated[
         int | None,
         Option(
@@ -181,7 +181,7 @@ def fit(
         float | None,
         Option(
             min=0,
-            max=10,
+            max=MAX_STRETCH,
             metavar="S",
             help="Scale forecasts' distance from the mean curve.",
             rich_help_panel=ENSEMBLES,
@@ -243,7 +243,7 @@ def fit(
                 model = fit_ensemble(data, request, run.threads, executor, advance)
 
     reports_oob = not is_single and not run.quiet
-    held_out = model.out_of_bag(run.threads) if oob or reports_oob else None
+    held_out = model.out_of_bag(run.threads, request.criterion) if oob or reports_oob else None
     if oob and held_out is not None:
         from ftree_cli.models.forecasts import Forecast
         from ftree_cli.reports.forecasts import write_forecasts

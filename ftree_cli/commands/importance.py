@@ -43,8 +43,6 @@ def importance(
     run: Run,
 ) -> None:
     """Rank the predictors of either kind of model."""
-    if local and not predictors_path:
-        raise UsageError("--local needs the rows: ftree importance MODEL PREDICTORS --local")
 
     from ftree_cli.files.datasets import read_new_rows
     from ftree_cli.files.destinations import check_outputs
@@ -60,14 +58,18 @@ def importance(
     check_outputs([out.output, plot], [model_path, predictors_path])
     model = load_model(model_path)
     if isinstance(model, TreeModel):
-        if predictors_path:
-            raise UsageError("The importance of trees comes from their training data. Leave out PREDICTORS.")
+        if predictors_path or local:
+            raise UsageError(
+                "PREDICTORS and --local are for RuleFit. Trees are judged on their training data."
+            )
         found = tree_importance(model, method, by_time, seed, run.threads)
     else:
         if method or by_time:
             raise UsageError(
                 "--method and --by-time are for trees. `rules --effect-curves` shows effects over t."
             )
+        if local and not predictors_path:
+            raise UsageError("--local needs the rows: ftree importance MODEL PREDICTORS --local")
         rows = (
             read_new_rows(predictors_path, model.schema, id_column=id_column, jobs=run.threads)
             if predictors_path

@@ -80,13 +80,15 @@ def predict(
     if plot:
         from ftree_cli.reports.plots.forecasts import plot_forecasts
 
-        truth = _actual_curves(actual, actual_layout, forecaster.schema, predictors.ids) if actual else None
+        truth = _actual_curves(actual, actual_layout, model.schema, predictors.ids) if actual else None
         plot_forecasts(forecaster, predictors, truth, per_tree, plot)
 
     if explain:
         from ftree_cli.reports.explanations import reasons_table
 
-        write_table(reasons_table(model, predictors, neighbours, run.threads), out.output, out.format)
+        write_table(
+            reasons_table(model, predictors, response, neighbours, run.threads), out.output, out.format
+        )
     elif per_tree and isinstance(model, TreeModel):
         write_table(per_tree_table(forecaster, predictors, model.forest.size), out.output, out.format)
     else:
@@ -112,8 +114,10 @@ def _actual_curves(paths: list[str], layout: CurveLayout, schema: "Schema", ids:
     import numpy as np
 
     from ftree_cli.files.datasets import read_curve_sets
-    from ftree_cli.files.outcomes import onto_model_grids
+    from ftree_cli.files.outcomes import TARGET_KINDS, onto_model_grids
 
+    if all(grid.kind in TARGET_KINDS for grid in schema.grids.values()):
+        raise UsageError("--actual takes curves, and this model predicts a column. Use `ftree score`.")
     known, responses = read_curve_sets(paths, **vars(layout))
     places = {name: place for place, name in enumerate(known)}
     rows = [row for row, name in enumerate(ids) if name in places]

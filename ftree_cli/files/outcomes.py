@@ -68,9 +68,11 @@ def _model_names(supplied: Sequence[str], known: Sequence[str]) -> list[str]:
     ):
         if len(known) > 1:
             log.warning("Taking the curves %s to be %s, in that order.", listed(supplied), listed(known))
+        else:
+            log.info("Taking the curves %s to be %s.", listed(supplied), listed(known))
         return list(known)
     raise FtreeError(
-        f"The curves are named {listed(supplied)}, but the model predicts {listed(known)}. Rename them."
+        f"The curves are named {listed(supplied)}, but {listed(known)} belong here. Rename them."
     )
 
 
@@ -85,6 +87,11 @@ def _onto_grid(response: Response, name: str, grid: Grid) -> Response:
         count = counted(len(spare), "point")
         log.warning(
             "%s: left out %s that the model does not predict: t = %s.", response.name, count, listed(spare)
+        )
+    if positions[0] < 0 and grid.kind == "number":  # counting from 0 in one file and from 1 in the other
+        starts = (each.column()[0] for each in (response.grid, grid))
+        log.warning(
+            "%s starts at t = %s, and the model at %s. Points are matched by t.", response.name, *starts
         )
     values = response.values.take(positions, axis=1)
     values[:, positions < 0] = np.nan

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ftree_cli.data import Dataset, Predictors, Response, Schema
+from ftree_cli.distances.names import METRICS
 from ftree_cli.files.fields import Fields, numbers, pack, require, texts, unpack
 from ftree_cli.files.limits import MAX_MAGNITUDE
 from ftree_cli.files.tree_nodes import Flattener, nest
 from ftree_cli.models.trees import Settings, TreeModel
+from ftree_cli.trees.names import COSTS, MAX_STRETCH
 from ftree_cli.trees.nodes import Forest
 
 
@@ -51,12 +53,15 @@ def _settings_from(fields: Fields) -> Settings:
         settings.min_split,
         settings.min_bucket,
         settings.max_depth + 1,
+        settings.components or 1,
         settings.seed + 1,
     )
     require(all(type(count) is int and 0 < count < 2**62 for count in counts), "a setting is no whole number")
     amounts = numbers([settings.cp, settings.shrink, settings.stretch, settings.arg_step or 0], "settings")
-    require((amounts >= 0).all() and settings.stretch <= 10, "a setting is out of range")
+    require((amounts >= 0).all() and settings.stretch <= MAX_STRETCH, "a setting is out of range")
     require(settings.type in ("single", "bagging", "randomforest"), "the type of model is unknown")
+    is_known = settings.cost in COSTS and (settings.distance or METRICS[0]) in METRICS
+    require(settings.from_file or is_known, "the cost is unknown")
     cp, shrink, stretch, _ = amounts.tolist()
     return dataclasses.replace(settings, cp=cp, shrink=shrink, stretch=stretch)
 

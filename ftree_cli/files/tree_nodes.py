@@ -10,7 +10,8 @@ import numpy as np
 
 from ftree_cli.data import Predictor
 from ftree_cli.files.fields import Fields, require
-from ftree_cli.trees.nodes import LEAF, MAX_DEPTH, NODE, ROW, Forest, Nodes, Tree
+from ftree_cli.trees.names import MAX_DEPTH
+from ftree_cli.trees.nodes import LEAF, NODE, ROW, Forest, Nodes, Tree
 
 SIDES = ("right", "left")
 SPLIT_FIELDS = ("predictor", "threshold", "missing_left", "levels_start", "levels_stop")

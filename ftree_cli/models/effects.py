@@ -49,6 +49,7 @@ def interaction_strengths(model: Model, sample: Floats, jobs: int) -> list[Stren
 
     def centred(of: Sequence[int]) -> Floats:
         values = model.partial_dependence(sample, of, sample, jobs)
+        values = values - values[0]  # a constant then leaves exactly nothing
         return values - values.mean(axis=0)
 
     whole = centred(everything)

@@ -63,7 +63,7 @@ class Forecaster:
             yield Forecast(block, *self.forecast(rows[block]))
 
     def forecast(self, rows: Floats) -> tuple[Floats, Floats]:
-        mean = self._finish(self.model.predict(rows, self.jobs))
+        mean = self.finish(self.model.predict(rows, self.jobs))
         if not self.levels:
             return mean, np.empty((0, *mean.shape))
         quantiles = self._bands.around(mean, rows, self.jobs)
@@ -76,10 +76,10 @@ class Forecaster:
     def per_tree(self, rows: Floats) -> Floats:
         """(rows, trees, points)"""
         assert isinstance(self.model, TreeModel)
-        return self._finish(self.model.averager.predict_per_tree(rows, self.jobs))
+        return self.finish(self.model.averager.predict_per_tree(rows, self.jobs))
 
-    def integrate(self, curves: Floats) -> Floats:
-        """With `cumulative`, running trapezoid integrals. They bridge gaps, and end with their curve."""
+    def _integrate(self, curves: Floats) -> Floats:
+        """With `cumulative`, running trapezoid integrals. They bridge gaps within a curve's span."""
         if not self.cumulative:
             return curves
         step = self.model.settings.arg_step if isinstance(self.model, TreeModel) else None
@@ -91,17 +91,16 @@ class Forecaster:
             np.cumsum(areas, axis=-1, out=integrals[..., span][..., 1:])
         return integrals
 
-    def _finish(self, outcomes: Floats) -> Floats:
+    def finish(self, outcomes: Floats) -> Floats:
+        """From all responses side by side to what was asked for."""
         chosen = slice(None) if self.response is None else self.model.schema.spans[self.response]
-        return self.integrate(outcomes[..., chosen])
+        return self._integrate(outcomes[..., chosen])
 
     @cached_property
     def _bands(self) -> Bands:
         assert isinstance(self.model, TreeModel)
         held_out, data = self.model.held_out(self.jobs), self.model.data
-        errors = self._finish(
-            data.outcomes() - held_out.predict_out_of_bag(data.predictors.values, self.jobs)
-        )
+        errors = self.finish(data.outcomes() - held_out.predict_out_of_bag(data.predictors.values, self.jobs))
         spans = list(self.schema.spans.values())
         return Bands.calibrate(held_out.forest, data.predictors.values, errors, spans, self.levels, self.jobs)
 
@@ -118,5 +117,5 @@ def _bridged(curves: Floats, positions: Floats) -> Floats:
     bridged = curves.copy() if len(gappy) else curves
     for row in gappy:
         known = is_known[row]
-        bridged[row] = np.interp(positions, positions[known], curves[row, known], right=np.nan)
+        bridged[row] = np.interp(positions, positions[known], curves[row, known], left=0.0, right=np.nan)
     return bridged

@@ -14,6 +14,7 @@ from ftree_cli.trees.components import summarise
 from ftree_cli.trees.criteria import Criterion, build_cost, error_values, squared_cost
 from ftree_cli.trees.ensemble import Executor, Plan, grow_ensemble, grow_folds, grow_single
 from ftree_cli.trees.grower import Limits
+from ftree_cli.trees.names import DEFAULT_TREES, MAX_DEPTH
 from ftree_cli.trees.nodes import Forest
 from ftree_cli.trees.pruning import PruningTable, cross_validate, prune
 from ftree_cli.trees.tuning import Choice, tune
@@ -30,11 +31,11 @@ class Request:
 
     criterion: Criterion
     type: Literal["single", "bagging", "randomforest"] = "single"
-    trees: int = 500
+    trees: int = DEFAULT_TREES
     mtry: int | Literal["auto"] | None = None
     min_split: int | None = None
     min_bucket: int | None = None
-    max_depth: int = 100
+    max_depth: int = MAX_DEPTH
     cp: float | Literal["auto"] | None = None
     shrink: float | None = None
     stretch: float | None = None
@@ -48,7 +49,8 @@ def fit_single(data: Dataset, request: Request, jobs: int) -> tuple[TreeModel, P
         folds = grow_folds(plan, jobs)
         table = cross_validate(grown.tree, folds, data.predictors.values, error_values(data.responses))
         plan = replace(plan, limits=plan.limits._replace(cp=float(table.cp[table.best])))
-        grown = prune(grown, plan.limits.cp)
+        tree, is_kept = prune(grown.tree, plan.limits.cp)
+        grown = grown._replace(tree=tree, rivals=grown.rivals[is_kept])
     sensitivity = importance.sensitivity(grown.tree, grown.rivals)
     settings = _settings(request, Choice(plan.limits))
     return TreeModel(data, settings, Forest.of([grown.tree]), sensitivity, grown.rivals), table
@@ -110,7 +112,7 @@ def _choose(plan: Plan, data: Dataset, request: Request, jobs: int) -> Choice:
 
 def _settings(request: Request, choice: Choice) -> Settings:
     criterion, limits = request.criterion, choice.limits
-    distance = criterion.distance if isinstance(criterion.distance, str) else "matrix"
+    distance = criterion.distance if isinstance(criterion.distance, str) else None
     return Settings(
         cost=criterion.name,
         type=request.type,
@@ -125,4 +127,6 @@ def _settings(request: Request, choice: Choice) -> Settings:
         arg_step=criterion.arg_step,
         components=criterion.components,
         distance=distance if criterion.name in ("rdist", "wss") else None,
+        pruned=request.cp == "auto",
+        from_file=distance is None or criterion.function is not None or criterion.sigma_inv is not None,
     )

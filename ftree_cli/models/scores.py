@@ -24,7 +24,10 @@ def scores(actual: Response, predicted: Floats, quantiles: Floats | None = None)
         "r2": 1 - squared / spread if spread > 0 else np.nan,
     }
     if quantiles is not None and len(quantiles):
-        found["coverage"] = ((quantiles[0] <= values) & (values <= quantiles[-1]))[is_known].mean()
+        rounding = 1e-12 * np.abs(values)  # where all curves agree, the band is as thin as that
+        found["coverage"] = ((quantiles[0] <= values + rounding) & (values - rounding <= quantiles[-1]))[
+            is_known
+        ].mean()
     return {metric: float(value) for metric, value in found.items()}
 
 

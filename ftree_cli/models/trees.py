@@ -8,13 +8,15 @@ from typing import Literal, Self
 import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Grid, Response, Schema
+from ftree_cli.errors import FtreeError
 from ftree_cli.trees.averaging import Averager
 from ftree_cli.trees.components import column_means, summarise
-from ftree_cli.trees.criteria import error_values, squared_cost
+from ftree_cli.trees.criteria import Criterion, build_cost, error_values
 from ftree_cli.trees.dependence import partial_dependence
 from ftree_cli.trees.ensemble import Plan, grow_folds
 from ftree_cli.trees.grower import Limits
 from ftree_cli.trees.nodes import Forest, Nodes
+from ftree_cli.trees.pruning import prune
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,16 @@ class Settings:
     arg_step: float | None = None
     components: int | None = None
     distance: str | None = None
+    pruned: bool = False  # `cp` was applied after growing
+    from_file: bool = False  # the cost needs a function or a matrix that the model does not hold
+
+    def criterion(self) -> Criterion:
+        if self.from_file:
+            raise FtreeError(
+                "A single tree's errors are measured by growing it again, and its cost came from a file. "
+                "Fit with --type bagging or randomforest, which have out-of-bag errors."
+            )
+        return Criterion(self.cost, self.arg_step, self.components, self.distance or "euclidean")
 
 
 @dataclass(frozen=True)
@@ -67,24 +79,26 @@ class TreeModel:
     def partial_dependence(self, background: Floats, of: Sequence[int], points: Floats, jobs: int) -> Floats:
         return partial_dependence(self.averager, background, of, points, jobs)
 
-    def held_out(self, jobs: int) -> Averager:
+    def held_out(self, jobs: int, criterion: Criterion | None = None) -> Averager:
         """Trees that each lack some training rows, to measure errors on.
 
-        A single tree lacks none, so trees of like size are grown on folds. They use the squared cost, as the
-        model holds neither a user's function nor a matrix.
+        A single tree lacks none, so it is grown again on folds. Only `fit` still has the `criterion` of a
+        cost that came from a file.
         """
         if not self.is_single:
             return self.averager
-        settings, cost = self.settings, squared_cost(error_values(self.data.responses))
-        limits = Limits(
-            settings.mtry, settings.min_split, settings.min_bucket, settings.max_depth, settings.cp
-        )
-        plan = Plan.of(cost, self.data, limits, settings.seed)
-        return replace(self.averager, forest=grow_folds(plan, jobs))
+        settings = self.settings
+        cost = build_cost(criterion or settings.criterion(), self.data, jobs)
+        cp = 0.0 if settings.pruned else settings.cp
+        limits = Limits(settings.mtry, settings.min_split, settings.min_bucket, settings.max_depth, cp)
+        folds = grow_folds(Plan.of(cost, self.data, limits, settings.seed), jobs)
+        if settings.pruned:
+            folds = Forest.of([prune(tree, settings.cp)[0] for tree in folds.trees()])
+        return replace(self.averager, forest=folds)
 
-    def out_of_bag(self, jobs: int) -> Floats:
+    def out_of_bag(self, jobs: int, criterion: Criterion | None = None) -> Floats:
         """Predictions for the training rows from trees that never saw them."""
-        return self.held_out(jobs).predict_out_of_bag(self.data.predictors.values, jobs)
+        return self.held_out(jobs, criterion).predict_out_of_bag(self.data.predictors.values, jobs)
 
     def condensed(self) -> Self:
         """The same trees on a few numbers per row that keep most of the differences between rows."""

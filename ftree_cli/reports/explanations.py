@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 
 
 def reasons_table(
-    model: "TreeModel | RuleModel", predictors: Predictors, neighbours: int, jobs: int
+    model: "TreeModel | RuleModel", predictors: Predictors, response: str | None, neighbours: int, jobs: int
 ) -> Iterable[Columns]:
     """Why each row gets its prediction: RuleFit's terms, a tree's leaf, or a forest's neighbours."""
     if not isinstance(model, TreeModel):
         from ftree_cli.reports.rules import explanation_table
 
-        return explanation_table(model, predictors)
+        return explanation_table(model, predictors, response)
     if model.is_single:
         return [TreeView(model).leaf_table(predictors, explained=True)]
     return neighbour_table(model, predictors, neighbours, jobs)

@@ -68,15 +68,18 @@ def effect_curves_table(model: RuleModel) -> Columns:
     return points | dict(zip(term_texts(model), _effects(model), strict=True))
 
 
-def explanation_table(model: RuleModel, predictors: Predictors) -> Iterator[Columns]:
+def explanation_table(
+    model: RuleModel, predictors: Predictors, response: str | None = None
+) -> Iterator[Columns]:
     """The terms that apply to each row. Their contributions add up to its score."""
     effects, texts, kinds, labels = _effects(model), term_texts(model), _kinds(model), _score_labels(model)
-    is_always_listed, width = np.array(kinds) != "rule", effects.shape[1]
+    wanted = np.arange(effects.shape[1])[model.schema.spans[response] if response else slice(None)]
+    is_always_listed, effects, width = np.array(kinds) != "rule", effects[:, wanted], len(wanted)
     for block in blocks(len(predictors.ids), max(1, CELLS_PER_CHUNK // effects.size)):
         values = model.term_values(predictors.values[block])
         values = np.vstack([np.ones(values.shape[1]), values]).T
         rows, terms = np.nonzero((values != 0) | is_always_listed)
-        scores = np.tile(np.arange(width), len(rows))
+        scores = np.tile(wanted, len(rows))
         yield {
             "id": Coded(rows.repeat(width), predictors.ids[block]),
             "term": Coded(terms.repeat(width), texts),

@@ -41,16 +41,26 @@ class TreeView:
 
     @cached_property
     def conditions(self) -> dict[int, Condition]:
-        """Each node's last step. It mentions missing values only for predictors that had some."""
-        rows = self.model.data.predictors.values
-        gappy, tidied = set(np.flatnonzero(np.isnan(rows).any(axis=0))), {}
-        for node, step in last_conditions(self.tree, self.model.schema.columns).items():
-            values = rows[self.tree.members_of(node), step.predictor]
-            missing = step.missing and step.predictor in gappy
-            tidied[node] = replace(
-                step, low=_tidy(step.low, values), high=_tidy(step.high, values), missing=missing
-            )
-        return tidied
+        """Each node's last step, without the binary noise of a midpoint (0.30000000000000004)."""
+        return self._rounded_conditions(14)
+
+    @cached_property
+    def _drawn_conditions(self) -> dict[int, Condition]:
+        return self._rounded_conditions(6)
+
+    def _rounded_conditions(self, digits: int) -> dict[int, Condition]:
+        """They part a node's members as the exact ones do, and mention gaps only if training had any."""
+        rows, exact = self.model.data.predictors.values, last_conditions(self.tree, self.model.schema.columns)
+        gappy, rounded = set(np.flatnonzero(np.isnan(rows).any(axis=0))), {}
+        for parent in self.paths:
+            for node in self.children(parent):
+                step = exact[node]
+                values = rows[self.tree.members_of(parent), step.predictor]
+                low, high = (_rounded(bound, values, digits) for bound in (step.low, step.high))
+                rounded[node] = replace(
+                    step, low=low, high=high, missing=step.missing and step.predictor in gappy
+                )
+        return rounded
 
     @cached_property
     def rules(self) -> list[str]:
@@ -61,7 +71,7 @@ class TreeView:
         return () if self.tree.nodes["predictor"][node] == LEAF else (left, left + 1)
 
     def step_text(self, node: int) -> str:
-        return rule_text([self.conditions[node]], self.model.schema.columns) if node else "all"
+        return rule_text([self._drawn_conditions[node]], self.model.schema.columns) if node else "all"
 
     def find(self, path: str) -> int:
         for node, known in self.paths.items():
@@ -137,8 +147,7 @@ def neighbour_table(model: TreeModel, predictors: Predictors, count: int, jobs: 
         }
 
 
-def _tidy(threshold: float, members: Floats) -> float:
-    """Drop the binary noise of a midpoint (0.30000000000000004), unless a member is as close as that."""
-    short = float(f"{threshold:.14g}")
-    is_noise = short == threshold or not (np.abs(members - threshold) <= 3 * abs(short - threshold)).any()
-    return short if is_noise else threshold
+def _rounded(threshold: float, values: Floats, digits: int) -> float:
+    short = float(f"{threshold:.{digits}g}")
+    is_same = short == threshold or ((values < short) == (values < threshold)).all()
+    return short if is_same else _rounded(threshold, values, digits + 1)

@@ -37,6 +37,8 @@ class Criterion:
 
 def build_cost(criterion: Criterion, data: Dataset, jobs: int) -> Cost:
     _check_gaps(criterion, data.responses)
+    for response in data.responses:
+        _check_scale(response, criterion)
     responses = [_on_components(response, criterion) for response in data.responses]
     if criterion.name in ("sse", "l2square", "mahalanobis"):
         return squared_cost(side_by_side([_transformed(response, criterion) for response in responses]))
@@ -119,4 +121,14 @@ def _check_gaps(criterion: Criterion, responses: Sequence[Response]) -> None:
         raise FtreeError(
             f"{gappy} has gaps, which {option} cannot take. "
             "The costs sse, l2square, rdist and wss can, on whole curves."
+        )
+
+
+def _check_scale(response: Response, criterion: Criterion) -> None:
+    """Sums of residuals get squared, and must neither overflow nor vanish."""
+    spread = float(np.nanmax(response.values) - np.nanmin(response.values))
+    size = spread * float(response.grid.quadrature(criterion.arg_step).sum()) ** 0.5
+    if spread and not 1e-140 < size < 1e153 / len(response.values):
+        raise FtreeError(
+            f"{response.name} spans {spread:.3g}, which is too far from 1 to square. Rescale it."
         )

@@ -74,7 +74,8 @@ class PermutationRise:
     @property
     def standard_error(self) -> Floats:
         """Over rows, since more trees cannot make up for having few observations."""
-        return self.by_row.std(axis=1) / np.sqrt(max(self.by_row.shape[1] - 1, 1))
+        unit = np.abs(self.by_row).max() or 1.0  # these are squares already
+        return unit * (self.by_row / unit).std(axis=1) / np.sqrt(max(self.by_row.shape[1] - 1, 1))
 
 
 def permutation(

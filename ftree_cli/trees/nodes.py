@@ -29,7 +29,6 @@ NODE = np.dtype(
     align=True,
 )
 LEAF = -1
-MAX_DEPTH = 100  # so that jq can read the nested nodes
 # The threshold that parts every known value from the missing ones. JSON has no infinity.
 ABOVE_ALL = float(np.finfo(np.float64).max)
 # Unsigned, so that kernels index with no check for negative positions.

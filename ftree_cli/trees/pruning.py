@@ -8,7 +8,6 @@ import numpy as np
 from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.trees.averaging import IN_BAG, Averager, find_leaves
 from ftree_cli.trees.components import column_means
-from ftree_cli.trees.ensemble import Grown
 from ftree_cli.trees.nodes import LEAF, Forest, Tree
 
 MOST_CANDIDATES = 30
@@ -51,9 +50,11 @@ def cross_validate(tree: Tree, folds: Forest, rows: Floats, targets: Floats) -> 
     return PruningTable(cps, leaves, errors.mean(axis=1), errors.std(axis=1) / np.sqrt(len(rows)))
 
 
-def prune(grown: Grown, cp: float) -> Grown:
-    """Undo the splits that gain no more than `cp` of the root's cost per leaf that they add."""
-    tree = grown.tree
+def prune(tree: Tree, cp: float) -> tuple[Tree, Bools]:
+    """Undo the splits that gain no more than `cp` of the root's cost per leaf that they add.
+
+    Also say which nodes remain.
+    """
     stays_split = collapse_points(tree) > cp
     is_kept: Bools = stays_split[_parents(tree)]
     is_kept[0] = True
@@ -63,7 +64,7 @@ def prune(grown: Grown, cp: float) -> Grown:
     members = tree.members.copy()
     for leaf in nodes[is_kept & ~stays_split]:
         members[leaf["start"] : leaf["stop"]].sort()
-    return grown._replace(tree=Tree(nodes[is_kept], tree.levels, members), rivals=grown.rivals[is_kept])
+    return Tree(nodes[is_kept], tree.levels, members), is_kept
 
 
 def collapse_points(tree: Tree) -> Floats:

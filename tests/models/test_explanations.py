@@ -87,8 +87,9 @@ def test_partial_dependence_equals_the_brute_force_average(of):
         )
 
 
-def test_h_is_zero_for_an_additive_model():
-    model = fit(mixed_data(5), **FOREST | {"trees": 30, "mtry": 1}, max_depth=1)
+@pytest.mark.parametrize("depth", [0, 1])
+def test_h_is_zero_for_a_constant_or_additive_model(depth):
+    model = fit(mixed_data(5), **FOREST | {"trees": 30, "mtry": 1}, max_depth=depth)
     assert {h for *_, h in interaction_strengths(model, model.data.predictors.values, 1)} == {0.0}
 
 

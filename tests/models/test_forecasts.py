@@ -8,6 +8,7 @@ from sklearn import metrics
 from ftree_cli.data import Grid, Response
 from ftree_cli.models.forecasts import Forecaster
 from ftree_cli.models.scores import scores
+from ftree_cli.trees.criteria import Criterion
 from tests.reference import dataset, fit
 
 T = np.array([0.0, 1, 2, 4, 7, 11, 16, 22])
@@ -74,3 +75,26 @@ def test_a_band_keeps_its_width_where_a_single_curve_was_observed():
     model = fit(dataset(x, y, t=T), type="randomforest", trees=50)
     widths = np.ptp(Forecaster(model, 1, [0.1, 0.9]).forecast(x)[1], axis=0).mean(axis=0)
     assert widths[-1] > 0.5 * widths[-2]
+
+
+def test_a_single_trees_errors_come_from_its_own_cost_and_pruning():
+    rng = np.random.default_rng(0)
+    x = rng.random((600, 2))
+    level, shape = np.outer(x[:, 0] > 0.5, np.ones(8)), np.outer(np.sign(x[:, 1] - 0.5), np.tile([1, -1], 4))
+    data = dataset(x, 10 * level + shape + 0.1 * rng.normal(size=(600, 8)))
+    by_shape = fit(data, Criterion("rdist", distance="correlation"))
+    assert np.std(by_shape.out_of_bag(1) - data.outcomes()) == pytest.approx(5, rel=0.05)
+    crossed = dataset(x, (x[:, :1] > 0.5) ^ (x[:, 1:] > 0.5))
+    assert np.mean((fit(crossed, cp="auto").out_of_bag(1) - crossed.outcomes()) ** 2) < 0.03
+
+
+def test_integrals_bridge_gaps_but_invent_nothing_before_or_after_a_curve():
+    forecaster = Forecaster(fit(dataset(*skewed(0, 30))), 1, cumulative=True)
+    curve = np.array([[np.nan, np.nan, 2, np.nan, 4, 4, np.nan, np.nan]])
+    np.testing.assert_array_equal(forecaster.finish(curve), [[0, 0, 1, 3.5, 7, 11, np.nan, np.nan]])
+
+
+def test_a_point_where_all_curves_agree_is_covered():
+    data = dataset(skewed(0, 90)[0], np.full((90, 3), 0.1))
+    forecast = Forecaster(fit(data, type="bagging", trees=30), 1, [0.1, 0.9]).forecast(data.predictors.values)
+    assert scores(data.responses[0], *forecast)["coverage"] == 1

@@ -10,7 +10,7 @@ from ftree_cli.errors import FtreeError
 from ftree_cli.trees.components import principal_scores
 from ftree_cli.trees.criteria import Criterion
 from ftree_cli.trees.whitening import whiten, whiten_by
-from tests.reference import fit, mixed_data
+from tests.reference import dataset, fit, mixed_data
 
 
 def test_a_singular_covariance_is_shrunk_as_ledoit_and_wolf_do():
@@ -43,3 +43,10 @@ def test_all_components_give_the_tree_of_the_whole_curves():
 def test_a_method_that_cannot_take_gaps_says_which_can(cost):
     with pytest.raises(FtreeError, match="sse, l2square, rdist and wss can"):
         fit(mixed_data(0, gaps=0.2), cost)
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1e151])
+def test_values_that_cannot_be_squared_are_refused(unit):
+    data = mixed_data(0)
+    with pytest.raises(FtreeError, match="Rescale"):
+        fit(dataset(data.predictors.values, unit * data.outcomes()))

@@ -1,6 +1,7 @@
 """The look that all plots share, and saving them."""
 
 import contextlib
+import logging
 import textwrap
 import warnings
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ from ftree_cli.reports.console import printable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+log = logging.getLogger(__name__)
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
@@ -51,8 +54,7 @@ def figure(path: str, width: float, height: float) -> Iterator["Figure"]:
         "svg.hashsalt": "ftree",
         "text.parse_math": False,
     }
-    with matplotlib.rc_context(style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as complaints:
         canvas = Figure((width, height), layout="constrained")
         yield canvas
         kind = _format_of(path)
@@ -60,11 +62,16 @@ def figure(path: str, width: float, height: float) -> Iterator["Figure"]:
             canvas.savefig(
                 stream, format=kind, dpi=min(130, 8000 / max(width, height)), metadata=UNDATED[kind]
             )
+    if any("Glyph" in str(complaint.message) for complaint in complaints):
+        log.warning(
+            "%s: the font lacks some characters. Set font.family in matplotlibrc to one that has them.", path
+        )
 
 
 def label(text: str, width: int = 40) -> str:
     """Users' text, wrapped so that it stays whole and clear of its neighbours."""
-    return textwrap.fill(printable(text), width)
+    shown_in_legends = "\u200b" if text.startswith("_") else ""  # Matplotlib skips such names
+    return shown_in_legends + textwrap.fill(printable(text), width)
 
 
 def t_axis(axes: "Axes", grid: Grid) -> NDArray[Any]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_TICKS = 15
+MOST_NAMED = 60
 
 
 def plot_dependence(dependence: Dependence, model: Model, path: str) -> None:
@@ -71,7 +72,16 @@ def _draw_profile(axes: "Axes", column: Predictor, axis: Floats, values: Floats,
             linestyle=dashes,
             label=label(grid.labels[k], 20),
         )
-    if column.levels:
+    if len(column.levels) > MOST_TICKS:  # every dot needs its name
+        axes.set_xticks(
+            axis[:MOST_NAMED],
+            [label(level, 200) for level in column.levels[:MOST_NAMED]],
+            rotation=90,
+            size=7,
+        )
+        axes.set_xlim(-1, len(axis[:MOST_NAMED]))
+        axes.set_title(f"The first {MOST_NAMED} of {len(axis)} levels" if len(axis) > MOST_NAMED else "")
+    elif column.levels:
         _name_ticks(axes.xaxis, column, axis, rotation=30, ha="right")
     if grid.kind == "class":
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))

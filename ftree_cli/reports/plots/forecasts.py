@@ -21,12 +21,12 @@ PANELS_ACROSS = 4
 def plot_forecasts(
     forecaster: Forecaster, predictors: Predictors, actual: Floats | None, per_tree: bool, path: str
 ) -> None:
-    """`actual` has a row per row of `predictors`, with NaN where nothing is known."""
+    """`actual` has a row per row of `predictors` and all responses, with NaN where nothing is known."""
     schema, levels = forecaster.schema, forecaster.levels
     ids, rows = [label(name, 26) for name in predictors.ids[:MOST_PANELS]], predictors.values[:MOST_PANELS]
     mean, quantiles = forecaster.forecast(rows)
     trees = forecaster.per_tree(rows)[:, :MOST_TREES] if per_tree else np.empty((len(rows), 0, mean.shape[1]))
-    truth = np.full_like(mean, np.nan) if actual is None else forecaster.integrate(actual[:MOST_PANELS])
+    truth = np.full_like(mean, np.nan) if actual is None else forecaster.finish(actual[:MOST_PANELS])
     across = PANELS_ACROSS if len(ids) > 6 or len(ids) == 4 else min(len(ids), 3)
     down = -(-len(ids) // across)
     with figure(path, max(1 + 2.3 * across, 6), 0.7 + (0.6 + 1.9 * down) * len(schema.grids)) as canvas:

@@ -64,5 +64,5 @@ def _plot_over_time(names: list[str], values: Floats, measure: str, schema: Sche
                     axes.plot(
                         t, line, color=GREY, linewidth=0.6, zorder=1, label="others" * (rank == MOST_LINES)
                     )
-            axes.set(title=label(response, 70), xlabel="t", ylabel=measure)
+            axes.set(title=label(response, 70), xlabel="t" * schema.grids[response].is_curve, ylabel=measure)
         canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")

@@ -40,7 +40,7 @@ def plot_tree(view: TreeView, highlighted: int | None, path: str) -> None:
     responses = view.model.data.responses[:MOST_RESPONSES]
     panels_end = edges[-1] + len(responses) * (GUTTER + PANEL) + 0.2
     width = panels_end + (0 if highlighted is None else NODE_PANEL + GUTTER + 0.3)
-    height = 2 * MARGIN + max(row * len(leaves), 0 if highlighted is None else 3.2)
+    height = 2 * MARGIN + max(row * len(leaves), 0 if highlighted is None else 3.5)
     heights = {leaf: height - MARGIN - row * (rank + 0.5) for rank, leaf in enumerate(leaves)}
     for node in reversed(nodes):
         if node in splits:
@@ -66,7 +66,7 @@ def plot_tree(view: TreeView, highlighted: int | None, path: str) -> None:
                 {"fc": "#F0E442", "ec": "black"} if node == highlighted else {"fc": "white", "ec": "#DDDDDD"}
             )
             is_folded = node not in splits and view.children(node)
-            text = f"{labels[node]}\nn = {view.sizes[node]}{', splits on' if is_folded else ''}"
+            text = f"{labels[node]}\nn = {view.sizes[node]}{', folded' if is_folded else ''}"
             branches.text((start + stop) / 2, y, text, size=7.5, ha="center", va="center", bbox=mark)
 
         for column, response in enumerate(responses):
@@ -98,7 +98,7 @@ def _draw_sides(axes: "Axes", view: TreeView, node: int) -> None:
         mark.set_label(f"{side}, n = {view.sizes[child]}")
     axes.set(title=label(f"Node {view.paths[node]}", 50), ylabel=label(response.name))
     axes.set_xlabel("t" if response.grid.is_curve else "")
-    axes.legend(loc="upper right")
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2)
 
 
 def _draw_members(
