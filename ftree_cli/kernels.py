@@ -18,6 +18,7 @@ import numba
 from filelock import FileLock
 from llvmlite import ir
 from numba.core import cgutils, event, types
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload_method, register_jitable
 
@@ -32,25 +33,23 @@ VECTORISED = frozenset({"reassoc", "contract", "nsz"})
 VECTORISED_NO_NAN = VECTORISED | {"nnan"}
 
 
-def kernel(*, math: frozenset[str] = frozenset(), allocates: bool = False) -> Callable[[Function], Function]:
+def kernel(*, math: frozenset[str] = frozenset()) -> Callable[[Function], Function]:
     """Compile a function that Python calls, on first use. It releases the GIL.
 
-    Unless it `allocates` arrays it runs without reference counts, which threads would fight over.
+    It cannot allocate arrays, which spares it the reference counts that threads would fight over.
     """
 
     def decorate(function: Function) -> Function:
-        dispatcher = numba.njit(nogil=True, **_options(math, allocates))(function)
+        dispatcher = numba.njit(nogil=True, **_options(math))(function)
         dispatcher.compile = functools.partial(_load_or_compile, dispatcher, dispatcher.compile)
         return dispatcher
 
     return decorate
 
 
-def subroutine(
-    *, math: frozenset[str] = frozenset(), allocates: bool = False, inline: bool = False
-) -> Callable[[Function], Function]:
+def subroutine(*, math: frozenset[str] = frozenset(), inline: bool = False) -> Callable[[Function], Function]:
     """Compile a function into the kernels that call it. Called from Python, it stays Python."""
-    return register_jitable(forceinline=inline, **_options(math, allocates))
+    return register_jitable(forceinline=inline, **_options(math))
 
 
 def compiled_method(name: str, math: frozenset[str] = frozenset()) -> None:
@@ -63,7 +62,7 @@ def compiled_method(name: str, math: frozenset[str] = frozenset()) -> None:
         method = subroutine(math=math, inline=True)(getattr(self.instance_class, name))
         return lambda self, *args: method(self, *args)
 
-    overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_options(math, False))(resolve)
+    overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_options(math))(resolve)
 
 
 @intrinsic
@@ -81,8 +80,8 @@ def prefetch(_: Any, address: Any) -> Any:
     return types.void(types.intp), emit
 
 
-def _options(math: frozenset[str], allocates: bool) -> dict[str, Any]:
-    return {"fastmath": set(math), "error_model": "numpy", "_nrt": allocates, "no_cfunc_wrapper": True}
+def _options(math: frozenset[str]) -> dict[str, Any]:
+    return {"fastmath": set(math), "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 class _CompileNotice(event.Listener):
@@ -102,6 +101,12 @@ class _CompileNotice(event.Listener):
 event.register("numba:compile", _CompileNotice())
 
 
+class _Cache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Skip the loading of Numba's whole compiler library, which finished code has no use for."""
+        return self._load_overload(signature, context)
+
+
 def _load_or_compile(dispatcher: Any, compile_signature: Callable[[Any], Any], signature: Any) -> Any:
     root = _cache_root()
     if root is None:
@@ -111,7 +116,7 @@ def _load_or_compile(dispatcher: Any, compile_signature: Callable[[Any], Any], s
         usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
             with FileLock(folder / f"{dispatcher.__module__}.{dispatcher.__name__}.lock"):
-                dispatcher.enable_caching()
+                dispatcher._cache = _Cache(dispatcher.py_func)
                 return compile_signature(signature)
         except OSError:  # a full disk costs the cache, not the run
             return compile_signature(signature)

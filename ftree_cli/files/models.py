@@ -1,7 +1,5 @@
 """The model file: one JSON document, whatever the kind of model."""
 
-import contextlib
-import gc
 import zlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -11,7 +9,7 @@ import orjson
 from ftree_cli.errors import FtreeError
 from ftree_cli.files.destinations import open_output
 from ftree_cli.files.fields import Fields, require, schema_fields, schema_from
-from ftree_cli.files.sources import read_bytes
+from ftree_cli.files.sources import read_bytes, source_name
 from ftree_cli.files.tree_model import nested_trees, tree_fields, tree_model_from
 from ftree_cli.files.tree_nodes import forest_checksum
 from ftree_cli.memory import require_memory
@@ -36,7 +34,7 @@ def save_model(model: "TreeModel | RuleModel", path: str) -> None:
         kind, fields = "rulefit", rule_fields(model)
     document = {"format": FORMAT, "version": VERSION, "kind": kind} | schema_fields(model.schema) | fields
     document["checksum"] = _checksum(document, model)
-    with open_output(path) as stream, _without_garbage_collection():
+    with open_output(path) as stream:
         if not isinstance(model, TreeModel):
             stream.write(orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
             return
@@ -48,28 +46,24 @@ def save_model(model: "TreeModel | RuleModel", path: str) -> None:
 
 
 def load_model(path: str) -> "TreeModel | RuleModel":
-    name = "standard input" if path == "-" else path
-    with _without_garbage_collection():
-        document = _parse(read_bytes(path), name)
-        try:
-            schema = schema_from(document)
-            model: TreeModel | RuleModel
-            if document["kind"] == "trees":
-                model = tree_model_from(document, schema)
-                del document["trees"]
-            else:
-                from ftree_cli.files.rule_model import rule_model_from
-
-                require(document["kind"] == "rulefit", "its kind is unknown")
-                model = rule_model_from(document, schema)
-            require(
-                document.pop("checksum") == _checksum(document, model), "it was changed after it was saved"
-            )
-        except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
-            fault = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
-            raise FtreeError(f"{name} is a damaged model: {fault}. Fit it again.") from error
-        del document
+    name = source_name(path)
+    document = _parse(read_bytes(path), name)
+    try:
+        model = _model_from(document)
+        require(document.pop("checksum") == _checksum(document, model), "it was changed after it was saved")
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        fault = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        raise FtreeError(f"{name} is a damaged model: {fault}. Fit it again.") from error
     return model
+
+
+def _model_from(document: Fields) -> "TreeModel | RuleModel":
+    if document["kind"] == "trees":
+        return tree_model_from(document, schema_from(document), document.pop("trees"))
+    from ftree_cli.files.rule_model import rule_model_from
+
+    require(document["kind"] == "rulefit", "its kind is unknown")
+    return rule_model_from(document, schema_from(document))
 
 
 def _parse(text: bytes, name: str) -> Fields:
@@ -118,13 +112,3 @@ def _as_floats(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [item if type(item) is str else _as_floats(item) for item in value]
     return float(value) + 0.0 if isinstance(value, int | float) and not isinstance(value, bool) else value
-
-
-@contextlib.contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Nodes hold no cycles, and the collector would scan them over and over as they pile up."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

@@ -1,7 +1,7 @@
 """A tree model's settings and training data, as fields of the model file."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -35,12 +35,12 @@ def nested_trees(model: TreeModel) -> Iterator[Fields]:
     return (nest(tree, model.schema.columns, model.rivals) for tree in model.forest.trees())
 
 
-def tree_model_from(document: Fields, schema: Schema) -> TreeModel:
+def tree_model_from(document: Fields, schema: Schema, roots: Iterable[Fields]) -> TreeModel:
     settings, data = _settings_from(document["settings"]), _data_from(document["training"], schema)
     sensitivity = numbers(document["sensitivity"], "sensitivity")
     require(len(sensitivity) == len(schema.columns), "sensitivity needs a number per predictor")
     flattener, is_single = Flattener(schema.columns, len(data.predictors.ids)), settings.type == "single"
-    flat = [flattener.flatten(root, is_single) for root in document["trees"]]
+    flat = [flattener.flatten(root, is_single) for root in roots]
     require(len(flat) == 1 if is_single else flat, "the number of trees is wrong")
     trees, rivals = zip(*flat, strict=True)
     return TreeModel(data, settings, Forest.of(trees), sensitivity, rivals[0])

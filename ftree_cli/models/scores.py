@@ -3,31 +3,32 @@
 import numpy as np
 
 from ftree_cli.data import Floats, Response
-from ftree_cli.trees.components import column_means
 
 LEAST_PROBABILITY = 1e-15
 
 
 def scores(actual: Response, predicted: Floats, quantiles: Floats | None = None) -> dict[str, float]:
     """R^2 compares with the mean curve. Coverage is that of the band between the outer quantiles."""
-    values = np.where(np.isnan(predicted), np.nan, actual.values)
-    is_known = ~np.isnan(values)
-    if not is_known.any():
+    errors = actual.values - predicted
+    is_known = ~np.isnan(errors)
+    count, values = int(is_known.sum()), actual.values
+    if count == 0:
         return {}
     if actual.grid.kind == "class":
         return _class_scores(values[is_known[:, 0]].argmax(axis=1), predicted[is_known[:, 0]])
-    errors, deviations = (values - predicted)[is_known], (values - column_means(values))[is_known]
-    squared, spread = errors @ errors, deviations @ deviations
+    deviations = values - values.sum(axis=0, where=is_known) / np.maximum(is_known.sum(axis=0), 1)
+    errors[~is_known] = deviations[~is_known] = 0.0
+    squared, spread = np.vdot(errors, errors), np.vdot(deviations, deviations)
     found = {
-        "rmse": np.sqrt(squared / len(errors)),
-        "mae": np.abs(errors).mean(),
+        "rmse": np.sqrt(squared / count),
+        "mae": np.abs(errors, out=errors).sum() / count,
         "r2": 1 - squared / spread if spread > 0 else np.nan,
     }
     if quantiles is not None and len(quantiles):
         rounding = 1e-12 * np.abs(values)  # where all curves agree, the band is as thin as that
-        found["coverage"] = ((quantiles[0] <= values + rounding) & (values - rounding <= quantiles[-1]))[
-            is_known
-        ].mean()
+        found["coverage"] = (
+            (quantiles[0] <= values + rounding) & (values - rounding <= quantiles[-1])
+        ).sum() / count
     return {metric: float(value) for metric, value in found.items()}
 
 
