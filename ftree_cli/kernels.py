@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from filelock import FileLock
 from llvmlite import ir
 from numba.core import cgutils, event, types
@@ -31,6 +32,10 @@ ENGINES = ("distances", "rules", "trees")
 VECTORISED = frozenset({"reassoc", "contract", "nsz"})
 # Minima and maxima vectorise only when there is known to be no NaN.
 VECTORISED_NO_NAN = VECTORISED | {"nnan"}
+
+
+def _options(math: frozenset[str]) -> dict[str, Any]:
+    return {"fastmath": set(math), "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(*, math: frozenset[str] = frozenset()) -> Callable[[Function], Function]:
@@ -65,6 +70,17 @@ def compiled_method(name: str, math: frozenset[str] = frozenset()) -> None:
     overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_options(math))(resolve)
 
 
+@subroutine(inline=True)
+def to_bits(magnitude: float) -> Any:
+    """Floats from 0 up order as their bits do, and only an extreme of integers vectorises."""
+    return np.float64(magnitude).view(np.int64)
+
+
+@subroutine(inline=True)
+def from_bits(bits: int) -> float:
+    return np.int64(bits).view(np.float64)
+
+
 @intrinsic
 def prefetch(_: Any, address: Any) -> Any:
     """In a kernel, start loading the cache line at `address`. Any address is harmless."""
@@ -78,10 +94,6 @@ def prefetch(_: Any, address: Any) -> Any:
         builder.call(function, [pointer, for_reading, every_level, as_data])
 
     return types.void(types.intp), emit
-
-
-def _options(math: frozenset[str]) -> dict[str, Any]:
-    return {"fastmath": set(math), "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 class _CompileNotice(event.Listener):

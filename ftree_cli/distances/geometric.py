@@ -4,7 +4,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.distances.tiles import Comparison, Measure
-from ftree_cli.kernels import VECTORISED_NO_NAN, kernel, subroutine
+from ftree_cli.kernels import VECTORISED_NO_NAN, from_bits, kernel, subroutine, to_bits
 
 LANES = 64  # pairs that are warped side by side
 
@@ -93,12 +93,11 @@ def _directed(x: Floats, y: Floats, t: Floats, least_step: float, averaged: bool
             reach = int(min(bound / least_step, len(t)))
             start, stop = max(point - reach, 0), point + reach + 1
             values, times = y[start:stop], t[start:stop]
-            # Squares rank as their bits do, and only a minimum of integers vectorises.
-            least = np.float64(bound**2).view(np.int64)
+            least = to_bits(bound**2)
             for other in range(len(times)):
                 square = (values[other] - x[point]) ** 2 + (times[other] - t[point]) ** 2
-                least = min(least, np.float64(square).view(np.int64))
-            nearest = np.sqrt(np.int64(least).view(np.float64))
+                least = min(least, to_bits(square))
+            nearest = np.sqrt(from_bits(least))
             total += nearest
             largest = max(largest, nearest)
     return total / len(t) if averaged else largest

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.kernels import VECTORISED, kernel
-from ftree_cli.trees.nodes import Nodes, goes_left
+from ftree_cli.trees.nodes import Nodes, goes_left, is_below
 
 Bits = NDArray[np.uint64]
 
@@ -48,9 +48,9 @@ def mark_left_rows(splits: Nodes, levels: Ints, columns: Floats, bits: Bits) -> 
         for position in range(bits.shape[1]):
             values = columns[split["predictor"], position * WORD : (position + 1) * WORD]
             word = np.uint64(0)
-            if threshold == threshold:  # `goes_left`, in a form that vectorises
+            if threshold == threshold:
                 for bit in range(len(values)):
-                    is_left = (values[bit] < threshold) | (missing_left & (values[bit] != values[bit]))
+                    is_left = is_below(values[bit], threshold, missing_left)
                     word |= np.uint64(is_left) << np.uint64(bit)
             else:
                 for bit in range(len(values)):

@@ -10,7 +10,7 @@ from ftree_cli.kernels import kernel, subroutine
 from ftree_cli.rules.losses import LOG, LOGIT, Loss
 from ftree_cli.threads import blocks
 from ftree_cli.trees.grower import Limits, SortedPredictors, Workspace, grow
-from ftree_cli.trees.nodes import NODE, ROW, Forest, Tree, leaf_below
+from ftree_cli.trees.nodes import LEAF, NODE, ROW, Forest, Tree, goes_left, is_below
 from ftree_cli.trees.scalar import ScalarCost
 
 TREES_PER_CALL = 50  # Ctrl-C is heard between calls
@@ -79,9 +79,7 @@ def boost(values: Floats, level_counts: Ints, loss: Loss, plan: Boosting, draws:
     levels = np.empty(int(draws.leaves.sum() * level_counts.max()), np.int32)
     forest = Forest(nodes, levels, np.empty(0, ROW), np.zeros((plan.trees + 1, 3), np.int64))
     for trees in blocks(plan.trees, TREES_PER_CALL):
-        _add_trees(
-            trees.start, trees.stop, plan.rate, values, predictors, cost, limits, draws, state, work, forest
-        )
+        _add_trees(trees.start, trees.stop, plan.rate, predictors, cost, limits, draws, state, work, forest)
     return forest._replace(nodes=nodes[: forest.starts[-1, 0]], levels=levels[: forest.starts[-1, 1]].copy())
 
 
@@ -90,7 +88,6 @@ def _add_trees(
     first: int,
     stop: int,
     rate: float,
-    values: Floats,
     predictors: SortedPredictors,
     cost: ScalarCost,
     limits: Limits,
@@ -106,16 +103,36 @@ def _add_trees(
         while state.energies[column] < draws.picks[index] * state.energies[-1]:
             column += 1
         is_drawn = draws.is_drawn[draws.offsets[index] :]
-        for row in range(len(values)):
+        for row in range(len(cost.values)):
             cost.values[row], state.weights[row] = state.residuals[column, row], is_drawn[row]
         mtry, min_split, min_bucket, max_depth, cp, _, screen = limits
         sized = Limits(mtry, min_split, min_bucket, max_depth, cp, draws.leaves[index], screen)
         count = grow(cost, predictors, state.weights, sized, draws.seeds[index], work)
         tree = Tree(work.nodes[:count], work.levels[: work.state[1]], forest.members)
         _append(tree, index, forest)
-        for row in range(len(values)):
-            state.leaves[row] = leaf_below(tree, 0, values[row])
+        _route(tree, predictors.columns, state.leaves)
         _step(state, rate)
+
+
+@subroutine()
+def _route(tree: Tree, columns: Floats, leaves: Ints) -> None:
+    """The tree is small, so a vectorised pass over all rows per split beats walking it row by row."""
+    for row in range(len(leaves)):
+        leaves[row] = 0
+    for index in range(len(tree.nodes)):
+        split = tree.nodes[index]
+        if split["predictor"] == LEAF:
+            continue
+        column, right = columns[split["predictor"]], split["left"] + 1
+        threshold, missing_left = split["threshold"], split["missing_left"] != 0
+        if threshold == threshold:
+            for row in range(len(leaves)):
+                child = right - is_below(column[row], threshold, missing_left)
+                leaves[row] = ROW(child) if leaves[row] == index else leaves[row]
+        else:
+            for row in range(len(leaves)):
+                if leaves[row] == index:
+                    leaves[row] = right - goes_left(split, tree.levels, column[row])
 
 
 @subroutine()

@@ -1,6 +1,6 @@
 """Minimises a quadratic plus a group-lasso penalty over a few terms, by accelerated coordinate descent."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, kernel, subroutine
 
 MOST_SWEEPS = 2000
+# Rules are often linearly dependent, and rounding must not make their Hessian indefinite.
+DAMPING = 1e-4
 
 
 class Penalty(NamedTuple):
@@ -50,7 +52,7 @@ def descend(
     """
     with_intercept = table[rows[0], terms]
     means = with_intercept / with_intercept[0]
-    gram = np.empty((len(terms), len(terms)))
+    gram: Any = np.empty((len(terms), len(terms)), np.float32)  # it only steers: callers check in float64
     _gather_centred(table, rows, terms, means, gram)
     start = np.stack([weights, slopes - slopes[:, :1] * means])
     current = start.copy()
@@ -66,6 +68,7 @@ def _gather_centred(table: Floats, rows: Ints, terms: Ints, means: Floats, gram:
         row, with_intercept = table[rows[i]], table[rows[i], terms[0]]
         for j in range(len(terms)):
             gram[i, j] = row[np.uint64(terms[j])] - with_intercept * means[j]
+        gram[i, i] *= 1 + DAMPING
 
 
 @kernel(math=VECTORISED)

@@ -10,8 +10,6 @@ from ftree_cli.rules.descent import Penalty, descend
 from ftree_cli.rules.design import Design, Fit
 from ftree_cli.rules.losses import Loss
 
-# Rules are often linearly dependent, and rounding must not make their Hessian indefinite.
-DAMPING = 1e-4
 LEAST_CURVATURE = 1e-6
 MOST_HALVINGS = 30
 
@@ -97,7 +95,6 @@ class Likelihood:
         scores = self.design.scores(fit)
         hessian = self.design.take(fit.terms).weighted_gram(self.loss.curvatures(scores) + LEAST_CURVATURE)
         each = np.arange(len(hessian))
-        hessian[each, each] *= 1 + DAMPING
         step = descend(hessian, each, each, slopes, fit.weights, penalty, tolerance) - fit.weights
         change = self.design.scores(Fit(fit.terms, step))
         objective = self.loss.errors(scores).mean() + penalty.of(fit.weights)

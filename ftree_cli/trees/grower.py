@@ -41,7 +41,7 @@ class SortedPredictors(NamedTuple):
         columns = np.ascontiguousarray(values.T)
         order = np.empty((len(columns) + 1, len(values)), ROW)
         for index, column in enumerate(columns):
-            order[index] = np.argsort(column, kind="stable")
+            order[index] = np.argsort(column)
         order[-1] = np.arange(len(values))
         return cls(columns, order, level_counts)
 

@@ -94,12 +94,16 @@ def tree_at(forest: Forest, index: int) -> Tree:
 
 
 @subroutine(inline=True)
+def is_below(value: float, threshold: float, missing_left: bool) -> bool:
+    """`goes_left` at a threshold, in a form that vectorises."""
+    return (value < threshold) | (missing_left & (value != value))
+
+
+@subroutine(inline=True)
 def goes_left(split: Node, levels: Ints, value: float) -> bool:
-    if value != value:
-        return split["missing_left"] != 0
     threshold = split["threshold"]
-    if threshold == threshold:
-        return value < threshold
+    if threshold == threshold or value != value:
+        return is_below(value, threshold, split["missing_left"] != 0)
     low, high = split["levels_start"], split["levels_stop"]
     while low < high:
         middle = (low + high) // 2

@@ -4,12 +4,12 @@ All three need only each member's sum of distances to one side. Moving a row to 
 the node's matrix to those sums, so a scan is quadratic in the node's size.
 """
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.kernels import VECTORISED, subroutine
+from ftree_cli.kernels import VECTORISED, from_bits, subroutine, to_bits
 from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS
 from ftree_cli.trees.nodes import ROW
 from ftree_cli.trees.vectors import add_scaled, clear, dot
@@ -106,10 +106,10 @@ def _medoid_gains(cost: PairCost, order: Ints, weights: Floats, gains: Floats) -
         left = right = FAR
         for j in range(size):
             to_left = sums[j] = sums[j] + drawn * distances[j]
-            as_left, as_right = _bits(to_left), _bits(abs(totals[j] - to_left))
+            as_left, as_right = to_bits(to_left), to_bits(abs(totals[j] - to_left))
             left = min(left, as_left if side[j] > 0 else FAR)
             right = min(right, FAR if side[j] > 0 else as_right)
-        gains[k] = cost.node[0] - _value(left) - _value(right)
+        gains[k] = cost.node[0] - from_bits(left) - from_bits(right)
 
 
 @subroutine(math=VECTORISED)
@@ -147,8 +147,8 @@ def _side_cost(kind: int, sums: Floats, side: Floats) -> float:
     if kind == RDIST:
         least = FAR
         for j in range(len(sums)):
-            least = min(least, _bits(sums[j]) if side[j] > 0 else FAR)
-        return _value(least)
+            least = min(least, to_bits(sums[j]) if side[j] > 0 else FAR)
+        return from_bits(least)
     pairs = dot(sums, side)
     if kind == WSS:
         return pairs
@@ -175,17 +175,6 @@ def _member(cost: PairCost, part: int, row: int, size: int) -> tuple[int, Floats
     """A row's place in the current node, and its distances to the node. A node of all rows needs no copy."""
     member, matrices = cost.position[row], cost.matrices if size == len(cost.position) else cost.gathered
     return member, matrices[part, member * size : (member + 1) * size]
-
-
-@subroutine(inline=True)
-def _bits(distance: float) -> Any:
-    """Distances order as their bits do, and a minimum of integers vectorises where one of floats does not."""
-    return np.float64(distance).view(np.int64)
-
-
-@subroutine(inline=True)
-def _value(bits: int) -> float:
-    return np.int64(bits).view(np.float64)
 
 
 @subroutine(inline=True)

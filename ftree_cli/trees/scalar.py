@@ -6,7 +6,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS
-from ftree_cli.trees.vectors import minus
+from ftree_cli.trees.vectors import minus, plus
 
 
 class ScalarCost(NamedTuple):
@@ -24,15 +24,14 @@ class ScalarCost(NamedTuple):
     def open_node(self, rows: Ints, weights: Floats, exact: bool) -> float:
         # Measured from a member, equal values leave residuals of exactly zero.
         anchor = self.values[rows[0]]
-        total = weight = cost = 0.0
+        total = weight = squares = 0.0
         for k in range(len(rows)):
-            total += weights[rows[k]] * minus(self.values[rows[k]], anchor)
-            weight += weights[rows[k]]
-        offset = total / weight
-        for k in range(len(rows)):
-            cost += weights[rows[k]] * minus(minus(self.values[rows[k]], anchor), offset) ** 2
-        self.node[0], self.node[1], self.node[2] = anchor, offset, weight
-        return cost
+            drawn, difference = weights[rows[k]], minus(self.values[rows[k]], anchor)
+            total = plus(total, drawn * difference)
+            squares = plus(squares, drawn * difference * difference)
+            weight = plus(weight, drawn)
+        self.node[0], self.node[1], self.node[2] = anchor, total / weight, weight
+        return max(squares - total * (total / weight), 0.0)
 
     def prefix_gains(self, order: Ints, weights: Floats, exact: bool, gains: Floats) -> float:
         anchor, offset, weight = self.node[0], self.node[1], self.node[2]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.kernels import VECTORISED, subroutine
+from ftree_cli.kernels import VECTORISED, from_bits, subroutine, to_bits
 from ftree_cli.trees.vectors import aligned_zeros, clear, fetch_ahead, whole_vectors
 
 ROUNDING = 2.0**-24
@@ -30,10 +30,11 @@ class Screen(NamedTuple):
     rounded: Singles  # the values times `scale`, padded with zeros
     lengths: Floats  # of its rows
     scale: float
-    node: Floats  # the current node's weight and mean length
+    node: Floats  # the current node's weight, and the sum of its lengths
     mean: Singles
     short_sum: Singles
     long_sum: Floats
+    lefts: Floats  # the weight on the left after each row
 
     @classmethod
     def of(cls, values: Floats) -> Self:
@@ -42,15 +43,15 @@ class Screen(NamedTuple):
         scale = 2.0 ** min(20 - int(np.frexp(largest)[1]), 500)
         np.multiply(values, scale, out=rounded[:, : values.shape[1]], casting="same_kind")
         lengths = np.sqrt(np.einsum("ij,ij->i", values, values)) * scale + SHORTEST
-        return cls(rounded, lengths, scale, *_scratch(rounded.shape[1]))
+        return cls(rounded, lengths, scale, *_scratch(*rounded.shape))
 
     def with_own_scratch(self) -> Self:
-        return type(self)(self.rounded, self.lengths, self.scale, *_scratch(len(self.mean)))
+        return type(self)(self.rounded, self.lengths, self.scale, *_scratch(*self.rounded.shape))
 
 
-def _scratch(width: int) -> tuple[Floats, Singles, Singles, Floats]:
+def _scratch(rows: int, width: int) -> tuple[Floats, Singles, Singles, Floats, Floats]:
     mean, short_sum = aligned_zeros(2, width, np.float32)
-    return np.empty(2), mean, short_sum, aligned_zeros(1, width)[0]
+    return np.empty(2), mean, short_sum, aligned_zeros(1, width)[0], np.empty(rows + 3)
 
 
 @subroutine(math=VECTORISED)
@@ -69,30 +70,31 @@ def open_screen(screen: Screen, rows: Ints, weights: Floats) -> tuple[float, flo
         energy += weights[rows[k]] * screen.lengths[rows[k]] ** 2
     for t in range(len(total)):
         screen.mean[t] = total[t] * (1 / weight)
-    screen.node[0], screen.node[1] = weight, length / weight
+    screen.node[0], screen.node[1] = weight, length
     return weight, energy / screen.scale**2
 
 
-@subroutine()
+@subroutine(math=VECTORISED)
 def screened_gains(screen: Screen, order: Ints, weights: Floats, gains: Floats) -> float:
-    """`Cost.prefix_gains`."""
+    """As `Cost.prefix_gains`."""
     if len(order) > LONGEST_FLOAT32_SUM:
         _squared_sums(screen, order, weights, screen.long_sum, gains)
         unit = ROUNDING**2
     else:
         _squared_sums(screen, order, weights, screen.short_sum, gains)
         unit = ROUNDING
-    weight, mean_length, unscale = screen.node[0], screen.node[1], 1 / screen.scale**2
-    summation = (len(screen.mean) + 2) * unit
-    left = drift = slack = 0.0
+    weight, lefts, unscale = screen.node[0], screen.lefts, 1 / screen.scale**2
+    all_squares, best, steepest = 0.0, 0, 0
     for k in range(len(gains)):
-        drawn, length = weights[order[k]], np.sqrt(gains[k])
-        left += drawn
-        drift += ROUNDING * drawn * (4 * screen.lengths[order[k]] + 9 * mean_length) + 1.1 * unit * length
-        factor = weight / (left * (weight - left))
-        slack = max(slack, factor * (drift * (2 * length + drift) + summation * gains[k]))
-        gains[k] *= factor * unscale
-    return slack * unscale
+        factor = weight / (lefts[k] * (weight - lefts[k]))
+        all_squares += gains[k]
+        gain = gains[k] * factor
+        best, steepest = max(best, to_bits(gain)), max(steepest, to_bits(gain * factor))
+        gains[k] = gain * unscale
+    # A step rounds lengths of at most 4 rows and 9 means, the mean's own rounding included. No factor tops 2.
+    drift = 13 * ROUNDING * screen.node[1] + 1.1 * unit * np.sqrt(len(gains) * all_squares)
+    summation = (len(screen.mean) + 2) * unit * from_bits(best)
+    return (2 * drift * (np.sqrt(from_bits(steepest)) + drift) + summation) * unscale
 
 
 @subroutine(math=VECTORISED)
@@ -100,9 +102,11 @@ def _squared_sums(screen: Screen, order: Ints, weights: Floats, running: Any, sq
     """Set `squares[k]` to |S|^2 after row k, in the precision of `running`."""
     mean, last = screen.mean, len(squares) - 1
     clear(running)
-    zero = running[0]
+    zero, left, lefts = running[0], 0.0, screen.lefts
     for k in range(0, len(squares), 4):
         (wa, a), (wb, b), (wc, c), (wd, d) = _four_rows(screen.rounded, order, weights, k)
+        for step, drawn in enumerate((wa, wb, wc, wd)):
+            left = lefts[k + step] = left + drawn
         after_a = after_b = after_c = after_d = zero
         for t in range(len(mean)):
             total = _plus(running[t], wa, a[t], mean[t])

@@ -12,7 +12,7 @@ from ftree_cli.kernels import VECTORISED, kernel, subroutine
 from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS
 from ftree_cli.trees.nodes import LEAF, Tree
 from ftree_cli.trees.screen import Screen, open_screen, screened_gains
-from ftree_cli.trees.vectors import aligned_zeros, clear, dot, fetch_ahead, minus, whole_vectors
+from ftree_cli.trees.vectors import LOOKAHEAD, aligned_zeros, clear, dot, fetch_ahead, minus, whole_vectors
 
 
 class SquaresCost(NamedTuple):
@@ -67,7 +67,7 @@ class SquaresCost(NamedTuple):
         clear(whole)
         for group in range(count):
             total = sums[group]
-            lefts[1 << group] = _sum_from(
+            lefts[1 << group], _ = _sum_from(
                 self.values, order[bounds[group] : bounds[group + 1]], weights, anchor, total
             )
             for t in range(width):
@@ -114,6 +114,8 @@ def _merge_costs(tree: Tree, values: Floats, ones: Floats, offsets: Floats, pend
         top -= 1
         offset = offsets[2 * node["depth"] + index % 2]
         if node["predictor"] == LEAF:
+            for k in range(node["stop"] - LOOKAHEAD, node["stop"]):  # into the next leaf
+                fetch_ahead(values, members, k)
             node["cost"] = _centre(values, members[node["start"] : node["stop"]], ones, offset)[1]
             continue
         left, right = nodes[node["left"]], nodes[node["left"] + 1]
@@ -131,28 +133,27 @@ def _merge_costs(tree: Tree, values: Floats, ones: Floats, offsets: Floats, pend
 @subroutine(math=VECTORISED)
 def _centre(values: Floats, rows: Ints, weights: Floats, offset: Floats) -> tuple[float, float]:
     """Set `offset` to the rows' mean minus their first member. Return their weight and cost."""
-    anchor = values[rows[0]]
-    weight = _sum_from(values, rows, weights, anchor, offset)
-    for t in range(len(anchor)):
+    weight, squares = _sum_from(values, rows, weights, values[rows[0]], offset)
+    for t in range(values.shape[1]):
         offset[t] *= 1 / weight
-    cost = 0.0
-    for k in range(len(rows)):
-        curve, square = values[rows[k]], 0.0
-        for t in range(len(curve)):
-            square += minus(minus(curve[t], anchor[t]), offset[t]) ** 2
-        cost += weights[rows[k]] * square
-    return weight, cost
+    # Little cancels here: a member lies no further from the mean than the root of the cost.
+    return weight, max(squares - weight * dot(offset, offset), 0.0)
 
 
 @subroutine(math=VECTORISED)
-def _sum_from(values: Floats, rows: Ints, weights: Floats, anchor: Floats, total: Floats) -> float:
-    """Set `total` to the weighted sum of the rows' differences from `anchor`. Return their weight."""
+def _sum_from(
+    values: Floats, rows: Ints, weights: Floats, anchor: Floats, total: Floats
+) -> tuple[float, float]:
+    """Add up the rows' weighted differences from `anchor` in `total`. Return their weight and squares."""
     clear(total)
-    weight = 0.0
+    weight = squares = 0.0
     for k in range(len(rows)):
         fetch_ahead(values, rows, k)
-        drawn, curve = weights[rows[k]], values[rows[k]]
+        drawn, curve, square = weights[rows[k]], values[rows[k]], 0.0
         for t in range(len(curve)):
-            total[t] += drawn * minus(curve[t], anchor[t])
+            difference = minus(curve[t], anchor[t])
+            total[t] += drawn * difference
+            square += difference * difference
         weight += drawn
-    return weight
+        squares += drawn * square
+    return weight, squares

@@ -8,11 +8,19 @@ from numpy.typing import NDArray
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, prefetch, subroutine
 
+LOOKAHEAD = 8  # rows
+
 
 @subroutine(inline=True)
 def minus(value: float, centre: float) -> float:
     """A subtraction that the compiler may not reorder, which would bring a large offset back."""
     return value - centre
+
+
+@subroutine(inline=True)
+def plus(total: float, addend: float) -> float:
+    """An addition that keeps its loop scalar, where vectors would have to be gathered value by value."""
+    return total + addend
 
 
 @subroutine(math=VECTORISED)
@@ -38,8 +46,8 @@ def add_scaled(total: Floats, factor: float, addend: NDArray[Any]) -> None:
 @subroutine(inline=True)
 def fetch_ahead(values: NDArray[Any], rows: Ints, k: int) -> None:
     """Rows come in no order that the processor could guess. It follows a long row once it has begun."""
-    if k + 6 < len(rows):
-        address = np.intp(values.ctypes.data) + rows[k + 6] * values.strides[0]
+    if k + LOOKAHEAD < len(rows):
+        address = np.intp(values.ctypes.data) + rows[k + LOOKAHEAD] * values.strides[0]
         for line in range(8):
             prefetch(address + min(64 * line, values.strides[0] - 1))
 
