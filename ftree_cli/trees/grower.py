@@ -179,7 +179,7 @@ def _may_split(node: Node, limits: Limits) -> bool:
     return size >= limits.min_split and size >= 2 * limits.min_bucket and node["depth"] < limits.max_depth
 
 
-@subroutine()
+@subroutine(inline=True)
 def _search_node(
     cost: Cost,
     predictors: SortedPredictors,
@@ -225,7 +225,7 @@ def _search_node(
     return winner >= 0
 
 
-@subroutine()
+@subroutine(inline=True)
 def _draw_predictors(predictors: SortedPredictors, mtry: int, node: Node, work: Workspace) -> int:
     """Shuffle until `mtry` predictors that vary in the node lead `work.shuffled`. Return how many it took."""
     shuffled, drawn, varying = work.shuffled, 0, 0
@@ -244,7 +244,7 @@ def _draw_predictors(predictors: SortedPredictors, mtry: int, node: Node, work: 
     return drawn
 
 
-@subroutine()
+@subroutine(inline=True)
 def _search_predictor(
     cost: Cost, predictors: SortedPredictors, predictor: int, node: Node, search: Search, work: Workspace
 ) -> None:
@@ -284,7 +284,7 @@ def _is_settled(winner: int, drawn: int, least_gain: float, contender_gain: floa
     return winner < 0 or contender_gain > least_gain
 
 
-@subroutine()
+@subroutine(inline=True)
 def _adopt_split(
     index: int, winner: int, drawn: int, first_level: int, weights: Floats, work: Workspace
 ) -> None:
@@ -311,7 +311,7 @@ def _adopt_split(
         work.state[1] = first_level + listed
 
 
-@subroutine()
+@subroutine(inline=True)
 def _split_node(
     predictors: SortedPredictors, weights: Floats, limits: Limits, index: int, left: int, work: Workspace
 ) -> None:

@@ -37,7 +37,7 @@ class SplitScratch(NamedTuple):
         return cls(gains, np.empty(rows, ROW), bounds, np.empty(subsets, np.int64), ranking, sides)
 
 
-@subroutine()
+@subroutine(inline=True)
 def best_threshold(
     cost: Cost, column: Floats, order: Ints, search: Search, scratch: SplitScratch, split: Node
 ) -> tuple[float, float]:
@@ -69,7 +69,7 @@ def best_threshold(
     return runner_up, slack
 
 
-@subroutine()
+@subroutine(inline=True)
 def _sampled_gain(column: Floats, order: Ints, gains: Floats, first: int) -> float:
     """A gain that some cut reaches. Knowing it spares the full pass its many early records."""
     best = NO_GAIN
@@ -78,7 +78,7 @@ def _sampled_gain(column: Floats, order: Ints, gains: Floats, first: int) -> flo
     return best
 
 
-@subroutine()
+@subroutine(inline=True)
 def _best_cut(
     column: Floats, order: Ints, gains: Floats, first: int, search: Search, best: float, runner_up: float
 ) -> tuple[int, float, float]:
