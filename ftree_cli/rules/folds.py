@@ -14,6 +14,7 @@ from ftree_cli.rules.problems import Gram, problem_for
 from ftree_cli.rules.task import Task
 
 FOLDS = 5
+MOST_FORWARD_TERMS = 100  # unless the user allows more
 # A large table needs only some of its folds.
 ENOUGH_HELD_OUT = 4000
 ENOUGH_OF_A_CLASS = 500
@@ -49,6 +50,7 @@ class Fold:
         self._problem = problem_for(self._loss, self._gram)
         self._constant = Fit.constant(self._loss.baseline())
         self._latest = {"lasso": self._constant}
+        self._most_terms = max(task.settings.max_terms or 0, MOST_FORWARD_TERMS)
         self._forward: ForwardSelection | None = None
 
     def strongest_penalty(self) -> float:
@@ -83,7 +85,6 @@ class Fold:
             return source.terms
         if self._forward is None:
             # A large model's scores hold little noise, and are on the scale where terms add up.
-            self._forward = ForwardSelection(
-                self._gram, self.pool.design.scores(source), self.pool.penalty.signs
-            )
+            scores, signs = self.pool.design.scores(source), self.pool.penalty.signs
+            self._forward = ForwardSelection(self._gram, scores, signs, self._most_terms)
         return self._forward.grow_to(recipe.size, recipe.swaps)

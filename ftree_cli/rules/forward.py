@@ -1,10 +1,13 @@
 """Forward selection with swaps: the few terms whose least-squares fit comes closest to a target."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.kernels import VECTORISED, kernel
+from ftree_cli.kernels import VECTORISED, kernel, subroutine
 from ftree_cli.rules.problems import Gram
+from ftree_cli.trees.vectors import add_scaled, clear
 
 # A term that keeps less than this share of its square is a combination of the chosen ones.
 DEPENDENT = 1e-7
@@ -13,118 +16,128 @@ LEAST_GAIN = 1e-3
 ROUNDING = 1e-11
 
 
-class ForwardSelection:
-    """Keeps the regression of the target and of every term on the chosen terms, by rank-one updates."""
+class Regression(NamedTuple):
+    """Of the target and of every term on the chosen terms, kept up by rank-one updates."""
 
-    def __init__(self, gram: Gram, targets: Floats, signs: Floats) -> None:
+    slopes: Floats  # (columns, terms): of each term with the target's residuals
+    unexplained: Floats  # each term's own squared residual
+    floors: Floats
+    signs: Floats
+    # These have a row per chosen term. The last row is spare, and stands for a term that does nothing.
+    products: Floats
+    loadings: Floats
+    weights: Floats
+    inverse: Floats  # of the chosen terms' Gram matrix
+    scratch: Floats
+
+
+class ForwardSelection:
+    def __init__(self, gram: Gram, targets: Floats, signs: Floats, most_terms: int) -> None:
         design, centred = gram.design, targets - targets.mean(axis=1, keepdims=True)
-        self._gram, self._signs = gram, signs
-        self._slopes = design.products(centred)  # of each term with the target's residuals
-        self._unexplained = design.squares()  # each term's own squared residual
-        self._floors = DEPENDENT * self._unexplained
+        squares, room = design.squares(), min(most_terms + 1, len(design)) + 1
+        products, loadings = np.zeros((2, room, len(design)))
+        weights, inverse = np.zeros((room, len(targets))), np.eye(room)
+        known = design.products(centred), squares, DEPENDENT * squares, signs
+        self._fit = Regression(*known, products, loadings, weights, inverse, np.empty(len(design)))
         self._error = self._total = float(np.square(centred).sum()) / design.rows
+        self._gram = gram
         self._terms: list[int] = []
-        # One row per chosen term, with room for more.
-        self._products, self._loadings = np.empty((2, 0, len(design)))
-        self._weights, self._inverse = np.empty((0, len(targets))), np.empty((0, 0))
-        self._make_room(1)
         self._add(0)
 
     def grow_to(self, size: int, swaps: bool) -> Ints:
         """Add terms, then swap while that helps. Return them in order, with the intercept."""
-        self._make_room(size + 1)
-        while len(self._terms) <= size and self._move(swap=False):
+        while len(self._terms) <= min(size, len(self._fit.inverse) - 2) and self._move(swap=False):
             pass
         for _ in range(2 * size if swaps else 0):
-            if len(self._terms) == 1 or not self._move(swap=True):
+            if not self._move(swap=True):
                 break
         return np.sort(self._terms)
 
     def _move(self, swap: bool) -> bool:
-        if swap:
-            chosen = slice(1, len(self._terms))
-            leavers = self._loadings[chosen], self._weights[chosen], self._inverse.diagonal()[chosen].copy()
-        else:  # the same as replacing a term that does nothing
-            leavers = np.zeros((1, len(self._signs))), np.zeros((1, len(self._slopes))), np.ones(1)
-        gains = np.zeros(leavers[0].shape)
-        _replacement_gains(*leavers, self._slopes, self._unexplained, self._floors, self._signs, gains)
-        leaving, entering = divmod(int(gains.argmax()), len(self._signs))
-        gain = gains[leaving, entering]
+        spare = len(self._fit.inverse) - 1
+        leavers = (1, len(self._terms)) if swap else (spare, spare + 1)
+        gain, leaving, entering = _best_replacement(self._fit, *leavers)
         if gain <= LEAST_GAIN * self._error + ROUNDING * self._total:
             return False
         if swap:
-            self._remove(1 + leaving)
+            _remove_term(self._fit, leaving, len(self._terms) - 1)
+            self._terms[leaving] = self._terms[-1]
+            self._terms.pop()
         self._add(entering)
         self._error -= gain
         return True
 
     def _add(self, term: int) -> None:
-        new, (slot,) = len(self._terms), self._gram.slots(np.array([term]))
-        self._products[new] = self._gram.table[slot]
-        loadings, variance = self._loadings[:new, term].copy(), 1 / self._unexplained[term]
-        residual = self._products[new] - loadings @ self._products[:new]
-        self._loadings[new], self._weights[new] = residual * variance, self._slopes[:, term] * variance
-        _subtract_outer(self._loadings, loadings, self._loadings[new])
-        _subtract_outer(self._weights, loadings, self._weights[new])
-        _subtract_outer(self._slopes, self._weights[new], residual)
-        self._unexplained -= residual * self._loadings[new]
-        border = np.append(loadings, -1.0)
-        self._inverse[new] = self._inverse[:, new] = 0
-        _subtract_outer(self._inverse, border, -variance * border)
+        products = self._gram.row(term)
+        _add_term(self._fit, term, len(self._terms), products)
         self._terms.append(term)
 
-    def _remove(self, place: int) -> None:
-        """Hand a term's share back to the others, and move the last term into its place."""
-        last, variance = len(self._terms) - 1, 1 / self._inverse[place, place]
-        loadings, weights = self._loadings[place].copy(), self._weights[place].copy()
-        shares = self._inverse[place, : last + 1] * variance
-        _subtract_outer(self._slopes, -variance * weights, loadings)
-        self._unexplained += variance * loadings * loadings
-        _subtract_outer(self._loadings, shares, loadings)
-        _subtract_outer(self._weights, shares, weights)
-        _subtract_outer(self._inverse, shares, shares / variance)
-        for rows in (self._products, self._loadings, self._weights, self._inverse, self._inverse.T):
-            rows[place] = rows[last]
-        self._terms[place] = self._terms[last]
-        self._terms.pop()
 
-    def _make_room(self, count: int) -> None:
-        if count > len(self._inverse):
-            more = (0, max(count, 32))
-            self._products = np.pad(self._products, (more, (0, 0)))
-            self._loadings = np.pad(self._loadings, (more, (0, 0)))
-            self._weights, self._inverse = np.pad(self._weights, (more, (0, 0))), np.pad(self._inverse, more)
+@kernel(math=VECTORISED)
+def _best_replacement(fit: Regression, first: int, stop: int) -> tuple[float, int, int]:
+    """The largest fall in squared error when some term replaces a chosen one, with both their numbers."""
+    best, leaving, entering, gains = 0.0, 0, 0, fit.scratch
+    for chosen in range(first, stop):
+        loading, variance, lost = fit.loadings[chosen], 1 / fit.inverse[chosen, chosen], 0.0
+        clear(gains)
+        for column in range(len(fit.slopes)):
+            freed, slopes = fit.weights[chosen, column] * variance, fit.slopes[column]
+            lost += freed * fit.weights[chosen, column]
+            for term in range(len(gains)):
+                slope = slopes[term] + loading[term] * freed
+                gains[term] += slope * slope if slope * fit.signs[term] >= 0 else 0.0
+        better = 0
+        for term in range(len(gains)):
+            square = fit.unexplained[term] + loading[term] * loading[term] * variance
+            gains[term] = gains[term] / square - lost if square > fit.floors[term] else 0.0
+            better += gains[term] > best
+        for term in range(len(gains) if better else 0):
+            if gains[term] > best:
+                best, leaving, entering = gains[term], chosen, term
+    return best, leaving, entering
 
 
 @kernel(math=VECTORISED)
-def _subtract_outer(matrix: Floats, left: Floats, right: Floats) -> None:
-    """From the matrix's top left corner."""
-    for i in range(len(left)):
-        row, factor = matrix[i], left[i]
-        for j in range(len(right)):
-            row[j] -= factor * right[j]
+def _add_term(fit: Regression, term: int, new: int, products: Floats) -> None:
+    """Put a term in row `new`. It explains what the others leave of it."""
+    residual, variance = fit.scratch, 1 / fit.unexplained[term]
+    for other in range(len(products)):
+        fit.products[new, other] = residual[other] = products[other]
+    for chosen in range(new):
+        add_scaled(residual, -fit.loadings[chosen, term], fit.products[chosen])
+    for other in range(len(products)):
+        fit.loadings[new, other] = residual[other] * variance
+        fit.unexplained[other] -= residual[other] * residual[other] * variance
+    for column in range(len(fit.slopes)):
+        fit.weights[new, column] = fit.slopes[column, term] * variance
+        add_scaled(fit.slopes[column], -fit.weights[new, column], residual)
+    for chosen in range(new):
+        fit.inverse[new, chosen] = fit.inverse[chosen, new] = -fit.loadings[chosen, term] * variance
+    fit.inverse[new, new] = variance
+    for chosen in range(new):
+        _hand_over(fit, new, chosen, -fit.loadings[chosen, term], new)
 
 
 @kernel(math=VECTORISED)
-def _replacement_gains(
-    loadings: Floats,
-    weights: Floats,
-    precisions: Floats,
-    slopes: Floats,
-    unexplained: Floats,
-    floors: Floats,
-    signs: Floats,
-    gains: Floats,
-) -> None:
-    """Turn zeros in `gains[i, j]` into the fall in squared error when term j replaces the i-th chosen one."""
-    for chosen in range(len(loadings)):
-        loading, gain, variance, lost = loadings[chosen], gains[chosen], 1 / precisions[chosen], 0.0
-        for column in range(len(slopes)):
-            freed = weights[chosen, column] * variance
-            lost += freed * weights[chosen, column]
-            for term in range(len(gain)):
-                slope = slopes[column, term] + loading[term] * freed
-                gain[term] += slope * slope if slope * signs[term] >= 0 else 0.0
-        for term in range(len(gain)):
-            square = unexplained[term] + loading[term] * loading[term] * variance
-            gain[term] = gain[term] / square - lost if square > floors[term] else 0.0
+def _remove_term(fit: Regression, place: int, last: int) -> None:
+    """Hand a term's share back to the others, and move the last term into its place."""
+    variance, loadings = 1 / fit.inverse[place, place], fit.loadings[place]
+    for column in range(len(fit.slopes)):
+        add_scaled(fit.slopes[column], variance * fit.weights[place, column], loadings)
+    for other in range(len(loadings)):
+        fit.unexplained[other] += variance * loadings[other] * loadings[other]
+    for chosen in range(last + 1):
+        if chosen != place:
+            _hand_over(fit, place, chosen, -variance * fit.inverse[place, chosen], last + 1)
+    for rows in (fit.products, fit.loadings, fit.weights, fit.inverse):
+        for other in range(rows.shape[1]):
+            rows[place, other] = rows[last, other]
+    for chosen in range(last):
+        fit.inverse[chosen, place] = fit.inverse[chosen, last]
+
+
+@subroutine(math=VECTORISED)
+def _hand_over(fit: Regression, source: int, target: int, share: float, count: int) -> None:
+    add_scaled(fit.loadings[target], share, fit.loadings[source])
+    add_scaled(fit.weights[target], share, fit.weights[source])
+    add_scaled(fit.inverse[target], share, fit.inverse[source, :count])

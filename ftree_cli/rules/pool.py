@@ -70,9 +70,10 @@ def _grow_candidates(task: Task, rows: Ints, rng: np.random.Generator) -> Candid
 
 def _plan(task: Task, rows: int) -> Boosting:
     width, drawn = len(task.predictors.columns), min(0.4 * rows, 20 * math.sqrt(rows))
+    plenty = min(max(rows / 2000, 1.0), 10.0)  # more rows support finer rules, which come late in boosting
     plan = Boosting(
-        trees=400,
-        rate=0.03,
+        trees=round(400 * plenty**0.2),
+        rate=0.03 * plenty**0.3,
         share=drawn / rows,
         mean_leaves=4.5,
         max_depth=task.settings.max_conditions,

@@ -48,6 +48,11 @@ class Gram:
             self._slots[new], self._filled = np.arange(self._filled, stop), stop
         return self._slots[terms]
 
+    def row(self, term: int) -> Floats:
+        if self._slots[term] < 0:
+            self.slots(np.array([term]))
+        return self._table[self._slots[term]]
+
     def _compute(self, terms: Ints, rows: Floats) -> None:
         design, width = self.design, len(self.design.dense)
         dense, rules = terms[terms < width], terms[terms >= width] - width

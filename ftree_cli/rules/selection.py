@@ -6,23 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.rules.folds import Fold, Recipe, held_out_sets
+from ftree_cli.rules.folds import MOST_FORWARD_TERMS, Fold, Recipe, held_out_sets
 from ftree_cli.rules.settings import MOST_TERMS
 from ftree_cli.rules.task import Task
 from ftree_cli.threads import map_in_order
 
 PATH_STEP = 0.75  # the ratio of one penalty to the last
 PATH_BATCH = 3  # steps between looks at the validation error
+MOST_BATCHED_TERMS = 100  # beyond, each step takes longer than all before it
 WEAKEST_PENALTY = 1e-4  # as a share of the strongest
-PATIENCE = 3  # steps
-PATIENCE_IN_TERMS = 10
+PATIENCE = ((3, 10), (1, 30))  # so many steps without progress, if they bring so many terms
 LEAST_PROGRESS = 0.005  # as a share of the error
 NEGLIGIBLE = 1e-5  # of a constant's error
 LINEAR_REACH = 1.5  # times the lasso's error
 RELAXATION = 0.5  # of the penalty, for refits
 MOST_RELAXED_TERMS = 60
 BUDGETS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500, MOST_TERMS)
-MOST_FORWARD_TERMS = 100
 MOST_SWAPPED_TERMS = 20  # beyond, swaps gain little for their time
 
 
@@ -75,7 +74,8 @@ class Validation:
         while strength > WEAKEST_PENALTY * strongest and path[-1].size < MOST_TERMS and not _has_turned(path):
             # Short steps let the lasso use all of a small budget.
             is_tight = path[-1].size <= limit and self._settings.select in ("lasso", "relaxed", "skope")
-            strengths = strength * (PATH_STEP ** (0.25 if is_tight else 1)) ** np.arange(1, PATH_BATCH + 1)
+            steps = PATH_BATCH if path[-1].size < MOST_BATCHED_TERMS else 1
+            strengths = strength * (PATH_STEP ** (0.25 if is_tight else 1)) ** np.arange(1, steps + 1)
             path += self._attempt([Recipe("lasso", each) for each in strengths.tolist()])
             strength = path[-1].recipe.strength
         return path
@@ -120,11 +120,15 @@ def _best(trials: Sequence[Trial]) -> Trial:
 
 def _has_turned(path: Sequence[Trial]) -> bool:
     """Whether the last steps brought more terms but no real gain."""
-    last = path[-1].recipe.strength
-    best = _best([trial for trial in path if trial.recipe.strength * PATH_STEP ** (PATIENCE - 0.1) >= last])
-    at_stake = min(best.error, 4 * (path[0].error - best.error))  # a weak signal makes small steps count
-    has_stalled = best.error - _best(path).error <= LEAST_PROGRESS * at_stake
-    return has_stalled and path[-1].size >= best.size + PATIENCE_IN_TERMS
+
+    def has_stalled(steps: int, terms: int) -> bool:
+        last = path[-1].recipe.strength
+        best = _best([trial for trial in path if trial.recipe.strength * PATH_STEP ** (steps - 0.1) >= last])
+        at_stake = min(best.error, 4 * (path[0].error - best.error))  # a weak signal makes small steps count
+        is_flat = best.error - _best(path).error <= LEAST_PROGRESS * at_stake
+        return is_flat and path[-1].size >= best.size + terms
+
+    return any(has_stalled(*patience) for patience in PATIENCE)
 
 
 def _relaxed_recipes(path: Sequence[Trial], most_terms: int) -> list[Recipe]:

@@ -149,7 +149,7 @@ def test_forward_selection_is_greedy_and_no_swap_improves_it(columns):
         used = matrix[:, list(terms)]
         return np.square(targets.T - used @ np.linalg.lstsq(used, targets.T)[0]).sum()
 
-    selection, greedy = ForwardSelection(Gram(design), targets, np.zeros(len(design))), [0]
+    selection, greedy = ForwardSelection(Gram(design), targets, np.zeros(len(design)), 10), [0]
     for size in range(1, 5):
         greedy.append(min(range(len(design)), key=lambda term: error([*greedy, term])))
         assert selection.grow_to(size, swaps=False).tolist() == sorted(greedy)
