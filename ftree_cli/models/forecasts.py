@@ -24,6 +24,12 @@ class Forecast:
     mean: Floats  # (rows, points)
     quantiles: Floats  # (levels, rows, points)
 
+    def pieces(self) -> Iterator["Forecast"]:
+        """A long table takes many times the memory of its numbers, so it is made a piece at a time."""
+        for piece in blocks(len(self.mean), CHUNK_CELLS // (4 * self.mean.shape[1]) + 1):
+            rows = slice(self.rows.start + piece.start, self.rows.start + piece.stop)
+            yield Forecast(rows, self.mean[piece], self.quantiles[:, piece])
+
 
 @dataclass(frozen=True)
 class Forecaster:

@@ -13,11 +13,11 @@ from ftree_cli.trees import importance
 from ftree_cli.trees.components import summarise
 from ftree_cli.trees.criteria import Criterion, build_cost, error_values, squared_cost
 from ftree_cli.trees.ensemble import Executor, Plan, grow_ensemble, grow_folds, grow_single
-from ftree_cli.trees.grower import Limits
 from ftree_cli.trees.names import DEFAULT_TREES, MAX_DEPTH
 from ftree_cli.trees.nodes import Forest
 from ftree_cli.trees.pruning import PruningTable, cross_validate, prune
 from ftree_cli.trees.tuning import Choice, tune
+from ftree_cli.trees.workspace import Limits
 
 log = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from ftree_cli.trees.components import column_means, summarise
 from ftree_cli.trees.criteria import Criterion, build_cost, error_values
 from ftree_cli.trees.dependence import partial_dependence
 from ftree_cli.trees.ensemble import Plan, grow_folds
-from ftree_cli.trees.grower import Limits
 from ftree_cli.trees.nodes import Forest, Nodes
 from ftree_cli.trees.pruning import prune
+from ftree_cli.trees.workspace import Limits
 
 
 @dataclass(frozen=True)

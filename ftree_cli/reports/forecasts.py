@@ -27,7 +27,9 @@ def write_forecasts(
     """Choose the plainest layout that holds everything."""
     grid, *others = schema.grids.values()
     if long or others or (levels and grid.kind != "scalar"):
-        write_table((_long(part, schema, ids, levels) for part in forecasts), path, format)
+        write_table(
+            (_long(piece, schema, ids, levels) for part in forecasts for piece in part.pieces()), path, format
+        )
     elif grid.kind in ("scalar", "class"):
         write_table((_targets(part, schema, ids, levels) for part in forecasts), path, format)
     else:

@@ -9,9 +9,10 @@ from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.kernels import kernel, subroutine
 from ftree_cli.rules.losses import LOG, LOGIT, Loss
 from ftree_cli.threads import blocks
-from ftree_cli.trees.grower import Limits, SortedPredictors, Workspace, grow
+from ftree_cli.trees.grower import grow
 from ftree_cli.trees.nodes import LEAF, NODE, ROW, Forest, Tree, goes_left, is_below
 from ftree_cli.trees.scalar import ScalarCost
+from ftree_cli.trees.workspace import Limits, SortedPredictors, Workspace
 
 TREES_PER_CALL = 50  # Ctrl-C is heard between calls
 

@@ -13,9 +13,10 @@ from ftree_cli.trees.components import column_means, summarise
 from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Cost
 from ftree_cli.trees.criteria import error_values
 from ftree_cli.trees.custom import CustomCost
-from ftree_cli.trees.grower import Limits, SortedPredictors, Workspace, grow
+from ftree_cli.trees.grower import grow
 from ftree_cli.trees.nodes import ROW, Forest, Nodes, Tree
 from ftree_cli.trees.squares import SquaresCost, fill_costs
+from ftree_cli.trees.workspace import Limits, SortedPredictors, Workspace
 
 FOLDS = 10
 
@@ -88,7 +89,7 @@ def grow_single(plan: Plan) -> Grown:
 
 def grow_folds(plan: Plan, jobs: int) -> Forest:
     """A tree per fold, grown on the other folds. Its out-of-bag predictions are cross-validated ones."""
-    count = min(FOLDS, plan.rows)
+    plan, count = plan.screened(), min(FOLDS, plan.rows)
     folds = np.random.default_rng(plan.seed).permutation(plan.rows) % count
 
     def grow_without(fold: int) -> Tree:

@@ -10,8 +10,8 @@ from ftree_cli.data import Floats
 from ftree_cli.trees.averaging import Averager
 from ftree_cli.trees.components import column_means
 from ftree_cli.trees.ensemble import Plan, grow_ensemble, on_threads
-from ftree_cli.trees.grower import Limits
 from ftree_cli.trees.nodes import Forest
+from ftree_cli.trees.workspace import Limits
 
 MTRY_SHARES = (1 / 6, 1 / 3, 0.6, 1.0)
 LEAF_SIZES = (1, 3, 8, 20, 50)

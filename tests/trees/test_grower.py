@@ -8,8 +8,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 from ftree_cli.trees.criteria import Criterion, squared_cost
 from ftree_cli.trees.ensemble import Plan, grow_bootstrapped, grow_single
-from ftree_cli.trees.grower import Limits
 from ftree_cli.trees.nodes import LEAF
+from ftree_cli.trees.workspace import Limits
 from tests.reference import best_gains, cost_function, dataset, fit, mixed_data, turns_left
 
 COSTS = ["l2square", "sse", "mahalanobis", "l2norm", "rdist", "wss"]
