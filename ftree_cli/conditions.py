@@ -55,7 +55,12 @@ class Condition:
         if self.high == math.inf:
             return f"{name} >= {value_text(self.low, column)}"
         below = f"{name} < {value_text(self.high, column)}"
-        return below if self.low == -math.inf else f"{value_text(self.low, column)} <= {below}"
+        if self.low == -math.inf:
+            return below
+        between = f"{value_text(self.low, column)} <= {below}"
+        return (
+            f"({between})" if between.startswith("-") and not self.missing else between
+        )  # or it is a formula
 
 
 def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:

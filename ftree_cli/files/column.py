@@ -12,7 +12,14 @@ from ftree_cli.data import Bools, Floats, Ints, date_texts
 from ftree_cli.errors import FtreeError
 from ftree_cli.files.arrays import TEXT, Texts, distinct, matches, take, text_scalar, to_floats, to_texts
 from ftree_cli.files.dates import AmbiguousDate, looks_like_date, parse_dates, to_seconds
-from ftree_cli.files.numbers import Notation, is_doubtful, is_missing, looks_numeric, parse_numbers
+from ftree_cli.files.numbers import (
+    Notation,
+    is_doubtful,
+    is_missing,
+    looks_numeric,
+    parse_numbers,
+    swap_marks,
+)
 from ftree_cli.files.wording import quoted
 
 Kind = Literal["number", "date", "text"]
@@ -133,6 +140,12 @@ class Column:
         if (unreadable := np.isnan(seconds) & ~is_missing(texts)).any():
             self.refuse(int(unreadable[codes].argmax()), f"is not a date. {fix}")
         return seconds[codes]
+
+    @property
+    def with_decimal_points(self) -> pa.Array:
+        """The cells, for a file whose other numbers have decimal points."""
+        has_commas = self.origin.notation.decimal_comma and self.is_written and not self.non_numbers.any()
+        return swap_marks(self.cells) if has_commas else self.cells
 
     @property
     def non_numbers(self) -> Bools:

@@ -54,7 +54,7 @@ def read_dataset(
     roles = Roles.of(table, target or (), drop or (), categorical or (), ordered or ())
     id_index = _chosen_id_index(table, id_column)
     if curve_paths:
-        pairing = pair_with_curves(table, id_index, curve_paths, long, calendar, jobs)
+        pairing = pair_with_curves(table, id_index, curve_paths, long, calendar, jobs, roles.dropped)
     else:
         id_index = default_id_index(table) if id_index is None else id_index
         if id_index in roles.targets:
@@ -143,7 +143,9 @@ def with_column(
     indices = table.occupied_columns()
     table.check_distinct(indices)
     added = keep_only(to_arrow(np.asarray(values)[positions]), positions >= 0)
-    return {**{table.headers[index]: table.column(index).cells for index in indices}, name: added}
+    columns = {index: table.column(index) for index in indices}
+    kept = {c.header: c.cells if index == id_index else c.with_decimal_points for index, c in columns.items()}
+    return {**kept, name: added}
 
 
 def _check_layout(curve_paths: Sequence[str] | None, long: str | None, calendar: bool) -> None:

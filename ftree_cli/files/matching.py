@@ -1,7 +1,7 @@
 """Read curve files, and pair their curves with each other and with rows of predictors."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,7 +38,15 @@ NEARLY_UNIQUE = 0.9
 class CurveFiles:
     """The curve files of one command."""
 
-    def __init__(self, paths: Sequence[str], long: str | None, calendar: bool, jobs: int) -> None:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        long: str | None,
+        calendar: bool,
+        jobs: int,
+        predictors: Container[str] = (),
+    ) -> None:
+        self._predictors = predictors
         self._paths, self._calendar, self._jobs = paths, calendar, jobs
         self._long = None if long is None else parse_long(long)
         # The others wait their turn, so that only one file's text is in memory at a time.
@@ -60,7 +68,11 @@ class CurveFiles:
 
     def _open(self, path: str) -> WideCurves | list[Curves]:
         table = read_table(path, self._jobs)
-        return WideCurves(table) if self._long is None else read_long(table, self._long, self._calendar)
+        return (
+            WideCurves(table, self._predictors)
+            if self._long is None
+            else read_long(table, self._long, self._calendar)
+        )
 
 
 @dataclass(frozen=True)
@@ -78,20 +90,29 @@ class Pairing:
 
 
 def table_ids(table: Table, id_index: int | None) -> list[str]:
-    return row_numbers(len(table)) if id_index is None else read_ids(table.column(id_index))
+    if id_index is not None:
+        return read_ids(table.column(id_index))
+    table.report_empty_rows("an id")
+    return row_numbers(len(table))
 
 
 def pair_with_curves(
-    table: Table, id_index: int | None, paths: Sequence[str], long: str | None, calendar: bool, jobs: int
+    table: Table,
+    id_index: int | None,
+    paths: Sequence[str],
+    long: str | None,
+    calendar: bool,
+    jobs: int,
+    dropped: Container[int] = (),
 ) -> Pairing:
     """`id_index` is the id column if it is known, and otherwise the curves' ids help to find it."""
     if long is not None and _is_long(table, parse_long(long)):
         raise _swapped(table)
-    files = CurveFiles(paths, long, calendar, jobs)
+    files = CurveFiles(paths, long, calendar, jobs, table.headers)
     if _is_wide(table, files.possible_ids):
         raise _swapped(table)
     if id_index is None:
-        id_index = find_id_index(table, files.possible_ids)
+        id_index = find_id_index(table, files.possible_ids, dropped)
     ids = table_ids(table, id_index)
     curves = files.read(ids)
     keys = row_keys(table, id_index, ids, curves[0].source, curves[0].ids)
@@ -99,7 +120,9 @@ def pair_with_curves(
     return Pairing(id_index, ids, rows, responses)
 
 
-def find_id_index(table: Table, possible_ids: Sequence[Sequence[str]]) -> int | None:
+def find_id_index(
+    table: Table, possible_ids: Sequence[Sequence[str]], dropped: Container[int] = ()
+) -> int | None:
     """The column that best matches any of these lists of ids, or else the default one."""
     default = default_id_index(table)
 
@@ -114,12 +137,25 @@ def find_id_index(table: Table, possible_ids: Sequence[Sequence[str]]) -> int | 
     fewest = min(len(table), *map(len, possible_ids)) / 2
     for index in range(len(table.headers)):
         column = table.column(index)
-        if _could_hold_ids(column):
+        if _could_hold_ids(column) and not (index in dropped and _could_be_ranks(column)):
             # A few numbers can match by chance. Names cannot.
             hits = to_numpy(pc.is_in(column.levels[0], wanted)).sum()
             if (hits > fewest or column.kind != "number") and (found := score(index)):
                 scores[index] = found
-    return max(scores, key=lambda index: (scores[index], bool(table.headers[index])), default=None)
+    best = max(scores, key=lambda index: (scores[index], bool(table.headers[index])), default=None)
+    if best is not None and _could_be_ranks(column := table.column(best)):
+        log.warning(
+            "%s matches rows to curves. Confirm that with --id, or match by position with --drop.",
+            column.title,
+        )
+    return best
+
+
+def _could_be_ranks(column: Column) -> bool:
+    """The row numbers in another order match curves numbered 1, 2, ... whether or not they are ids."""
+    texts = column.texts.to_pylist()
+    is_shuffled = not counts_rows(texts) and counts_rows(sorted(texts, key=lambda text: (len(text), text)))
+    return is_shuffled and bool(column.header) and not is_id_name(column.header)
 
 
 def _could_hold_ids(column: Column) -> bool:

@@ -82,7 +82,7 @@ def _parse(text: bytes, name: str) -> Fields:
         raise FtreeError(f"{name} is not an ftree model. Give the file that `fit` or `rules` wrote, first.")
     if document.get("version") != VERSION:
         raise FtreeError(
-            f"{name} has format {document.get('version')}, and this ftree reads {VERSION}. Upgrade ftree."
+            f"{name} has format {document.get('version')!r}, and this ftree reads {VERSION}. Upgrade ftree."
         )
     if is_by_line:
         document["trees"] = _trees_by_line(text, header_end)

@@ -41,6 +41,7 @@ NUMBER_IN_ANY_NOTATION = (
 EITHER_WAY = r"[+-]?[1-9]\d{0,2}[%s]\d{3}"
 SWAP_MARKS = bytes.maketrans(b".,", b",.")
 EVIDENCE_CELLS = 20_000
+STRAY_COMMAS = 10
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,12 @@ class Notation:
         example = None
         for cells in (part[span] for part in parts for span in blocks(len(part), EVIDENCE_CELLS)):
             if holds(cells, ".") or holds(cells, ","):
-                comma_lead = int(_is_number(_swap_marks(cells)).sum()) - int(_is_number(cells).sum())
-                if comma_lead > 0:
-                    return cls(decimal_comma=True, doubtful="." if delimiter == "," else "")
+                comma_lead = int(_is_number(swap_marks(cells)).sum()) - int(_is_number(cells).sum())
+                dotted = matches(cells, EITHER_WAY % ".")
+                if comma_lead * STRAY_COMMAS > dotted.sum():  # a note such as 3,4 must not decide for 2.083
+                    if delimiter == ";" and dotted.any():
+                        _report_thousands(name, cells[dotted.argmax()].as_py(), ".")
+                    return cls(decimal_comma=True, doubtful="" if delimiter == ";" else ".")
                 if comma_lead < 0:
                     return cls()
                 if example is None and (either := matches(cells, EITHER_WAY % ",")).any():
@@ -70,8 +74,12 @@ class Notation:
             return cls(doubtful=".," if delimiter == ";" else ",")
         # Programs that write decimal commas separate their cells with something else.
         if example:
-            log.warning("%s: reading numbers such as %s as %s.", name, example, example.replace(",", ""))
+            _report_thousands(name, example, ",")
         return cls()
+
+
+def _report_thousands(name: str, example: str, mark: str) -> None:
+    log.warning("%s: reading numbers such as %s as %s.", name, example, example.replace(mark, ""))
 
 
 def parse_numbers(cells: Texts, notation: Notation, wanted: Bools | None = None) -> tuple[Floats, Bools]:
@@ -79,7 +87,7 @@ def parse_numbers(cells: Texts, notation: Notation, wanted: Bools | None = None)
     present = ~is_missing(cells) if wanted is None else wanted & ~is_missing(cells)
     readable = present & ~is_doubtful(cells, notation)
     if notation.decimal_comma:
-        cells = _swap_marks(cells)
+        cells = swap_marks(cells)
     with contextlib.suppress(pa.ArrowInvalid):
         return to_floats(keep_only(cells, readable)), present & ~readable
     cells = pc.replace_substring(cells, "\u2212", "-")
@@ -113,6 +121,6 @@ def _is_number(cells: Texts) -> Bools:
     return matches(cells, f"{PLAIN}|{GROUPED}")
 
 
-def _swap_marks(cells: Texts) -> Texts:
+def swap_marks(cells: Texts) -> Texts:
     offsets, characters = unpack_texts(cells)
     return pack_texts(offsets - offsets[0], characters[offsets[0] :].tobytes().translate(SWAP_MARKS))

@@ -38,8 +38,8 @@ class ParquetTable(Table):
                 cells.cast(pa.duration("us"), safe=False).cast(pa.int64()).combine_chunks()
             )
             return to_arrow(microseconds / (1e6 * SECONDS_PER_DAY))
-        if pa.types.is_decimal(stored) and stored.scale > 0:
-            # By way of its digits, a decimal becomes the same float as it would from CSV.
+        if pa.types.is_float32(stored) or (pa.types.is_decimal(stored) and stored.scale > 0):
+            # By way of its digits, 0.7 becomes the same float as it would from CSV.
             return cells.cast(TEXT).cast(pa.float64()).combine_chunks()
         as_text = (_is_string, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null, pa.types.is_time)
         if any(is_of_type(stored) for is_of_type in as_text):

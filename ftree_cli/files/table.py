@@ -1,6 +1,7 @@
 """A table as a file holds it, before its columns are given roles."""
 
 import functools
+import logging
 import re
 import unicodedata
 from abc import ABC, abstractmethod
@@ -16,6 +17,8 @@ from ftree_cli.files.arrays import is_filled, to_texts
 from ftree_cli.files.column import Column, Origin
 from ftree_cli.files.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 from ftree_cli.files.wording import listed, quoted
+
+log = logging.getLogger(__name__)
 
 # What pandas calls a column that had no name when it read the file.
 PLACEHOLDER = re.compile(r"Unnamed: \d+|__index_level_\d+__")
@@ -34,6 +37,7 @@ class Table(ABC):
         self.name = origin.name
         self.headers = ["" if PLACEHOLDER.fullmatch(header) else header for header in headers]
         self.lines = lines
+        self.empty_lines: list[int] = []  # between rows, with a delimiter for every cell
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -81,6 +85,12 @@ class Table(ABC):
             columns = listed(self.headers, 12)
             raise FtreeError(f"{self.name} has no column {quoted(name)} for {purpose}. It has {columns}.")
         return index
+
+    def report_empty_rows(self, key: str) -> None:
+        """Where rows are known only by their position, an empty one may have held a place."""
+        if self.empty_lines:
+            message = "%s: passed over the empty cells on line %d, so later rows move up. Add %s column."
+            log.warning(message, self.name, self.empty_lines[0], key)
 
     def check_distinct(self, indices: Sequence[int]) -> None:
         for header, count in Counter(self.headers[index] for index in indices).most_common(1):

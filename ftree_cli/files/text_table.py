@@ -100,7 +100,12 @@ def read_text_table(stream: io.BufferedReader, name: str, jobs: int) -> Table:
 
     def table_down_to(line: int) -> Table:
         lines, rows = _rows_between(text.blocks, above, line, len(headers), name)
-        return TextTable(origin, headers, lines, rows, jobs)
+        table = TextTable(origin, headers, lines, rows, jobs)
+        full = np.concatenate([block.lines[block.sizes == len(headers)] for block in text.blocks])
+        table.empty_lines = np.setdiff1d(
+            full[(full > above) & (full < lines[-1])], lines, assume_unique=True
+        ).tolist()
+        return table
 
     trailing = list(itertools.islice(_records(text.blocks, backwards=True), MOST_TOTALS_ROWS))
     # Totals may be followed by averages, so the first of such rows speaks for them all.

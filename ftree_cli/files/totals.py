@@ -38,7 +38,8 @@ def ends_with_totals(table: Table, last_cells: Texts) -> bool:
     if not TOTAL.fullmatch(label):
         return adds_up()
     is_out_of_place = is_blank.any() or (looks_numeric(cells) | looks_like_date(cells))[:-1].all()
-    return bool(is_out_of_place and word_count == 1) or any(_sums_match(table, is_number, or_means=True))
+    matched = list(_sums_match(table, is_number, or_means=True))  # among many columns, one can by chance
+    return bool(is_out_of_place and word_count == 1) or 3 * sum(matched) >= max(len(matched), 1)
 
 
 def is_total_curve(ids: list[str], curves: Floats) -> bool:

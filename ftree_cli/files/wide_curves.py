@@ -3,7 +3,7 @@
 import functools
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -31,8 +31,8 @@ SERIAL_NUMBER = 10_000  # uneven whole numbers from here up look more like ids t
 class WideCurves:
     """A table of curves, which does not yet know which way round it is."""
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
+    def __init__(self, table: Table, predictors: Container[str] = ()) -> None:
+        self._table, self._predictors = table, predictors
         self._indices = _data_columns(table)
         self._headers = [table.headers[index] for index in self._indices]
         self._first = table.column(self._indices[0])
@@ -40,8 +40,9 @@ class WideCurves:
 
     @functools.cached_property
     def possible_ids(self) -> list[list[str]]:
-        """The headers, and the first column unless it is plainly t."""
-        if self._first.header == "t" or (self._first_is_named_t and self._first.kind == "number"):
+        """The headers, and the first column unless it is plainly t. Years are ids if predictors have them."""
+        counts_time = self._first_is_named_t and self._first.kind == "number"
+        if self._first.header == "t" or (counts_time and self._first.header not in self._predictors):
             return [self._headers]
         return [self._headers, self._first.texts.to_pylist()]
 
@@ -61,6 +62,8 @@ class WideCurves:
             steps = Grid("number", np.arange(1.0, len(table) + 1))
             grid, order = read_grid(self._first) if has_t else (steps, None)
             values = table.numbers(indices)
+            if not has_t:
+                table.report_empty_rows("a t")
             if is_total_curve(ids, values):
                 log.warning("%s: left out the totals in column %s.", table.name, quoted(ids.pop()))
                 values = values[:-1]
@@ -90,9 +93,10 @@ class WideCurves:
             looks_turned = (
                 self._first.kind == "text" and (looks_numeric(times) | looks_like_date(times)).all()
             )
-        if looks_turned:
-            message = "%s: reading each row as a curve. To settle it, head the first column id or t."
-            log.warning(message, self._table.name)
+        is_open = known_ids is None and self._first.header and _is_even(self._header_numbers[1:])
+        if looks_turned or is_open:
+            message = "%s: reading each %s as a curve. To settle it, head the first column id or t."
+            log.warning(message, self._table.name, "row" if looks_turned else "column")
         return bool(looks_turned)
 
     def _starts_with_t(self, known_ids: Sequence[str] | None) -> bool:
@@ -106,12 +110,16 @@ class WideCurves:
         values = self._first.numbers()
         if _breaks_pattern(header, others) or _is_even(values):
             return True
-        if not (np.diff(values) > 0).all():
-            log.info("%s: reading the first column, %s, as a curve.", self._table.name, quoted(header))
-            return False
-        if known_ids is None and (np.diff(self._table.column(self._indices[1]).numbers()) >= 0).all():
+        steps, second = np.diff(values), self._table.column(self._indices[1])
+        if (steps > 0).all():
+            is_unclear = known_ids is None and (np.diff(second.numbers()) >= 0).all()
+        else:  # wavenumbers and pressures fall, but so does the curve of a well that has no row
+            is_unclear = known_ids is not None and (steps < 0).all()
+        if is_unclear:
             raise FtreeError(f"{self._first.title} could be t or a curve. Head it t, or add a column t.")
-        return True
+        if not (steps > 0).all():
+            log.warning("%s is read as a curve. If it is t, head it t.", self._first.title)
+        return bool((steps > 0).all())
 
     def _checked(self, indices: list[int]) -> list[int]:
         name = self._table.name
@@ -160,7 +168,7 @@ def _is_key(header: str) -> bool:
 
 
 def _is_even(values: Floats) -> bool:
-    gaps = np.diff(np.sort(values))
+    gaps = np.diff(np.sort(values)) if np.isfinite(values).all() else values[:0]
     return len(gaps) > 1 and gaps[0] > 0 and np.allclose(gaps, gaps[0], rtol=0.01, atol=0)
 
 

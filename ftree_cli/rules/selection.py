@@ -38,7 +38,10 @@ class Validation:
     def __init__(self, task: Task, jobs: int) -> None:
         self._settings, self._jobs = task.settings, jobs
         seeds = np.random.SeedSequence(task.settings.seed)
-        held_out = [np.empty(0, np.int64), *held_out_sets(task.loss.strata(), np.random.default_rng(seeds))]
+        strata = task.loss.strata()
+        # Rules for a lone row of one of two classes would memorise it, and no fold could tell.
+        self._can_validate = strata.max() != 1 or np.bincount(strata).min() > 1
+        held_out = [np.empty(0, np.int64), *held_out_sets(strata, np.random.default_rng(seeds))]
         starts = zip(held_out, map(np.random.default_rng, seeds.spawn(len(held_out))), strict=True)
         self.final, *self.folds = map_in_order(lambda start: Fold(task, *start), starts, jobs)
 
@@ -68,7 +71,7 @@ class Validation:
 
     def _lasso_path(self) -> list[Trial]:
         """Weaken the penalty until the validation error has turned."""
-        strongest = strength = self.final.strongest_penalty()
+        strongest = strength = self.final.strongest_penalty() if self._can_validate else 0.0
         path = self._attempt([Recipe("lasso", np.inf)])
         limit = self._settings.max_terms or 0
         while strength > WEAKEST_PENALTY * strongest and path[-1].size < MOST_TERMS and not _has_turned(path):

@@ -286,3 +286,8 @@ def test_a_class_with_few_rows_keeps_a_sensible_probability(y):
 def test_what_cannot_be_fitted_is_explained(y, family, settings, error, message):
     with pytest.raises(error, match=message):
         fitted(dataset(np.arange(len(y))[:, None], y), family, **settings)
+
+
+def test_a_lone_row_of_one_of_two_classes_is_not_memorised():
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    assert not fitted(dataset(x, 1.0 * (np.arange(200) == 7)), None).terms
