@@ -8,13 +8,14 @@ from typing import Literal
 import numpy as np
 
 from ftree_cli.data import Dataset
+from ftree_cli.memory import require_memory
 from ftree_cli.models.trees import Settings, TreeModel
 from ftree_cli.trees import importance
 from ftree_cli.trees.components import summarise
 from ftree_cli.trees.criteria import Criterion, build_cost, error_values, squared_cost
 from ftree_cli.trees.ensemble import Executor, Plan, grow_ensemble, grow_folds, grow_single
 from ftree_cli.trees.names import DEFAULT_TREES, MAX_DEPTH
-from ftree_cli.trees.nodes import Forest
+from ftree_cli.trees.nodes import NODE, ROW, Forest
 from ftree_cli.trees.pruning import PruningTable, cross_validate, prune
 from ftree_cli.trees.tuning import Choice, tune
 from ftree_cli.trees.workspace import Limits
@@ -61,6 +62,11 @@ def fit_ensemble(
 ) -> TreeModel:
     plan = _plan(data, request, jobs)
     choice = _choose(plan, data, request, jobs)
+    most_nodes = min(1.3 * plan.rows / choice.limits.min_bucket, 2.0 ** (request.max_depth + 1))
+    per_tree = most_nodes * NODE.itemsize + plan.rows * ROW().itemsize
+    require_memory(
+        int(2 * request.trees * per_tree), f"Growing {request.trees:,} trees on {plan.rows:,} rows"
+    )
     trees, (gains, tried) = [], np.zeros((2, len(data.predictors.columns)))
     for grown in grow_ensemble(replace(plan, limits=choice.limits).screened(), request.trees, executor):
         trees.append(grown.tree)

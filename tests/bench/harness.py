@@ -84,7 +84,7 @@ class Bench:
     def compare(self, work, peer, ours, theirs, target):
         """A row under a default heading."""
         self.row(
-            work, peer, show(ours), show(theirs), f"{theirs.seconds / ours.seconds:.1f}x", f"{target:g}x"
+            work, peer, show(ours), show(theirs), f"{theirs.seconds / ours.seconds:.3g}x", f"{target:g}x"
         )
 
     def write_curves(self, name, curves):

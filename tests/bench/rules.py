@@ -1,6 +1,7 @@
 """RuleFit beside imodels, beside LightGBM with adelie's lasso, and beside a random forest."""
 
 import importlib.util
+import os
 import warnings
 
 import numpy as np
@@ -90,8 +91,8 @@ def against_lightgbm_and_adelie(bench):
     if absent := [name for name in ("lightgbm", "adelie", "IPython") if not importlib.util.find_spec(name)]:
         return [f"The row for LightGBM + adelie is left out. It needs {' and '.join(absent)}."]
     (x, y), (new_x, new_y), fitted = friedman(bench.size(20_000)), friedman(5000, seed=1), []
-    theirs = bench.time(lambda: fitted.append(lightgbm_and_adelie(x, y, bench)))
-    bench.compare(f"Fitting, {len(y):,} rows", "LightGBM + adelie", time_fit(bench, x, y), theirs, 2)
+    ours, theirs = time_fit(bench, x, y), bench.time(lambda: fitted.append(lightgbm_and_adelie(x, y, bench)))
+    bench.compare(f"Fitting, {len(y):,} rows", "LightGBM + adelie", ours, theirs, 2)
     model, (predict, size) = fit(bench, as_dataset(x, y)), fitted[0]
     our_r2, their_r2 = r2_score(new_y, model.predict(new_x, 1)), r2_score(new_y, predict(new_x))
     return [
@@ -102,6 +103,7 @@ def against_lightgbm_and_adelie(bench):
 
 def lightgbm_and_adelie(x, y, bench):
     """The leaves of small boosted trees and the predictors, under a five-fold lasso."""
+    os.environ["OMP_PROC_BIND"] = "false"  # or adelie pins this process, and all that follow, to one core
     import adelie
     import lightgbm
 

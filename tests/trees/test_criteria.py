@@ -50,3 +50,8 @@ def test_values_that_cannot_be_squared_are_refused(unit):
     data = mixed_data(0)
     with pytest.raises(FtreeError, match="Rescale"):
         fit(dataset(data.predictors.values, unit * data.outcomes()))
+
+
+def test_a_forest_too_large_for_memory_is_refused_before_it_grows():
+    with pytest.raises(FtreeError, match=r"100,000 trees .* GB"):
+        fit(mixed_data(0, rows=200_000, points=1), type="bagging", trees=100_000, min_bucket=1)
