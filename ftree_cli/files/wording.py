@@ -1,4 +1,4 @@
-"""Phrases that messages about files share."""
+"""Phrases that messages share."""
 
 from collections.abc import Sequence
 
@@ -15,5 +15,5 @@ def listed(texts: Sequence[str], most: int = 5) -> str:
     return ", ".join(map(quoted, texts[:most])) + rest
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Response
+from ftree_cli.files.wording import counted
 from ftree_cli.models.scores import scores
 from ftree_cli.models.trees import TreeModel
 from ftree_cli.reports.console import log_table
@@ -21,7 +22,7 @@ PRUNING_ROWS_AROUND_BEST = 5
 def log_data(data: Dataset) -> None:
     rows, columns = data.predictors.values.shape
     responses = ", ".join(map(_describe, data.responses))
-    log.info(f"{_count(rows, 'observation')}, {_count(columns, 'predictor')}; {responses}")
+    log.info(f"{counted(rows, 'observation')}, {counted(columns, 'predictor')}; {responses}")
 
 
 def log_model(model: TreeModel, pruning: PruningTable | None, held_out: Floats | None) -> None:
@@ -31,12 +32,12 @@ def log_model(model: TreeModel, pruning: PruningTable | None, held_out: Floats |
         _log_pruning(pruning)
     if model.is_single:
         log.info(
-            f"One tree with {_count(leaves, 'leaf', 'leaves')} (cost {settings.cost}, cp {settings.cp:.3g})"
+            f"One tree with {counted(leaves, 'leaf', 'leaves')} (cost {settings.cost}, cp {settings.cp:.3g})"
         )
         log.info("\n%s\n", draw_tree(TreeView(model), MOST_DRAWN_LEAVES))
     else:
         details = f"cost {settings.cost}, mtry {settings.mtry}, min-bucket {settings.min_bucket}"
-        log.info(f"{_count(forest.size, 'tree')} with about {_count(leaves, 'leaf', 'leaves')} ({details})")
+        log.info(f"{counted(forest.size, 'tree')} with about {counted(leaves, 'leaf', 'leaves')} ({details})")
     if held_out is None:
         return
     for response, span in zip(model.data.responses, model.schema.spans.values(), strict=True):
@@ -61,10 +62,8 @@ def _log_pruning(table: PruningTable) -> None:
 def _describe(response: Response) -> str:
     grid = response.grid
     if grid.kind in ("scalar", "class"):
-        return response.name + (f" ({_count(len(grid), 'class', 'classes')})" if grid.kind == "class" else "")
+        return response.name + (
+            f" ({counted(len(grid), 'class', 'classes')})" if grid.kind == "class" else ""
+        )
     gaps = np.isnan(response.values).mean()
-    return f"{response.name} at {_count(len(grid), 'point')}" + (f" ({gaps:.1%} unobserved)" if gaps else "")
-
-
-def _count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
+    return f"{response.name} at {counted(len(grid), 'point')}" + (f" ({gaps:.1%} unobserved)" if gaps else "")

@@ -21,6 +21,7 @@ from ftree_cli.trees.vectors import aligned_zeros, clear
 STRIP_WIDTH = 32
 MOST_ROUTED_AT_ONCE = 8_000_000
 ROUTED_TOGETHER = 256
+TREES_PER_TASK = 10  # fixed, so that sums over trees do not depend on the number of threads
 IN_BAG = -1
 
 

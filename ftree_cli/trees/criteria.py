@@ -55,7 +55,7 @@ def build_cost(criterion: Criterion, data: Dataset, jobs: int) -> Cost:
         matrices = [distance_matrix([response], ids, "euclidean", jobs=jobs) for response in responses]
         for matrix, response in zip(matrices, responses, strict=True):
             if parts > 1:
-                matrix /= np.linalg.norm(_centred(response.values, mean=True), axis=1).sum() or 1.0
+                matrix /= np.linalg.norm(_from_mean(response.values), axis=1).sum() or 1.0
             matrix *= matrix
         return PairCost.of(L2NORM, np.stack(matrices) if parts > 1 else matrices[0][None])
     matrix = criterion.distance  # type: ignore[assignment]
@@ -80,12 +80,12 @@ def side_by_side(parts: Sequence[Floats]) -> Floats:
     """Join responses, each scaled to a total sum of squares of 1 when there are several."""
     if len(parts) == 1:
         return parts[0]
-    return np.hstack([part / (np.sqrt(np.nansum(_centred(part, mean=True) ** 2)) or 1.0) for part in parts])
+    return np.hstack([part / (np.sqrt(np.nansum(_from_mean(part) ** 2)) or 1.0) for part in parts])
 
 
 def _transformed(response: Response, criterion: Criterion) -> Floats:
     """Values whose plain sum of squares is the cost."""
-    values = _centred(response.values)
+    values = _from_median(response.values)
     if criterion.name == "sse":
         values *= np.sqrt(response.grid.quadrature(None if criterion.components else criterion.arg_step))
     elif criterion.name == "mahalanobis":
@@ -94,10 +94,12 @@ def _transformed(response: Response, criterion: Criterion) -> Floats:
     return np.ascontiguousarray(values)
 
 
-def _centred(values: Floats, mean: bool = False) -> Floats:
-    """Subtract the mean curve, or else a median one, which no outlier drags away from the rest."""
-    if mean:
-        return values - column_means(values)
+def _from_mean(values: Floats) -> Floats:
+    return values - column_means(values)
+
+
+def _from_median(values: Floats) -> Floats:
+    """Subtract a median curve, which no outlier drags away from the rest."""
     sample = np.sort(values[:: len(values) // MEDIAN_SAMPLE + 1], axis=0)
     middle = (~np.isnan(sample)).sum(axis=0) // 2
     return values - np.nan_to_num(sample[middle, np.arange(sample.shape[1])])
@@ -109,7 +111,7 @@ def _on_components(response: Response, criterion: Criterion) -> Response:
     weights = 1.0 if criterion.name == "l2square" else np.sqrt(response.grid.quadrature(criterion.arg_step))
     weighted = response.values * weights
     scores = principal_scores(weighted, criterion.components)[0]
-    kept = (scores**2).sum() / ((_centred(weighted, mean=True) ** 2).sum() or 1.0)
+    kept = (scores**2).sum() / ((_from_mean(weighted) ** 2).sum() or 1.0)
     log.info(f"{scores.shape[1]} components hold {kept:.1%} of the variance of {response.name}.")
     return replace(response, grid=Grid.labelled("label", [*map(str, range(scores.shape[1]))]), values=scores)
 

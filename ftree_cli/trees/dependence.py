@@ -12,11 +12,9 @@ import numpy as np
 from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.kernels import kernel, subroutine
 from ftree_cli.threads import blocks, map_in_order
-from ftree_cli.trees.averaging import Averager
+from ftree_cli.trees.averaging import TREES_PER_TASK, Averager
 from ftree_cli.trees.nodes import LEAF, Tree, goes_left
 from ftree_cli.trees.vectors import add_scaled, clear
-
-TREES_PER_TASK = 10
 
 
 def partial_dependence(

@@ -7,7 +7,7 @@ import numpy as np
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, subroutine
 from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS
-from ftree_cli.trees.vectors import add_scaled, aligned_zeros, clear, fetch_ahead, minus
+from ftree_cli.trees.vectors import add_scaled, aligned_zeros, clear, fetch_ahead, lowest_bit, minus
 
 
 class GappyCost(NamedTuple):
@@ -71,9 +71,7 @@ class GappyCost(NamedTuple):
                 _add_residual(self, order[k], weights[order[k]], totals[group + 1], counts[group + 1])
         # In Gray code order, each subset differs from the one before by a single group.
         for step in range(1, len(gains)):
-            mask, group = step ^ (step >> 1), 0
-            while not (step >> group) & 1:
-                group += 1
+            mask, group = step ^ (step >> 1), lowest_bit(step)
             sign = 1.0 if (mask >> group) & 1 else -1.0
             add_scaled(totals[0], sign, totals[group + 1])
             add_scaled(counts[0], sign, counts[group + 1])

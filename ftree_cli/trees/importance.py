@@ -7,11 +7,9 @@ import numpy as np
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, kernel, subroutine
 from ftree_cli.threads import blocks, map_in_order
-from ftree_cli.trees.averaging import Averager
+from ftree_cli.trees.averaging import TREES_PER_TASK, Averager
 from ftree_cli.trees.nodes import LEAF, Forest, Nodes, Tree, goes_left, leaf_below
 from ftree_cli.trees.vectors import clear, minus
-
-TREES_PER_TASK = 10
 
 
 def gain(forest: Forest, predictors: int) -> Floats:

@@ -24,7 +24,7 @@ NODE = np.dtype(
         ("stop", np.int32),
         ("depth", np.int32),
         ("cost", np.float64),
-        ("gain", np.float64),  # as the search found it; kept only for rival splits
+        ("gain", np.float64),  # as the search found it; a model file keeps it only for rivals
     ],
     align=True,
 )

@@ -12,7 +12,7 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, from_bits, subroutine, to_bits
 from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS
 from ftree_cli.trees.nodes import ROW
-from ftree_cli.trees.vectors import add_scaled, clear, dot
+from ftree_cli.trees.vectors import add_scaled, clear, dot, lowest_bit
 
 RDIST, WSS, L2NORM = range(3)
 FAR = 2**63 - 1  # above the bits of any distance
@@ -83,8 +83,8 @@ class PairCost(NamedTuple):
                     _join(self, part, order[k], weights, sums[slot, :size], sides[slot, :size])
             # Slot g holds the subset whose lowest group is g: that group plus the subset of the higher ones.
             for mask in range(1, len(side_costs) - 1):
-                lowest = _lowest_bit(mask)
-                higher, slot = _lowest_bit((mask & (mask - 1)) | (1 << groups)), groups + 1 + lowest
+                lowest = lowest_bit(mask)
+                higher, slot = lowest_bit((mask & (mask - 1)) | (1 << groups)), groups + 1 + lowest
                 for j in range(size):
                     sums[lowest, j] = sums[higher, j] + sums[slot, j]
                     sides[lowest, j] = sides[higher, j] + sides[slot, j]
@@ -175,11 +175,3 @@ def _member(cost: PairCost, part: int, row: int, size: int) -> tuple[int, Floats
     """A row's place in the current node, and its distances to the node. A node of all rows needs no copy."""
     member, matrices = cost.position[row], cost.matrices if size == len(cost.position) else cost.gathered
     return member, matrices[part, member * size : (member + 1) * size]
-
-
-@subroutine(inline=True)
-def _lowest_bit(mask: int) -> int:
-    bit = 0
-    while not (mask >> bit) & 1:
-        bit += 1
-    return bit

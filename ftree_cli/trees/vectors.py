@@ -52,6 +52,14 @@ def fetch_ahead(values: NDArray[Any], rows: Ints, k: int) -> None:
             prefetch(address + min(64 * line, values.strides[0] - 1))
 
 
+@subroutine(inline=True)
+def lowest_bit(mask: int) -> int:
+    bit = 0
+    while not (mask >> bit) & 1:
+        bit += 1
+    return bit
+
+
 def whole_vectors(width: int) -> int:
     """A width padded so that loops over it have no slow remainder."""
     return -(-width // 16) * 16
