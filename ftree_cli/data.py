@@ -38,6 +38,16 @@ class Predictor:
 
 
 @dataclass(frozen=True)
+class RowRoles:
+    """Where the rows' groups, dates and weights come from. Each is a column's name, or None."""
+
+    group: str | None = None
+    date: str | None = None  # a predictor
+    weight: str | None = None
+    date_source: Literal["column", "ids", "first records"] | None = None  # None without an order in time
+
+
+@dataclass(frozen=True)
 class Predictors:
     """One row per observation."""
 
@@ -45,6 +55,10 @@ class Predictors:
     columns: tuple[Predictor, ...]
     values: Floats  # (rows, columns), C order, NaN where missing
     id_column: str | None = None  # None when the ids are row numbers
+    roles: RowRoles = RowRoles()
+    groups: Ints | None = None  # rows that share a code are drawn and held out together
+    dates: Floats | None = None  # seconds since 1970, or any numbers that order the rows; NaN where unknown
+    weights: Floats | None = None  # above 0, on any scale
 
     @property
     def names(self) -> list[str]:
@@ -56,7 +70,9 @@ class Predictors:
         return np.array([len(c.levels) if c.kind == "category" else 0 for c in self.columns], np.int64)
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, ids=[self.ids[row] for row in rows], values=self.values[rows])
+        facts = {"groups": self.groups, "dates": self.dates, "weights": self.weights}
+        taken: dict[str, Any] = {name: fact[rows] for name, fact in facts.items() if fact is not None}
+        return replace(self, ids=[self.ids[row] for row in rows], values=self.values[rows], **taken)
 
 
 @dataclass(frozen=True)
@@ -133,7 +149,7 @@ class Dataset:
     @property
     def schema(self) -> "Schema":
         grids = {response.name: response.grid for response in self.responses}
-        return Schema(self.predictors.columns, self.predictors.id_column, grids)
+        return Schema(self.predictors.columns, self.predictors.id_column, grids, self.predictors.roles)
 
     def outcomes(self) -> Floats:
         """All responses side by side, as models predict them."""
@@ -148,6 +164,7 @@ class Schema:
     columns: tuple[Predictor, ...]
     id_column: str | None
     grids: dict[str, Grid]  # by response
+    roles: RowRoles = RowRoles()
 
     @property
     def names(self) -> list[str]:

@@ -4,10 +4,14 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+
+from ftree_cli.commands.option_names import with_option_names
+from ftree_cli.errors import FtreeError
 
 
 class Shell:
@@ -68,3 +72,28 @@ class Shell:
 @pytest.fixture
 def sh(tmp_path):
     return Shell(tmp_path)
+
+
+@pytest.fixture
+def save(tmp_path, monkeypatch):
+    """Write text or bytes under a name, and return the name."""
+    monkeypatch.chdir(tmp_path)
+
+    def save(name, content):
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+    return save
+
+
+@pytest.fixture
+def refusal():
+    """The message with which a call is refused."""
+
+    def refusal(function, *args, **options):
+        with pytest.raises(FtreeError) as caught:
+            function(*args, **options)
+        assert "\n" not in str(caught.value)
+        return with_option_names(str(caught.value))
+
+    return refusal

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ftree_cli.data import Dataset, Grid, Predictor, Predictors, Response
-from ftree_cli.models.growing import Request, fit_ensemble, fit_single
+from ftree_cli.models.tree_fitting import Request, fit_ensemble, fit_single
 from ftree_cli.trees.criteria import Criterion
 from ftree_cli.trees.ensemble import on_threads
 from ftree_cli.trees.nodes import LEAF

@@ -5,30 +5,38 @@ import subprocess
 import sys
 from pathlib import Path
 
-import ftree_cli
+from typer.main import get_command
 
-LAYERS = {
-    "__main__": 7,
-    "commands": 6,
-    "files": 5,
-    "reports": 5,
-    "models": 4,
-    "rules": 3,
-    "trees": 2,
-    "distances": 1,
-}
+import ftree_cli
+from ftree_cli.commands.app import build_app
+from ftree_cli.commands.option_names import option_name
+
+ROOT = Path(ftree_cli.__file__).parent
+# From the bottom up. Top-level modules rank below them all.
+LAYERS = ["distances", "trees", "rules", "bands", "models", "forecasts"]
+LAYERS += ["tables", "datasets", "store", "reports", "commands", "__main__"]
+SOURCES = {path.relative_to(ROOT): path.read_text("utf-8") for path in ROOT.rglob("*.py")}
+
+
+def rank(name):
+    return LAYERS.index(name) if name in LAYERS else -1
 
 
 def test_no_module_imports_from_a_layer_above():
-    root = Path(ftree_cli.__file__).parent
-    for path in root.rglob("*.py"):
-        own, source = (
-            LAYERS.get(path.relative_to(root).parts[0].removesuffix(".py"), 0),
-            path.read_text("utf-8"),
-        )
+    for path, source in SOURCES.items():
+        own = rank(path.parts[0].removesuffix(".py"))
+        assert len(path.parts) == 1 or own >= 0, f"{path} is in no layer"
         for imported in re.findall(r"from ftree_cli\.(\w+)", source):
-            assert LAYERS.get(imported, 0) <= own, f"{path} imports {imported}"
-        assert own >= LAYERS["files"] or not re.search(r"(from|import) (typer|rich|pyarrow)", source), path
+            assert rank(imported) <= own, f"{path} imports {imported}"
+        assert own >= rank("tables") or not re.search(r"(from|import) (typer|rich|pyarrow)", source), path
+
+
+def test_only_commands_know_option_names():
+    commands = get_command(build_app()).commands.values()
+    options = {name for command in commands for parameter in command.params for name in parameter.opts}
+    for path, source in SOURCES.items():
+        assert path.parts[0] == "commands" or not re.search(r"--[a-z]{2}", source), path
+        assert set(map(option_name, re.findall(r"\bsetting\(.(\w+).\)", source))) <= options, path
 
 
 def test_the_help_imports_nothing_heavy():

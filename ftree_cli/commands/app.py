@@ -16,8 +16,8 @@ from ftree_cli.commands.reorder import reorder
 from ftree_cli.commands.rules import rules
 from ftree_cli.commands.score import score
 from ftree_cli.commands.show import show
-from ftree_cli.files.formats import check_format
 from ftree_cli.reports.console import set_quiet
+from ftree_cli.tables.formats import check_format
 
 COMMANDS = (fit, rules, predict, importance, distmat, reorder, show, score, effects)
 

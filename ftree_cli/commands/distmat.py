@@ -28,14 +28,14 @@ def distmat(
     """Measure the distance between every two curves."""
     import numpy as np
 
+    from ftree_cli.datasets.loading import read_curve_sets
     from ftree_cli.distances.metrics import Curves
     from ftree_cli.distances.scaling import classical_scaling
-    from ftree_cli.files.datasets import read_curve_sets
-    from ftree_cli.files.destinations import check_outputs
-    from ftree_cli.files.wording import counted
-    from ftree_cli.files.writer import write_table, write_wide
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.distances import plot_heat_map, plot_scaling
+    from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.tables.writer import write_table, write_wide
+    from ftree_cli.wording import counted
 
     check_plot_path(plot)
     check_outputs([out.output, plot], curve_paths)

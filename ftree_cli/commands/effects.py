@@ -41,22 +41,22 @@ def effects(
 
     import numpy as np
 
-    from ftree_cli.files.datasets import read_new_rows
-    from ftree_cli.files.destinations import check_outputs
-    from ftree_cli.files.models import load_model
-    from ftree_cli.files.writer import write_table
+    from ftree_cli.datasets.loading import read_new_rows
     from ftree_cli.models.effects import dependence, interaction_strengths
-    from ftree_cli.models.trees import TreeModel
+    from ftree_cli.models.trees import TreeLearner
     from ftree_cli.reports.explanations import dependence_table
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.effects import plot_dependence, plot_interactions
+    from ftree_cli.store.model_file import load_model
+    from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
     check_outputs([out.output, plot], [model_path, predictors_path])
     model = load_model(model_path)
     if predictors_path:
         rows = read_new_rows(predictors_path, model.schema, id_column=id_column, jobs=run.threads).values
-    elif isinstance(model, TreeModel):
+    elif isinstance(model, TreeLearner):
         rows = model.data.predictors.values
     else:
         raise UsageError("A RuleFit model holds no data to average over: ftree effects MODEL PREDICTORS")

@@ -211,12 +211,12 @@ def fit(
     if cp_value == "auto" and not is_single:
         raise UsageError("--cp auto prunes a single tree. Ensembles tune their leaf size instead.")
 
-    from ftree_cli.files.datasets import read_dataset
-    from ftree_cli.files.destinations import check_outputs
-    from ftree_cli.files.models import save_model
-    from ftree_cli.models.growing import Request, fit_ensemble, fit_single
+    from ftree_cli.datasets.loading import read_dataset
+    from ftree_cli.models.tree_fitting import Request, fit_ensemble, fit_single
     from ftree_cli.reports import summaries
     from ftree_cli.reports.console import progress
+    from ftree_cli.store.model_file import save_model
+    from ftree_cli.tables.destinations import check_outputs
 
     inputs = [predictors, *(curves or []), costing.matrix_path, costing.sigma_inv, costing.function_path]
     check_outputs([output, oob], inputs)
@@ -272,8 +272,8 @@ def _executor(scheduler: str | None, jobs: int) -> contextlib.AbstractContextMan
 
 
 def _criterion(costing: CostOptions, data: "Dataset", jobs: int) -> "Criterion":
-    from ftree_cli.files.custom_cost import load_cost_function
-    from ftree_cli.files.matrices import read_distances, read_matrix
+    from ftree_cli.datasets.custom_cost import load_cost_function
+    from ftree_cli.datasets.matrices import read_distances, read_matrix
     from ftree_cli.trees.criteria import Criterion
 
     has_curves = costing.arg_step or any(response.grid.is_curve for response in data.responses)

@@ -44,20 +44,21 @@ def importance(
 ) -> None:
     """Rank the predictors of either kind of model."""
 
-    from ftree_cli.files.datasets import read_new_rows
-    from ftree_cli.files.destinations import check_outputs
-    from ftree_cli.files.models import load_model
-    from ftree_cli.files.writer import write_table
-    from ftree_cli.models.importance import Importance, tree_importance
-    from ftree_cli.models.trees import TreeModel
+    from ftree_cli.datasets.loading import read_new_rows
+    from ftree_cli.models.learner import Importance
+    from ftree_cli.models.tree_importance import tree_importance
+    from ftree_cli.models.trees import TreeLearner
     from ftree_cli.reports.explanations import importance_table, local_importance_table
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.importance import plot_importance
+    from ftree_cli.store.model_file import load_model
+    from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
     check_outputs([out.output, plot], [model_path, predictors_path])
     model = load_model(model_path)
-    if isinstance(model, TreeModel):
+    if isinstance(model, TreeLearner):
         if predictors_path or local:
             raise UsageError(
                 "PREDICTORS and --local are for RuleFit. Trees are judged on their training data."
@@ -78,7 +79,7 @@ def importance(
         found = Importance("importance", model.importance(rows.values if rows else None))
     if plot:
         plot_importance(found, model.schema, plot)
-    if local and rows and not isinstance(model, TreeModel):
+    if local and rows and not isinstance(model, TreeLearner):
         write_table(local_importance_table(model, rows), out.output, out.format)
     else:
         write_table(importance_table(found, model.schema), out.output, out.format)

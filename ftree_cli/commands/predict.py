@@ -61,19 +61,19 @@ def predict(
     if actual and not plot:
         raise UsageError("--actual adds curves to a --plot. To measure accuracy, use `ftree score`.")
 
-    from ftree_cli.files.datasets import read_new_rows
-    from ftree_cli.files.destinations import check_outputs
-    from ftree_cli.files.models import load_model
-    from ftree_cli.files.writer import write_table
+    from ftree_cli.datasets.loading import read_new_rows
     from ftree_cli.models.forecasts import Forecaster
-    from ftree_cli.models.trees import TreeModel
+    from ftree_cli.models.trees import TreeLearner
     from ftree_cli.reports.forecasts import per_tree_table, write_forecasts
     from ftree_cli.reports.plots.canvas import check_plot_path
+    from ftree_cli.store.model_file import load_model
+    from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
     check_outputs([out.output, plot], [model_path, predictors_path, *(actual or [])])
     model = load_model(model_path)
-    if per_tree and not isinstance(model, TreeModel):
+    if per_tree and not isinstance(model, TreeLearner):
         raise UsageError("--per-tree needs a model from `fit`.")
     forecaster = Forecaster(model, run.threads, levels, cumulative, response)
     predictors = read_new_rows(predictors_path, model.schema, id_column=id_column, jobs=run.threads)
@@ -89,7 +89,7 @@ def predict(
         write_table(
             reasons_table(model, predictors, response, neighbours, run.threads), out.output, out.format
         )
-    elif per_tree and isinstance(model, TreeModel):
+    elif per_tree and isinstance(model, TreeLearner):
         write_table(per_tree_table(forecaster, predictors, model.forest.size), out.output, out.format)
     else:
         forecasts, schema, is_long = (
@@ -113,8 +113,8 @@ def _actual_curves(paths: list[str], layout: CurveLayout, schema: "Schema", ids:
     """A row per id, with NaN wherever the files say nothing."""
     import numpy as np
 
-    from ftree_cli.files.datasets import read_curve_sets
-    from ftree_cli.files.outcomes import TARGET_KINDS, onto_model_grids
+    from ftree_cli.datasets.loading import read_curve_sets
+    from ftree_cli.datasets.outcomes import TARGET_KINDS, onto_model_grids
 
     if all(grid.kind in TARGET_KINDS for grid in schema.grids.values()):
         raise UsageError("--actual takes curves, and this model predicts a column. Use `ftree score`.")

@@ -11,9 +11,10 @@ import threading
 from collections.abc import Iterator
 from typing import NoReturn
 
+from ftree_cli.commands.option_names import with_option_names
 from ftree_cli.errors import FtreeError
-from ftree_cli.files.destinations import discard_unfinished
 from ftree_cli.reports.console import restore_cursor, send_log_to_stderr
+from ftree_cli.tables.destinations import discard_unfinished
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ def prepare_process() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    send_log_to_stderr()
+    send_log_to_stderr(with_option_names)
     _stop_on_signals()
 
 

@@ -55,18 +55,18 @@ def reorder(
     if name.strip().lower() in ("", "id"):
         raise UsageError(f"--name '{name}' cannot head the new column. Choose another name.")
 
+    from ftree_cli.datasets.loading import read_curve_sets, with_column
+    from ftree_cli.datasets.matrices import read_distances
     from ftree_cli.distances.clustering import cluster
     from ftree_cli.distances.leaf_order import optimal_order, require_room_to_order
     from ftree_cli.distances.metrics import Curves
     from ftree_cli.distances.placement import place, positions
-    from ftree_cli.files.datasets import read_curve_sets, with_column
-    from ftree_cli.files.destinations import check_outputs
-    from ftree_cli.files.matrices import read_distances
-    from ftree_cli.files.wording import counted
-    from ftree_cli.files.writer import write_table
     from ftree_cli.reports.console import progress
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.distances import plot_order
+    from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.tables.writer import write_table
+    from ftree_cli.wording import counted
 
     check_plot_path(plot)
     check_outputs([out.output, plot], [*(curve_paths or ()), *(place_paths or ()), distance, append])
@@ -102,9 +102,9 @@ def reorder(
 def _read_new_curves(paths: list[str], known: "Curves", layout: CurveLayout, jobs: int) -> "Curves":
     """New curves under the names of the known responses, and at their points."""
     from ftree_cli.data import Schema
+    from ftree_cli.datasets.loading import read_curve_sets
+    from ftree_cli.datasets.outcomes import onto_model_grids
     from ftree_cli.distances.metrics import Curves
-    from ftree_cli.files.datasets import read_curve_sets
-    from ftree_cli.files.outcomes import onto_model_grids
 
     ids, responses = read_curve_sets(paths, **vars(layout), jobs=jobs)
     grids = {response.name: response.grid for response in known.responses}

@@ -124,15 +124,15 @@ def rules(
     if effect_curves and not curve_paths:
         raise UsageError("--effect-curves needs curves as the response. A target's effects are its weights.")
 
-    from ftree_cli.files.datasets import read_dataset
-    from ftree_cli.files.destinations import check_outputs
-    from ftree_cli.files.models import save_model
-    from ftree_cli.files.writer import write_table
+    from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.models.rule_fitting import STAGES, fit_rules
     from ftree_cli.reports.console import log_table, progress
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.rules import plot_terms
     from ftree_cli.reports.rules import effect_curves_table, log_summary, terms_table
+    from ftree_cli.store.model_file import save_model
+    from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.tables.writer import write_table
 
     if table is None and "-" not in (output, effect_curves):
         table = "-"
@@ -156,11 +156,11 @@ def rules(
 
 
 def _trees_of(path: str, predictors: "Predictors") -> "Forest":
-    from ftree_cli.files.models import load_model
     from ftree_cli.models.rule_borrowing import matched_forest
-    from ftree_cli.models.trees import TreeModel
+    from ftree_cli.models.trees import TreeLearner
+    from ftree_cli.store.model_file import load_model
 
     model = load_model(path)
-    if not isinstance(model, TreeModel):
+    if not isinstance(model, TreeLearner):
         raise FtreeError(f"{path} is a RuleFit model. --from-model takes one that `ftree fit` made.")
     return matched_forest(model.forest, model.schema, predictors, path)

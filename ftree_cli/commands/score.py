@@ -30,12 +30,12 @@ def score(
     if len(levels) == 1:
         raise UsageError("Coverage needs both ends of a band, such as --quantiles 0.1,0.9.")
 
-    from ftree_cli.files.datasets import read_outcomes
-    from ftree_cli.files.destinations import check_outputs
-    from ftree_cli.files.models import load_model
-    from ftree_cli.files.writer import write_table
+    from ftree_cli.datasets.loading import read_outcomes
     from ftree_cli.models.forecasts import Forecaster
     from ftree_cli.models.scores import scores
+    from ftree_cli.store.model_file import load_model
+    from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.tables.writer import write_table
 
     check_outputs([out.output], [model_path, predictors, *(curves or [])])
     model = load_model(model_path)

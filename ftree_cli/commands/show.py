@@ -27,19 +27,19 @@ def show(
     if node is not None and leaves:
         raise UsageError("Ask for --node or for --leaves, not both.")
 
-    from ftree_cli.files.destinations import check_outputs
-    from ftree_cli.files.models import load_model
-    from ftree_cli.files.writer import write_table
-    from ftree_cli.models.trees import TreeModel
+    from ftree_cli.models.trees import TreeLearner
     from ftree_cli.reports.drawing import draw_tree
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.trees import plot_tree
     from ftree_cli.reports.trees import TreeView
+    from ftree_cli.store.model_file import load_model
+    from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
     check_outputs([out.output, plot], [model_path])
     model = load_model(model_path)
-    if not isinstance(model, TreeModel):
+    if not isinstance(model, TreeLearner):
         from ftree_cli.reports.plots.rules import plot_terms
         from ftree_cli.reports.rules import terms_table
 

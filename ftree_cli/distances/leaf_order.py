@@ -16,7 +16,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.distances.clustering import Cluster, Dendrogram
-from ftree_cli.distances.folds import LeastSum, fold_pairs
+from ftree_cli.distances.reductions import LeastSum, fold_pairs
 from ftree_cli.memory import require_memory
 from ftree_cli.threads import blocks, run_all
 

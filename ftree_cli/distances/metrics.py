@@ -13,7 +13,7 @@ from ftree_cli.distances.geometric import dtw, frechet, hausdorff, modified_haus
 from ftree_cli.distances.names import WARPING_METRICS
 from ftree_cli.distances.pointwise import binary, canberra, manhattan, maximum, minkowski
 from ftree_cli.distances.tiles import Comparison, Measure
-from ftree_cli.errors import FtreeError
+from ftree_cli.errors import FtreeError, setting
 from ftree_cli.memory import require_memory
 from ftree_cli.threads import blocks, map_in_order
 
@@ -123,7 +123,11 @@ def _check_feasible(known: Curves, distance: Distance, new: Curves | None) -> No
     points = max(len(response.grid) for response in known.responses)
     steps = pair_count(known, new) * distance.steps_per_pair(points)
     if steps > MOST_STEPS:
-        narrower = " or a narrow --window in `ftree distmat`" if distance.metric in WARPING_METRICS else ""
+        narrower = (
+            f" or a narrow {setting('window')} in `ftree distmat`"
+            if distance.metric in WARPING_METRICS
+            else ""
+        )
         raise FtreeError(
             f"The {distance.metric} distances of {rows:,} curves of {points:,} points take "
             f"{steps:.1e} steps, and the limit is {MOST_STEPS:.0e}. Use fewer curves or points{narrower}."

@@ -4,7 +4,7 @@ import numpy as np
 
 from ftree_cli.data import Floats
 from ftree_cli.distances.euclidean import euclidean
-from ftree_cli.distances.folds import (
+from ftree_cli.distances.reductions import (
     Fold,
     LargestDifference,
     SumOfDifferences,

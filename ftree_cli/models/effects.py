@@ -9,7 +9,7 @@ import numpy as np
 from ftree_cli.data import Floats, Predictor
 from ftree_cli.errors import FtreeError
 from ftree_cli.models.model import Model
-from ftree_cli.models.trees import TreeModel
+from ftree_cli.models.trees import TreeLearner
 
 MOST_GRID_POINTS = 10_000
 # Pairs are sought among this many predictors with the strongest interactions.
@@ -43,7 +43,7 @@ def dependence(model: Model, background: Floats, of: Sequence[int], size: int, j
 
 def interaction_strengths(model: Model, sample: Floats, jobs: int) -> list[Strength]:
     """H of each predictor with all others, then of the likeliest pairs, each from the strongest down."""
-    if isinstance(model, TreeModel):
+    if isinstance(model, TreeLearner):
         model = model.condensed()
     names, everything = model.schema.names, range(len(model.schema.columns))
 

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from ftree_cli.data import Floats, Schema
-from ftree_cli.errors import UsageError
+from ftree_cli.errors import UsageError, setting
 from ftree_cli.models.model import Model
-from ftree_cli.models.trees import TreeModel
+from ftree_cli.models.trees import TreeLearner
 from ftree_cli.threads import blocks
 from ftree_cli.trees.bands import Bands
 
@@ -42,14 +42,18 @@ class Forecaster:
     def __post_init__(self) -> None:
         grids = self.model.schema.grids
         if self.response is not None and self.response not in grids:
-            raise UsageError(f"--response {self.response}: this model predicts {', '.join(grids)}.")
+            raise UsageError(
+                f"{setting('response')} {self.response}: this model predicts {', '.join(grids)}."
+            )
         grids = self.schema.grids
         if self.cumulative and not all(grid.is_curve for grid in grids.values()):
-            raise UsageError("--cumulative integrates over t, so it needs a model of curves.")
+            raise UsageError(f"{setting('cumulative')} integrates over t, so it needs a model of curves.")
         if self.levels and (
-            not isinstance(self.model, TreeModel) or "class" in {g.kind for g in grids.values()}
+            not isinstance(self.model, TreeLearner) or "class" in {g.kind for g in grids.values()}
         ):
-            raise UsageError("--quantiles needs a model from `fit` that predicts numbers or curves.")
+            raise UsageError(
+                f"{setting('quantiles')} needs a model from `fit` that predicts numbers or curves."
+            )
 
     @cached_property
     def schema(self) -> Schema:
@@ -63,7 +67,7 @@ class Forecaster:
     def chunks(self, rows: Floats) -> Iterator[Forecast]:
         """Memory depends on the model, and not on the number of rows."""
         size = CHUNK_CELLS // self.model.schema.width + 1
-        if isinstance(self.model, TreeModel):  # each chunk costs a pass over the training curves
+        if isinstance(self.model, TreeLearner):  # each chunk costs a pass over the training curves
             size = max(size, len(self.model.data.predictors.ids))
         for block in blocks(len(rows), size):
             yield Forecast(block, *self.forecast(rows[block]))
@@ -81,14 +85,14 @@ class Forecaster:
 
     def per_tree(self, rows: Floats) -> Floats:
         """(rows, trees, points)"""
-        assert isinstance(self.model, TreeModel)
+        assert isinstance(self.model, TreeLearner)
         return self.finish(self.model.averager.predict_per_tree(rows, self.jobs))
 
     def _integrate(self, curves: Floats) -> Floats:
         """With `cumulative`, running trapezoid integrals. They bridge gaps within a curve's span."""
         if not self.cumulative:
             return curves
-        step = self.model.settings.arg_step if isinstance(self.model, TreeModel) else None
+        step = self.model.settings.arg_step if isinstance(self.model, TreeLearner) else None
         integrals = np.zeros_like(curves)
         for span, grid in zip(self.schema.spans.values(), self.schema.grids.values(), strict=True):
             positions = grid.positions if step is None else step * np.arange(len(grid), dtype=np.float64)
@@ -104,7 +108,7 @@ class Forecaster:
 
     @cached_property
     def _bands(self) -> Bands:
-        assert isinstance(self.model, TreeModel)
+        assert isinstance(self.model, TreeLearner)
         held_out, data = self.model.held_out(self.jobs), self.model.data
         errors = self.finish(data.outcomes() - held_out.predict_out_of_bag(data.predictors.values, self.jobs))
         spans = list(self.schema.spans.values())
@@ -112,7 +116,7 @@ class Forecaster:
 
     @cached_property
     def _never_negative(self) -> list[slice]:
-        assert isinstance(self.model, TreeModel)
+        assert isinstance(self.model, TreeLearner)
         values = {response.name: response.values for response in self.model.data.responses}
         return [span for name, span in self.schema.spans.items() if not (values[name] < 0).any()]
 

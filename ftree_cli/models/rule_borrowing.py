@@ -3,7 +3,7 @@
 import numpy as np
 
 from ftree_cli.data import Ints, Predictor, Predictors, Schema
-from ftree_cli.errors import FtreeError
+from ftree_cli.errors import FtreeError, setting
 from ftree_cli.trees.nodes import LEAF, Forest, Tree
 
 ABSENT = np.iinfo(np.int32).max
@@ -39,7 +39,7 @@ def _place_of(theirs: Predictor, predictors: Predictors, source: str) -> int:
     if ours.kind != theirs.kind or (ours.kind == "ordered" and ours.levels != theirs.levels):
         raise FtreeError(
             f"{source} reads {theirs.name} differently ({theirs.kind}; here {ours.kind})."
-            " Give the --categorical and --ordered options that it was fitted with."
+            f" Give the {setting('categorical')} and {setting('ordered')} options that it was fitted with."
         )
     return place
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ftree_cli.data import Dataset, Grid, Response
-from ftree_cli.errors import FtreeError, UsageError
+from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.rules.folds import FOLDS
 from ftree_cli.rules.settings import Family, RuleSettings
 
@@ -19,14 +19,17 @@ def with_family(data: Dataset, asked: Family | None) -> tuple[Dataset, Family]:
     if classes and others:
         raise UsageError(f"{classes[0]} holds classes, so it needs a model of its own. Give one target.")
     if classes and asked in ("gaussian", "poisson"):
-        raise UsageError(f"--family {asked} needs numbers, but {first.name} holds classes. Leave it out.")
+        raise UsageError(
+            f"{setting('family')} {asked} needs numbers, but {first.name} holds classes. Leave it out."
+        )
     is_single = not others and first.grid.kind in ("scalar", "class")
     is_zero_one = is_single and np.array_equal(np.unique(first.values), [0, 1])
     if asked == "gaussian" or (asked is None and not classes and not is_zero_one):
         return data, "gaussian"
     if not is_single:
         raise UsageError(
-            f"--family {asked} takes a single --target. Curves and several targets are gaussian."
+            f"{setting('family')} {asked} takes a single {setting('target')}. "
+            f"Curves and several targets are gaussian."
         )
     if asked == "poisson":
         _check_counts(data)
@@ -35,7 +38,7 @@ def with_family(data: Dataset, asked: Family | None) -> tuple[Dataset, Family]:
     count = len(response.grid)
     if asked == "binomial" and count > 2:
         raise FtreeError(
-            f"{first.name} has {count} classes, and binomial takes two. Use --family multinomial."
+            f"{first.name} has {count} classes, and binomial takes two. Use {setting('family')} multinomial."
         )
     return replace(data, responses=(response,)), asked or ("binomial" if count == 2 else "multinomial")
 
@@ -47,15 +50,24 @@ def check_settings(data: Dataset, family: Family, settings: RuleSettings) -> Non
             f"Rules are validated on {FOLDS} folds, which takes {FOLDS} rows. The data has {rows}."
         )
     if settings.select == "skope" and family != "binomial":
-        raise UsageError(f"--select skope needs a target with two classes, and this one is {family}.")
+        raise UsageError(
+            f"{setting('select')} skope needs a target with two classes, and this one is {family}."
+        )
     if settings.monotone and family == "multinomial":
-        raise UsageError("--monotone needs an outcome that can rise or fall, which several classes cannot.")
+        raise UsageError(
+            f"{setting('monotone')} needs an outcome that can rise or fall, which several classes cannot."
+        )
     kinds = {column.name: column.kind for column in data.predictors.columns}
     for name in settings.monotone:
         if name not in kinds:
-            raise FtreeError(f"--monotone {name}: no such predictor. There are {', '.join(kinds)}.")
+            raise FtreeError(
+                f"{setting('monotone')} {name}: no such predictor. There are {', '.join(kinds)}."
+            )
         if kinds[name] == "category":
-            raise FtreeError(f"--monotone {name}: its categories have no order. Give one with --ordered.")
+            raise FtreeError(
+                f"{setting('monotone')} {name}: its categories have no order. "
+                f"Give one with {setting('ordered')}."
+            )
 
 
 def _check_counts(data: Dataset) -> None:
@@ -64,7 +76,7 @@ def _check_counts(data: Dataset) -> None:
     if response.values[row, 0] < 0:
         raise FtreeError(
             f"{response.name} is {response.values[row, 0]:g} for {data.predictors.ids[row]}, but counts"
-            " cannot be negative. Use --family gaussian."
+            f" cannot be negative. Use {setting('family')} gaussian."
         )
     if not response.values.any():
         raise FtreeError(f"{response.name} is 0 in every row, so it has no log rate to fit.")

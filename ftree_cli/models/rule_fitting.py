@@ -8,7 +8,7 @@ import numpy as np
 
 from ftree_cli.data import Dataset, Schema
 from ftree_cli.models.rule_families import check_settings, with_family
-from ftree_cli.models.rules import RuleModel, expected_values
+from ftree_cli.models.rules import RuleLearner, expected_values
 from ftree_cli.rules.design import Fit
 from ftree_cli.rules.lasso import FINE
 from ftree_cli.rules.pool import Pool
@@ -32,7 +32,7 @@ class Validated:
 
 @dataclass(frozen=True)
 class RuleFitting:
-    model: RuleModel
+    model: RuleLearner
     chosen: Validated
     by_budget: list[Validated]  # what other values of --max-terms would give
     candidates: int
@@ -105,7 +105,7 @@ def _in_user_units(
     schema: Schema,
     family: Family,
     settings: dict[str, Any],
-) -> RuleModel:
+) -> RuleLearner:
     design, first_rule = pool.design.take(fit.terms), len(pool.design.dense)
     linear, rules = fit.terms[1 : len(design.dense)] - 1, fit.terms[len(design.dense) :] - first_rule
     terms = [
@@ -120,7 +120,7 @@ def _in_user_units(
         effects -= effects.mean(axis=1, keepdims=True)
     slopes = effects[1 : len(design.dense)]
     slopes /= scales[linear, None]
-    model = RuleModel(
+    model = RuleLearner(
         schema=schema,
         family=family,
         terms=tuple(terms),

@@ -16,7 +16,7 @@ ROWS_PER_BLOCK = 8192
 
 
 @dataclass(frozen=True)
-class RuleModel:
+class RuleLearner:
     """Scores lie side by side as the responses do. Two classes have one score: the second's log odds."""
 
     schema: Schema

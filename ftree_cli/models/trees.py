@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Grid, Response, Schema
-from ftree_cli.errors import FtreeError
+from ftree_cli.errors import FtreeError, setting
 from ftree_cli.trees.averaging import Averager
 from ftree_cli.trees.components import column_means, summarise
 from ftree_cli.trees.criteria import Criterion, build_cost, error_values
@@ -43,13 +43,13 @@ class Settings:
         if self.from_file:
             raise FtreeError(
                 "A single tree's errors are measured by growing it again, and its cost came from a file. "
-                "Fit with --type bagging or randomforest, which have out-of-bag errors."
+                f"Fit with {setting('type')} bagging or randomforest, which have out-of-bag errors."
             )
         return Criterion(self.cost, self.arg_step, self.components, self.distance or "euclidean")
 
 
 @dataclass(frozen=True)
-class TreeModel:
+class TreeLearner:
     data: Dataset
     settings: Settings
     forest: Forest

@@ -4,41 +4,42 @@ import contextlib
 import io
 import logging
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from ftree_cli.wording import printable
+
 if TYPE_CHECKING:
-    from ftree_cli.files.writer import Columns
+    from ftree_cli.tables.writer import Columns
 
 log = logging.getLogger("ftree_cli")
 
 PREFIXES = {logging.WARNING: "Notice: ", logging.ERROR: "Error: "}
-# Control characters, and the marks that reverse the direction of the text after them.
-UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 CLEAR_LINE_AND_SHOW_CURSOR = b"\r\x1b[2K\x1b[?25h"
 
 _bars: list[object] = []
 
 
-def printable(text: str, keep: str = "") -> str:
-    """Spell out the characters that a terminal would obey, except those to `keep`."""
-    return UNPRINTABLE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
-
-
 class _Stderr(logging.Handler):
     """Looks up the stream for each message, because a progress bar takes it over while it shows."""
 
+    def __init__(self, spell: Callable[[str], str]) -> None:
+        super().__init__()
+        self._spell = spell
+
     def emit(self, record: logging.LogRecord) -> None:
         if sys.stderr:
-            message = PREFIXES.get(record.levelno, "") + printable(record.getMessage(), keep="\n")
+            message = PREFIXES.get(record.levelno, "") + printable(
+                self._spell(record.getMessage()), keep="\n"
+            )
             with contextlib.suppress(OSError):  # a lost message must not cost the result
                 print(message, file=sys.stderr, flush=True)
 
 
-def send_log_to_stderr() -> None:
-    log.addHandler(_Stderr())
+def send_log_to_stderr(spell: Callable[[str], str]) -> None:
+    """`spell` puts the command line's words for settings into a message."""
+    log.addHandler(_Stderr(spell))
     log.propagate = False
 
 
@@ -49,8 +50,8 @@ def set_quiet(quiet: bool) -> None:
 def log_table(columns: "Columns", title: str = "") -> None:
     """Add a small table to the summary."""
     if log.isEnabledFor(logging.INFO):
-        from ftree_cli.files.writer import to_batch
-        from ftree_cli.reports.tables import print_table
+        from ftree_cli.tables.terminal import print_table
+        from ftree_cli.tables.writer import to_batch
 
         text = io.StringIO()
         print_table([to_batch(columns)], text)

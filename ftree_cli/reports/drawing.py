@@ -6,8 +6,8 @@ import textwrap
 import numpy as np
 
 from ftree_cli.data import Floats, Grid
-from ftree_cli.reports.console import printable
 from ftree_cli.reports.trees import TreeView
+from ftree_cli.wording import printable
 
 BARS = np.array(list("▁▂▃▄▅▆▇█"))
 SPARKLINE_WIDTH = 12

@@ -6,23 +6,27 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ftree_cli.data import Floats, Predictor, Predictors, Schema, date_texts
-from ftree_cli.files.writer import Cells, Coded, Columns
 from ftree_cli.models.effects import Dependence
-from ftree_cli.models.importance import Importance
-from ftree_cli.models.trees import TreeModel
+from ftree_cli.models.learner import Importance
+from ftree_cli.models.trees import TreeLearner
 from ftree_cli.reports.layouts import each, point_columns
 from ftree_cli.reports.trees import TreeView, neighbour_table
+from ftree_cli.tables.writer import Cells, Coded, Columns
 from ftree_cli.threads import blocks
 
 if TYPE_CHECKING:
-    from ftree_cli.models.rules import RuleModel
+    from ftree_cli.models.rules import RuleLearner
 
 
 def reasons_table(
-    model: "TreeModel | RuleModel", predictors: Predictors, response: str | None, neighbours: int, jobs: int
+    model: "TreeLearner | RuleLearner",
+    predictors: Predictors,
+    response: str | None,
+    neighbours: int,
+    jobs: int,
 ) -> Iterable[Columns]:
     """Why each row gets its prediction: RuleFit's terms, a tree's leaf, or a forest's neighbours."""
-    if not isinstance(model, TreeModel):
+    if not isinstance(model, TreeLearner):
         from ftree_cli.reports.rules import explanation_table
 
         return explanation_table(model, predictors, response)
@@ -44,7 +48,7 @@ def importance_table(importance: Importance, schema: Schema) -> Columns:
     return table
 
 
-def local_importance_table(model: "RuleModel", predictors: Predictors) -> Iterator[Columns]:
+def local_importance_table(model: "RuleLearner", predictors: Predictors) -> Iterator[Columns]:
     names = predictors.names
     for rows in blocks(len(predictors.ids), 1_000_000 // len(names) + 1):
         values = model.local_importance(predictors.values[rows])

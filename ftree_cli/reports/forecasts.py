@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ftree_cli.data import Floats, Predictors, Schema
-from ftree_cli.files.writer import Cells, Coded, Columns, write_table, write_wide
 from ftree_cli.models.forecasts import CHUNK_CELLS, Forecast, Forecaster
 from ftree_cli.reports.layouts import each, point_columns
+from ftree_cli.tables.writer import Cells, Coded, Columns, write_table, write_wide
 from ftree_cli.threads import blocks
 
 

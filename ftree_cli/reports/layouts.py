@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree_cli.data import Schema
-from ftree_cli.files.writer import Coded
+from ftree_cli.tables.writer import Coded
 
 
 def each(labels: NDArray[Any] | Sequence[Any], times: int) -> Coded:

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Predictors
-from ftree_cli.files.wording import counted
-from ftree_cli.files.writer import Coded, Columns
-from ftree_cli.models.rules import RuleModel
+from ftree_cli.errors import setting
+from ftree_cli.models.rules import RuleLearner
 from ftree_cli.reports.console import log_table
+from ftree_cli.tables.writer import Coded, Columns
 from ftree_cli.threads import blocks
+from ftree_cli.wording import counted
 
 if TYPE_CHECKING:
     from ftree_cli.models.rule_fitting import RuleFitting
@@ -31,7 +32,7 @@ SELECTOR_NAMES = {
 }
 
 
-def terms_table(model: RuleModel) -> Columns:
+def terms_table(model: RuleLearner) -> Columns:
     """With several classes or responses, a term has a row for each, and its importance counts them all."""
     heading, names, weights = term_weights(model)
     terms, parts = np.indices(weights.shape).reshape(2, -1)
@@ -46,12 +47,12 @@ def terms_table(model: RuleModel) -> Columns:
     }
 
 
-def term_texts(model: RuleModel) -> list[str]:
+def term_texts(model: RuleLearner) -> list[str]:
     """The intercept comes first, here and in the other lists of terms."""
     return [INTERCEPT, *(term.text(model.schema.columns) for term in model.terms)]
 
 
-def term_weights(model: RuleModel) -> tuple[str, list[str], Floats]:
+def term_weights(model: RuleLearner) -> tuple[str, list[str], Floats]:
     """One weight per term and class, or per term and response, with what those are called."""
     effects = _effects(model)
     if model.family == "multinomial":
@@ -60,7 +61,7 @@ def term_weights(model: RuleModel) -> tuple[str, list[str], Floats]:
     return "response", list(model.schema.grids), np.column_stack(means)
 
 
-def effect_curves_table(model: RuleModel) -> Columns:
+def effect_curves_table(model: RuleLearner) -> Columns:
     """Column-stacked: `t`, then a column per term. Several responses follow one another."""
     points = _score_labels(model)
     if len(model.schema.grids) == 1:
@@ -69,7 +70,7 @@ def effect_curves_table(model: RuleModel) -> Columns:
 
 
 def explanation_table(
-    model: RuleModel, predictors: Predictors, response: str | None = None
+    model: RuleLearner, predictors: Predictors, response: str | None = None
 ) -> Iterator[Columns]:
     """The terms that apply to each row. Their contributions add up to its score."""
     effects, texts, kinds, labels = _effects(model), term_texts(model), _kinds(model), _score_labels(model)
@@ -89,7 +90,7 @@ def explanation_table(
         }
 
 
-def weight_meaning(model: RuleModel) -> str:
+def weight_meaning(model: RuleLearner) -> str:
     """What a term adds to."""
     name = ", ".join(model.schema.grids)
     if model.family == "binomial":
@@ -125,23 +126,23 @@ def log_summary(fitting: "RuleFitting", rows: int) -> None:
         columns: dict[str, Any] = {"terms": [each.size for each in budgets]}
         columns |= {name: [round(each.scores[name], 3) for each in budgets] for name in chosen.scores}
         columns["selector"] = [SELECTOR_NAMES[each.selector] if each.size else "" for each in budgets]
-        log_table(columns, "With other values of --max-terms:")
+        log_table(columns, f"With other values of {setting('max_terms')}:")
 
 
-def _effects(model: RuleModel) -> Floats:
+def _effects(model: RuleLearner) -> Floats:
     return np.vstack([model.intercept, model.effects])
 
 
-def _kinds(model: RuleModel) -> list[str]:
+def _kinds(model: RuleLearner) -> list[str]:
     return ["intercept", *(term.kind for term in model.terms)]
 
 
-def _classes(model: RuleModel) -> list[str]:
+def _classes(model: RuleLearner) -> list[str]:
     (grid,) = model.schema.grids.values()
     return list(grid.labels)
 
 
-def _score_labels(model: RuleModel) -> dict[str, NDArray[Any]]:
+def _score_labels(model: RuleLearner) -> dict[str, NDArray[Any]]:
     """The columns that tell a model's scores apart."""
     if model.family in ("binomial", "multinomial"):
         return {"class": np.array(_classes(model)[-len(model.intercept) :], object)}

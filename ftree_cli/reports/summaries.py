@@ -5,13 +5,13 @@ import logging
 import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Response
-from ftree_cli.files.wording import counted
 from ftree_cli.models.scores import scores
-from ftree_cli.models.trees import TreeModel
+from ftree_cli.models.trees import TreeLearner
 from ftree_cli.reports.console import log_table
 from ftree_cli.reports.drawing import draw_tree
 from ftree_cli.reports.trees import TreeView
 from ftree_cli.trees.pruning import PruningTable
+from ftree_cli.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def log_data(data: Dataset) -> None:
     log.info(f"{counted(rows, 'observation')}, {counted(columns, 'predictor')}; {responses}")
 
 
-def log_model(model: TreeModel, pruning: PruningTable | None, held_out: Floats | None) -> None:
+def log_model(model: TreeLearner, pruning: PruningTable | None, held_out: Floats | None) -> None:
     settings, forest = model.settings, model.forest
     leaves = round((len(forest.nodes) / forest.size + 1) / 2)
     if pruning is not None:

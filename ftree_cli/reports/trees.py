@@ -8,9 +8,9 @@ import numpy as np
 
 from ftree_cli.conditions import Condition, rule_text
 from ftree_cli.data import Floats, Predictors
-from ftree_cli.errors import UsageError
-from ftree_cli.files.writer import Cells, Coded, Columns
-from ftree_cli.models.trees import TreeModel
+from ftree_cli.errors import UsageError, setting
+from ftree_cli.models.trees import TreeLearner
+from ftree_cli.tables.writer import Cells, Coded, Columns
 from ftree_cli.threads import blocks
 from ftree_cli.trees.averaging import find_leaves
 from ftree_cli.trees.neighbours import heaviest_neighbours
@@ -20,7 +20,7 @@ from ftree_cli.trees.paths import last_conditions, node_paths, node_rules
 
 @dataclass(frozen=True)
 class TreeView:
-    model: TreeModel
+    model: TreeLearner
     number: int = 0
 
     @cached_property
@@ -77,7 +77,9 @@ class TreeView:
         for node, known in self.paths.items():
             if known == path.lower():
                 return node
-        raise UsageError(f"--node {path}: this tree has no such node. A path is 0, then l or r per step.")
+        raise UsageError(
+            f"{setting('node')} {path}: this tree has no such node. A path is 0, then l or r per step."
+        )
 
     def largest_splits(self, leaves: int, through: int = 0) -> set[int]:
         """The splits to draw when only so many leaves fit. They always lead `through` a node."""
@@ -133,7 +135,7 @@ class TreeView:
         )
 
 
-def neighbour_table(model: TreeModel, predictors: Predictors, count: int, jobs: int) -> Iterator[Columns]:
+def neighbour_table(model: TreeLearner, predictors: Predictors, count: int, jobs: int) -> Iterator[Columns]:
     training_ids = model.data.predictors.ids
     count = min(count, len(training_ids))
     for block in blocks(len(predictors.ids), 1_000_000 // count + 1):

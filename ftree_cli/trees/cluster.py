@@ -6,7 +6,7 @@ import pickle
 from collections.abc import Iterator, Sequence
 
 from ftree_cli import __version__
-from ftree_cli.errors import FtreeError
+from ftree_cli.errors import FtreeError, setting
 from ftree_cli.trees.ensemble import Executor, Grown, Plan, grow_bootstrapped
 
 CONNECT_SECONDS = 10
@@ -18,7 +18,9 @@ def on_cluster(address: str) -> Iterator[Executor]:
     try:
         import distributed
     except ImportError as error:
-        raise FtreeError("--scheduler needs Dask: install ftree with its `cluster` extra.") from error
+        raise FtreeError(
+            f"{setting('scheduler')} needs Dask: install ftree with its `cluster` extra."
+        ) from error
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:

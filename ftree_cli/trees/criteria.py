@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Grid, Response
-from ftree_cli.errors import FtreeError
+from ftree_cli.errors import FtreeError, setting
 from ftree_cli.memory import require_memory
 from ftree_cli.trees.components import column_means, principal_scores
 from ftree_cli.trees.cost import Cost
@@ -119,7 +119,7 @@ def _on_components(response: Response, criterion: Criterion) -> Response:
 def _check_gaps(criterion: Criterion, responses: Sequence[Response]) -> None:
     gappy = next((response.name for response in responses if response.has_gaps), None)
     if gappy is not None and (criterion.components or criterion.name in ("l2norm", "mahalanobis")):
-        option = "--components" if criterion.components else f"--cost {criterion.name}"
+        option = setting("components") if criterion.components else f"{setting('cost')} {criterion.name}"
         raise FtreeError(
             f"{gappy} has gaps, which {option} cannot take. "
             "The costs sse, l2square, rdist and wss can, on whole curves."

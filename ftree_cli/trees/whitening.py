@@ -5,6 +5,7 @@ import logging
 import numpy as np
 
 from ftree_cli.data import Floats
+from ftree_cli.errors import setting
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,9 @@ def whiten_by(values: Floats, sigma_inv: Floats) -> Floats:
     """Whiten by a given inverse covariance, projected onto the positive semidefinite matrices."""
     eigenvalues, vectors = np.linalg.eigh((sigma_inv + sigma_inv.T) / 2)
     if eigenvalues[0] < -1e-12 * np.abs(eigenvalues).max():
-        log.warning("--sigma-inv is indefinite, so the nearest positive semidefinite matrix is used.")
+        log.warning(
+            f"{setting('sigma_inv')} is indefinite, so the nearest positive semidefinite matrix is used."
+        )
     return values @ (vectors * np.sqrt(np.maximum(eigenvalues, 0.0)))
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import KFold
 
-from ftree_cli.files.datasets import read_dataset
+from ftree_cli.datasets.loading import read_dataset
 from ftree_cli.models.forecasts import Forecaster
 from tests.reference import fit
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from sklearn.ensemble import RandomForestRegressor
 
-from ftree_cli.files.models import load_model
+from ftree_cli.store.model_file import load_model
 from ftree_cli.trees.criteria import Criterion
 from tests.bench.harness import decline_curves, show
 from tests.reference import dataset, fit

@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from ftree_cli.data import Dataset, Grid, Predictor, Predictors, Response
-from ftree_cli.files.datasets import read_dataset
+from ftree_cli.datasets.loading import read_dataset
 from ftree_cli.models.rule_families import with_family
 from ftree_cli.models.rule_fitting import fit_rules
 from ftree_cli.rules.settings import RuleSettings

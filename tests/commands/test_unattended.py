@@ -18,7 +18,7 @@ from ftree_cli import __version__
 STUCK_MIDWAY = """
 import numba
 from ftree_cli.commands.process import prepare_process, reported_failures
-from ftree_cli.files.destinations import open_output
+from ftree_cli.tables.destinations import open_output
 
 @numba.njit("float64(float64)", nogil=True)
 def spin(value):

@@ -177,7 +177,7 @@ def test_new_curves_are_measured_on_the_scale_of_the_known(metric):
 
 
 def test_hopeless_sizes_are_refused():
-    with pytest.raises(FtreeError, match="--window"):
+    with pytest.raises(FtreeError, match="window"):
         measure(np.zeros((100, 50_000)), "dtw")
     with pytest.raises(FtreeError, match=r"needs 8,000\.0 GB"):
         measure(np.zeros((1_000_000, 1)), "euclidean")

@@ -11,7 +11,6 @@ from sklearn.metrics import r2_score
 
 from ftree_cli.data import Dataset, Grid, Predictor, Predictors, Response
 from ftree_cli.errors import FtreeError, UsageError
-from ftree_cli.files.rule_model import rule_fields, rule_model_from
 from ftree_cli.models.rule_fitting import fit_rules
 from ftree_cli.rules.bitsets import unpack
 from ftree_cli.rules.losses import Loss
@@ -19,6 +18,7 @@ from ftree_cli.rules.pool import Pool
 from ftree_cli.rules.settings import RuleSettings
 from ftree_cli.rules.task import Task
 from ftree_cli.rules.terms import term_values
+from ftree_cli.store.rule_codec import rule_fields, rule_model_from
 
 
 def dataset(x, *outcomes, columns=None):

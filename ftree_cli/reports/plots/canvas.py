@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree_cli.data import Grid
-from ftree_cli.errors import UsageError
-from ftree_cli.files.destinations import open_output
-from ftree_cli.reports.console import printable
+from ftree_cli.errors import UsageError, setting
+from ftree_cli.tables.destinations import open_output
+from ftree_cli.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +33,7 @@ UNDATED: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {
 
 def check_plot_path(path: str | None) -> None:
     if path is not None and _format_of(path) not in UNDATED:
-        raise UsageError(f"--plot {path}: name a .png, .svg or .pdf file.")
+        raise UsageError(f"{setting('plot')} {path}: name a .png, .svg or .pdf file.")
 
 
 @contextlib.contextmanager

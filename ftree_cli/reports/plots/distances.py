@@ -10,8 +10,8 @@ from ftree_cli.distances.clustering import Dendrogram, cluster
 from ftree_cli.distances.metrics import Curves
 from ftree_cli.distances.placement import positions
 from ftree_cli.distances.scaling import classical_scaling
-from ftree_cli.reports.console import printable
 from ftree_cli.reports.plots.canvas import BLUE, SEQUENTIAL, figure, label, t_axis
+from ftree_cli.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

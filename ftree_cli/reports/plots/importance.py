@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ftree_cli.data import Floats, Schema
-from ftree_cli.models.importance import Importance
+from ftree_cli.models.learner import Importance
 from ftree_cli.reports.plots.canvas import BLUE, COLOURS, GREY, figure, label, t_axis
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ftree_cli.data import Floats, Predictor
-from ftree_cli.models.rules import RuleModel
+from ftree_cli.models.rules import RuleLearner
 from ftree_cli.reports.plots.canvas import BLUE, GREY, VERMILION, figure, label, t_axis
 from ftree_cli.reports.rules import term_weights, weight_meaning
 from ftree_cli.rules.terms import Rule, Term
@@ -20,7 +20,7 @@ MOST_PANELS_ACROSS = 4
 LINE_HEIGHT = 0.16  # inches
 
 
-def plot_terms(model: RuleModel, path: str) -> None:
+def plot_terms(model: RuleLearner, path: str) -> None:
     if not model.terms:
         with figure(path, 5, 1) as canvas:
             canvas.text(0.5, 0.5, "The model has no terms besides its intercept.", ha="center", va="center")
@@ -30,7 +30,7 @@ def plot_terms(model: RuleModel, path: str) -> None:
         _plot_weights(model, path)
 
 
-def _plot_weights(model: RuleModel, path: str) -> None:
+def _plot_weights(model: RuleLearner, path: str) -> None:
     """A panel for each class or response, in as many rows as that takes."""
     texts, steps = _labels_and_steps(model, MOST_BARS, 56)
     _, names, weights = term_weights(model)
@@ -59,7 +59,7 @@ def _plot_weights(model: RuleModel, path: str) -> None:
         _add_title(canvas, model, len(texts))
 
 
-def _plot_curves(model: RuleModel, path: str) -> None:
+def _plot_curves(model: RuleLearner, path: str) -> None:
     """A panel per term, on one scale for each response. Several responses stand side by side."""
     grids = dict(list(model.schema.grids.items())[:MOST_PANELS_ACROSS])
     texts, steps = _labels_and_steps(model, MOST_CURVES if len(grids) == 1 else MOST_CURVES // 2, 35)
@@ -81,7 +81,7 @@ def _plot_curves(model: RuleModel, path: str) -> None:
         _add_title(canvas, model, len(texts))
 
 
-def _labels_and_steps(model: RuleModel, most: int, width: int) -> tuple[list[str], Floats]:
+def _labels_and_steps(model: RuleLearner, most: int, width: int) -> tuple[list[str], Floats]:
     """Slopes are in many units, so a linear term is drawn for a step of one standard deviation."""
     terms = model.terms[:most]
     steps = np.where([term.kind == "linear" for term in terms], model.deviations[:most], 1.0)
@@ -100,7 +100,7 @@ def _wrapped(term: Term, columns: Sequence[Predictor], width: int) -> str:
     return label(term.text(columns), width)
 
 
-def _add_title(canvas: "Figure", model: RuleModel, shown: int) -> None:
+def _add_title(canvas: "Figure", model: RuleLearner, shown: int) -> None:
     total = len(model.terms)
     canvas.suptitle(
         "Terms, most important first" if shown == total else f"The {shown} most important of {total} terms"

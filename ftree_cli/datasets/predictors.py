@@ -1,0 +1,155 @@
+"""Turn columns into numbers that models can use: when fitting, and again in the same way when predicting."""
+
+import logging
+import unicodedata
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ftree_cli.data import Floats, Predictor
+from ftree_cli.datasets.ids import ID_NAME
+from ftree_cli.errors import setting
+from ftree_cli.tables.arrays import matches
+from ftree_cli.tables.column import WRITE_DATES, WRITE_NUMBERS, Column
+from ftree_cli.tables.limits import MAX_LEVELS
+from ftree_cli.tables.numbers import MISSING_ANYWHERE, MISSING_NUMBER, is_missing
+from ftree_cli.threads import blocks
+from ftree_cli.wording import counted, listed
+
+log = logging.getLogger(__name__)
+
+BAND_ROWS = 4096  # filled at a time, so that they stay in the cache
+BOOLEANS = ("false", "true")
+OTHER_BOOLEANS = {"0": 0, "1": 1, "f": 0, "t": 1, "no": 0, "yes": 1}
+NEARLY_DISTINCT_SHARE = 0.6
+FEWEST_NEARLY_DISTINCT = 10
+AS_CATEGORIES = f"or read the column with {setting('categorical')}"
+
+
+def learn_column(
+    column: Column, categorical: bool, order: Sequence[str] | None, na_is_missing: Callable[[], bool]
+) -> tuple[Predictor, Floats]:
+    """Decide what a column holds, and encode it."""
+    name = column.header
+    if order is not None:
+        predictor = Predictor(name, "ordered", tuple(order))
+        values, unknown = encode_levels(column, order)
+        if unknown:
+            row = column.texts.to_pylist().index(unknown[0])
+            column.refuse(
+                row,
+                f"is not among the levels of {setting('ordered')}, {listed(order, 12)}. Add it in its place.",
+            )
+        return predictor, values
+    if categorical or column.kind == "text":
+        levels = _find_levels(column, na_is_missing)
+        _report_lookalikes(column, levels)
+        return Predictor(name, "category", levels), encode_levels(column, levels)[0]
+    if column.kind == "date":
+        return Predictor(name, "date"), column.dates(f"{WRITE_DATES}, {AS_CATEGORIES}.")
+    return Predictor(name), column.numbers(f"{WRITE_NUMBERS}, {AS_CATEGORIES}.")
+
+
+def encode_column(column: Column, predictor: Predictor) -> Floats:
+    """Encode a column as the model's predictor was."""
+    if predictor.kind == "number":
+        return column.numbers()
+    if predictor.kind == "date":
+        return column.dates()
+    values, unknown = encode_levels(column, predictor.levels)
+    if unknown:
+        log.warning("%s: the model has not seen %s, and treats it as missing.", column.title, listed(unknown))
+    return values
+
+
+def encode_levels(column: Column, levels: Sequence[str]) -> tuple[Floats, list[str]]:
+    """Each row's index among the levels or NaN, and the unknown texts that do not mean missing."""
+    exact = {level: index for index, level in enumerate(levels)}
+    loose = {_loosely(level): index for index, level in enumerate(levels)}
+    if tuple(levels) == BOOLEANS:
+        loose |= OTHER_BOOLEANS
+    elif len(loose) < len(levels):
+        loose = {}
+    texts, codes = column.levels
+    indices, unknown = [], []
+    for text in texts.to_pylist():
+        index = exact.get(text, exact.get(_whole(text)))
+        if index is None and text and text not in MISSING_NUMBER:
+            index = loose.get(_loosely(text))
+            unknown += [text] if index is None else []
+        indices.append(np.nan if index is None else index)
+    return np.array(indices, np.float64)[codes], unknown
+
+
+def side_by_side(columns: Sequence[Floats]) -> Floats:
+    matrix = np.empty((len(columns[0]), len(columns)))
+    for band in blocks(len(matrix), BAND_ROWS):
+        for index, column in enumerate(columns):
+            matrix[band, index] = column[band]
+    return matrix
+
+
+def reason_to_leave_out(column: Column) -> str | None:
+    """Why this column identifies rows and does not describe them, if that is so."""
+    if column.kind == "number" and not column.non_numbers.any():
+        if not ID_NAME.fullmatch(column.header):
+            return None
+        is_unique = len(column.levels[0]) == len(column) >= FEWEST_NEARLY_DISTINCT
+        return "it numbers the rows. Rename it to keep it" if is_unique else None
+    if column.kind == "date":
+        return None
+    texts, codes = column.levels
+    present = ~is_missing(texts)
+    # Codes such as ticket numbers are often all digits, but measurements do not hold many different words.
+    words = present & matches(texts, "[A-Za-z].*")
+    if column.kind == "number" and words.sum() < max(FEWEST_NEARLY_DISTINCT, present.sum() / 10):
+        return None
+    if present.sum() >= max(FEWEST_NEARLY_DISTINCT, NEARLY_DISTINCT_SHARE * present[codes].sum()):
+        share = f"{counted(int(present.sum()), 'value')} in {present[codes].sum():,} cells"
+        return f"its text is nearly all distinct ({share}). Keep it with {setting('categorical')}"
+    return None
+
+
+def writes_na_for_missing(column: Column) -> bool:
+    """Whether NA stands among numbers, as in the files that R saves."""
+    return column.is_written and column.kind != "text" and bool(matches(column.cells, "NA").any())
+
+
+def _find_levels(column: Column, na_is_missing: Callable[[], bool]) -> tuple[str, ...]:
+    texts = set(column.levels[0].to_pylist()) - {"", *MISSING_ANYWHERE}
+    MAX_LEVELS.check(len(texts), column.title)
+    known = texts - set(MISSING_NUMBER)
+    if not known:
+        return tuple(sorted(texts)) if len(texts) > 1 else ()
+    if {text.casefold() for text in known} <= set(BOOLEANS):
+        return BOOLEANS
+    try:
+        return tuple(sorted({_whole(text) for text in known}, key=lambda text: (float(text), text)))
+    except ValueError:
+        pass
+    # Beside codes such as EU and APAC, NA is one more code.
+    are_codes = all(text.isupper() and 2 <= len(text) <= 5 for text in known) and "YES" not in known
+    if "NA" in texts and not are_codes and na_is_missing():
+        texts.remove("NA")
+    return tuple(sorted(set(map(_whole, texts))))
+
+
+def _report_lookalikes(column: Column, levels: Sequence[str]) -> None:
+    """They may be one category typed two ways, or two, as the genotypes AA and Aa are."""
+    first_spelling: dict[str, str] = {}
+    for level in levels:
+        if (other := first_spelling.setdefault(_loosely(level), level)) != level:
+            pair = listed([other, level])
+            log.warning(
+                "%s: %s are separate categories. Spell them alike if they are one.", column.title, pair
+            )
+            return
+
+
+def _whole(text: str) -> str:
+    """pandas writes 2 as 2.0 in a column that has empty cells."""
+    return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdigit() else text
+
+
+def _loosely(text: str) -> str:
+    return unicodedata.normalize("NFKC", _whole(text)).casefold().removesuffix(".")

@@ -1,0 +1,165 @@
+"""Give each column of a training table its role: target, predictor or none."""
+
+import csv
+import functools
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ftree_cli.data import Floats, Grid, Ints, Predictor, Response
+from ftree_cli.datasets.curves import check_magnitude
+from ftree_cli.datasets.ids import picked
+from ftree_cli.datasets.predictors import (
+    learn_column,
+    reason_to_leave_out,
+    side_by_side,
+    writes_na_for_missing,
+)
+from ftree_cli.errors import FtreeError, UsageError, setting
+from ftree_cli.memory import require_memory
+from ftree_cli.tables.arrays import matches, to_texts
+from ftree_cli.tables.limits import MAX_CLASSES
+from ftree_cli.tables.numbers import looks_numeric
+from ftree_cli.tables.table import Table
+from ftree_cli.wording import quoted
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the options say about columns, by index."""
+
+    targets: list[int]
+    dropped: set[int]
+    categorical: set[int]
+    ordered: dict[int, list[str]]
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        target: Sequence[str],
+        drop: Sequence[str],
+        categorical: Sequence[str],
+        ordered: Sequence[str],
+    ) -> Self:
+        orders = dict(map(_parse_ordered, ordered))
+        roles = cls(
+            list(dict.fromkeys(_find_all(table, target, setting("target")))),
+            set(_find_all(table, drop, setting("drop"))),
+            set(_find_all(table, categorical, setting("categorical"))),
+            {table.require(name, setting("ordered")): levels for name, levels in orders.items()},
+        )
+        if both := roles.dropped & set(roles.targets):
+            raise UsageError(
+                f"{quoted(table.headers[min(both)])} is named by both "
+                f"{setting('target')} and {setting('drop')}."
+            )
+        if both := roles.categorical & set(roles.ordered):
+            raise UsageError(
+                f"{quoted(table.headers[min(both)])} is named by both "
+                f"{setting('categorical')} and {setting('ordered')}."
+            )
+        return roles
+
+    def declares(self, index: int) -> bool:
+        return index in self.categorical or index in self.ordered
+
+
+def learn_targets(table: Table, roles: Roles, ids: list[str]) -> tuple[Response, ...]:
+    responses = []
+    for index in roles.targets:
+        column = table.column(index)
+        if not roles.declares(index) and column.kind == "date":
+            raise FtreeError(
+                f"{column.title} holds dates. A {setting('target')} must hold numbers or classes."
+            )
+        if not roles.declares(index) and column.kind == "text" and (reason := reason_to_leave_out(column)):
+            raise FtreeError(f"{column.title} cannot be a {setting('target')}: {reason}.")
+        meaning, values = learn_column(
+            column, index in roles.categorical, roles.ordered.get(index), lambda: True
+        )
+        MAX_CLASSES.check(len(meaning.levels), column.title)
+        grid = (
+            Grid.labelled("class", meaning.levels)
+            if meaning.levels
+            else Grid.labelled("scalar", [meaning.name])
+        )
+        responses.append(target_response(table.name, ids, meaning.name, grid, values))
+    return tuple(responses)
+
+
+def target_response(source: str, ids: list[str], name: str, grid: Grid, values: Floats) -> Response:
+    """A column of numbers, or of indices into the grid's classes, as a response."""
+    require_memory(9 * len(values) * len(grid), f"{source}, with a column for each class of {quoted(name)},")
+    matrix = np.array(values[:, None])
+    if grid.kind == "class":
+        matrix = np.where(np.isnan(matrix), np.nan, matrix == grid.points)
+    check_magnitude(source, ids, matrix)
+    return Response(name, grid, matrix)
+
+
+def learn_predictors(
+    table: Table, roles: Roles, id_index: int | None, rows: Ints
+) -> tuple[tuple[Predictor, ...], Floats]:
+    """Every column that has no other role and can tell rows apart, encoded for these rows."""
+    taken = {id_index, *roles.targets, *roles.dropped}
+    indices = [index for index in table.occupied_columns() if index not in taken]
+    _check_has_header(table)
+    table.check_distinct([index for index in indices if table.headers[index]])
+
+    @functools.cache
+    def na_is_missing() -> bool:
+        return any(writes_na_for_missing(table.column(index)) for index in [*indices, *roles.targets])
+
+    learned = []
+    for index in indices:
+        column = table.column(index).take(rows)
+        if not column.header:
+            if index:  # the first holds row names
+                log.warning("%s: left out column %d, which has no header.", table.name, index + 1)
+        elif not roles.declares(index) and (reason := reason_to_leave_out(column)):
+            log.warning("%s: left out %s: %s.", table.name, quoted(column.header), reason)
+        else:
+            meaning, values = learn_column(
+                column, index in roles.categorical, roles.ordered.get(index), na_is_missing
+            )
+            if np.isnan(values).all():
+                log.warning("%s: left out %s, which is empty.", table.name, quoted(column.header))
+            else:
+                learned.append((meaning, values))
+    if not learned:
+        raise FtreeError(f"{table.name} has no column left to predict from. Add predictors, or drop fewer.")
+    return tuple(meaning for meaning, _ in learned), side_by_side([values for _, values in learned])
+
+
+def _find_all(table: Table, names: Sequence[str], option: str) -> list[int]:
+    """Each name is a column, or several columns between commas."""
+    indices = []
+    for name in names:
+        parts = [name] if table.find(name) is not None else name.split(",")
+        indices += [table.require(part, option) for part in parts]
+    return indices
+
+
+def _parse_ordered(option: str) -> tuple[str, list[str]]:
+    name, _, text = option.partition("=")
+    levels = [level.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for level in row]
+    if len(levels) < 2 or not all(levels) or len(set(levels)) < len(levels):
+        raise UsageError(
+            f"{setting('ordered')} {option}: name a column and its different levels, as in size=low,mid,high."
+        )
+    return name, levels
+
+
+def _check_has_header(table: Table) -> None:
+    """Numbers can head columns, as wavelengths do, but then they ascend."""
+    headers = to_texts(table.headers)
+    decimals = picked(table.headers, matches(headers, r"-?\d+\.\d+"))
+    ascend = len(decimals) > 2 and (np.diff(list(map(float, decimals))) > 0).all()
+    if decimals and not ascend and 2 * looks_numeric(headers).sum() >= len(headers):
+        raise FtreeError(f"{table.name} starts with data, such as {decimals[0]}. Add a row of column names.")

@@ -1,1 +1,0 @@
-"""Tables, curves, matrices and models, in and out of files."""

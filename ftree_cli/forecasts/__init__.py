@@ -1,0 +1,1 @@
+"""Bands, validation and scores, written once for every learner."""

@@ -1,0 +1,1 @@
+"""The model's JSON: a codec per learner, and migrations from released formats."""

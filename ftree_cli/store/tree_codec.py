@@ -1,0 +1,83 @@
+"""A tree model's settings and training data, as fields of the model file."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ftree_cli.data import Dataset, Predictors, Response, Schema
+from ftree_cli.distances.names import METRICS
+from ftree_cli.models.trees import Settings, TreeLearner
+from ftree_cli.store.fields import Fields, numbers, pack, require, texts, unpack
+from ftree_cli.store.tree_nodes import Flattener, nest
+from ftree_cli.tables.limits import MAX_MAGNITUDE
+from ftree_cli.trees.names import COSTS, MAX_STRETCH
+from ftree_cli.trees.nodes import Forest
+
+
+def tree_fields(model: TreeLearner) -> Fields:
+    """Everything but the schema and the trees."""
+    settings = {
+        name: value for name, value in dataclasses.asdict(model.settings).items() if value is not None
+    }
+    return {
+        "settings": settings,
+        "sensitivity": model.sensitivity.tolist(),
+        "training": {
+            "ids": list(model.data.predictors.ids),
+            "predictors": pack(model.data.predictors.values),
+            "responses": [pack(response.values) for response in model.data.responses],
+        },
+    }
+
+
+def nested_trees(model: TreeLearner) -> Iterator[Fields]:
+    return (nest(tree, model.schema.columns, model.rivals) for tree in model.forest.trees())
+
+
+def tree_model_from(document: Fields, schema: Schema, roots: Iterable[Fields]) -> TreeLearner:
+    settings, data = _settings_from(document["settings"]), _data_from(document["training"], schema)
+    sensitivity = numbers(document["sensitivity"], "sensitivity")
+    require(len(sensitivity) == len(schema.columns), "sensitivity needs a number per predictor")
+    flattener, is_single = Flattener(schema.columns, len(data.predictors.ids)), settings.type == "single"
+    flat = [flattener.flatten(root, is_single) for root in roots]
+    require(len(flat) == 1 if is_single else flat, "the number of trees is wrong")
+    trees, rivals = zip(*flat, strict=True)
+    return TreeLearner(data, settings, Forest.of(trees), sensitivity, rivals[0])
+
+
+def _settings_from(fields: Fields) -> Settings:
+    settings = Settings(**fields)
+    counts = (
+        settings.mtry,
+        settings.min_split,
+        settings.min_bucket,
+        settings.max_depth + 1,
+        settings.components or 1,
+        settings.seed + 1,
+    )
+    require(all(type(count) is int and 0 < count < 2**62 for count in counts), "a setting is no whole number")
+    amounts = numbers([settings.cp, settings.shrink, settings.stretch, settings.arg_step or 0], "settings")
+    require((amounts >= 0).all() and settings.stretch <= MAX_STRETCH, "a setting is out of range")
+    require(settings.type in ("single", "bagging", "randomforest"), "the type of model is unknown")
+    is_known = settings.cost in COSTS and (settings.distance or METRICS[0]) in METRICS
+    require(settings.from_file or is_known, "the cost is unknown")
+    cp, shrink, stretch, _ = amounts.tolist()
+    return dataclasses.replace(settings, cp=cp, shrink=shrink, stretch=stretch)
+
+
+def _data_from(fields: Fields, schema: Schema) -> Dataset:
+    ids = texts(fields["ids"], "ids")
+    values = unpack(fields["predictors"], (len(ids), len(schema.columns)))
+    for column, codes in zip(schema.columns, values.T, strict=True):
+        is_valid = not column.levels or np.isin(codes[codes == codes], np.arange(len(column.levels))).all()
+        require(is_valid, f"{column.name} holds a level that it does not list")
+    responses = tuple(
+        Response(name, grid, unpack(packed, (len(ids), len(grid))))
+        for (name, grid), packed in zip(schema.grids.items(), fields["responses"], strict=True)
+    )
+    require(
+        not any((abs(response.values) > MAX_MAGNITUDE).any() for response in responses),
+        "a curve is too large",
+    )
+    return Dataset(Predictors(ids, schema.columns, values, schema.id_column), responses)

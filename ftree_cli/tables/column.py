@@ -1,0 +1,180 @@
+"""One column of a table, and what its cells mean: numbers, dates or text."""
+
+import functools
+from dataclasses import dataclass, replace
+from typing import Literal, NoReturn, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ftree_cli.data import Bools, Floats, Ints, date_texts
+from ftree_cli.errors import FtreeError
+from ftree_cli.tables.arrays import TEXT, Texts, distinct, matches, take, text_scalar, to_floats, to_texts
+from ftree_cli.tables.dates import AmbiguousDate, looks_like_date, parse_dates, to_seconds
+from ftree_cli.tables.numbers import (
+    Notation,
+    is_doubtful,
+    is_missing,
+    looks_numeric,
+    parse_numbers,
+    swap_marks,
+)
+from ftree_cli.wording import quoted
+
+Kind = Literal["number", "date", "text"]
+
+WRITE_NUMBERS = "Write a plain number or leave the cell empty"
+WRITE_DATES = "Write dates as YYYY-MM-DD"
+PROBE_CELLS = 100
+# 12%, $1,200, (35.5), <0.1, 1.5 m, 20 m3/d
+FIGURE = r"(?:[(<>~\p{Sc}+-]|USD|EUR|GBP){0,2} ?\d+(?:[.,' ]\d{3})*(?:[.,]\d*)?[)-]?\pZ?"
+UNIT = r"(?P<unit>[A-Za-z%°µ\p{Sc}][^ -]{0,9}|)"
+AMOUNT_SHARE = 0.8
+MOST_UNITS = 3
+# So many different amounts are measurements. Fewer may be categories, as `36 months` and `60 months` are.
+FEWEST_MEASUREMENTS = 10
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file that a column comes from, and what its messages call a row."""
+
+    name: str
+    notation: Notation
+    row_word: Literal["line", "row", "cell"]
+
+
+@dataclass(frozen=True)
+class Column:
+    origin: Origin
+    header: str
+    cells: pa.Array  # text without nulls, or Parquet's own types
+    lines: Ints
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def title(self) -> str:
+        return f"{self.origin.name}, column {quoted(self.header)}"
+
+    @property
+    def is_written(self) -> bool:
+        return self.cells.type == TEXT
+
+    @property
+    def is_interpretable(self) -> bool:
+        return self.is_written or _stored_kind(self.cells.type) is not None
+
+    def take(self, rows: Ints) -> Self:
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
+        return replace(self, cells=take(self.cells, rows), lines=self.lines[rows])
+
+    def place(self, row: int) -> str:
+        return f"{self.origin.name}, {self.origin.row_word} {self.lines[row]}, column {quoted(self.header)}"
+
+    def refuse(self, row: int, cause: str) -> NoReturn:
+        raise FtreeError(f"{self.place(row)}: {quoted(self.texts[row].as_py())} {cause}")
+
+    @functools.cached_property
+    def texts(self) -> Texts:
+        """The cells as a CSV file would hold them."""
+        if self.is_written:
+            return self.cells
+        if pa.types.is_integer(self.cells.type):
+            return pc.coalesce(self.cells.cast(TEXT), text_scalar(""))
+        values = to_seconds(self.cells) if self.kind == "date" else to_floats(self.cells)
+        known, codes = np.unique(values, return_inverse=True)
+        known = known[~np.isnan(known)]
+        labels = (
+            date_texts(known) if self.kind == "date" else [repr(x).removesuffix(".0") for x in known.tolist()]
+        )
+        return take(to_texts([*labels, ""]), codes)
+
+    @functools.cached_property
+    def levels(self) -> tuple[Texts, Ints]:
+        """The different texts, and which one each row holds."""
+        return distinct(self.texts)
+
+    @functools.cached_property
+    def kind(self) -> Kind:
+        """What most cells are. A stray word does not make text of numbers: `numbers` will refuse it."""
+        if not self.is_written:
+            if kind := _stored_kind(self.cells.type):
+                return kind
+            raise FtreeError(f"{self.title} holds {self.cells.type}. Save it as numbers, dates or text.")
+        probe = self.cells[:PROBE_CELLS]
+        if (looks_numeric(probe) | is_missing(probe)).all():
+            values, unreadable = self._parsed
+            if not unreadable.any() and not np.isnan(values).all():
+                return "number"
+        texts, _ = self.levels
+        present = ~is_missing(texts)
+        if self._prevails(looks_numeric(texts), present) or self._holds_amounts(present):
+            return "number"
+        return "date" if self._prevails(looks_like_date(texts), present) else "text"
+
+    def numbers(self, fix: str = f"{WRITE_NUMBERS}.") -> Floats:
+        """NaN where missing. `fix` is offered when a cell is no number."""
+        values, unreadable = self._parsed
+        if unreadable.any():
+            row = int(unreadable.argmax())
+            if is_doubtful(self.texts[row : row + 1], self.origin.notation)[0]:
+                self.refuse(row, "could have decimals or thousands. Save it as plain CSV, like 1234.5.")
+            self.refuse(row, f"is not a number. {fix}")
+        if (infinite := np.isinf(values)).any():
+            self.refuse(int(infinite.argmax()), "is infinite. Write a number, or leave the cell empty.")
+        return values
+
+    def dates(self, fix: str = f"{WRITE_DATES}.") -> Floats:
+        """Seconds since 1970, NaN where missing."""
+        if not self.is_written and self.kind == "date":
+            return to_seconds(self.cells)
+        texts, codes = self.levels
+        try:
+            seconds = parse_dates(texts)
+        except AmbiguousDate as doubt:
+            self.refuse(int((codes == doubt.position).argmax()), f"{doubt}. {fix}")
+        if (unreadable := np.isnan(seconds) & ~is_missing(texts)).any():
+            self.refuse(int(unreadable[codes].argmax()), f"is not a date. {fix}")
+        return seconds[codes]
+
+    @property
+    def with_decimal_points(self) -> pa.Array:
+        """The cells, for a file whose other numbers have decimal points."""
+        has_commas = self.origin.notation.decimal_comma and self.is_written and not self.non_numbers.any()
+        return swap_marks(self.cells) if has_commas else self.cells
+
+    @property
+    def non_numbers(self) -> Bools:
+        return self._parsed[1]
+
+    @functools.cached_property
+    def _parsed(self) -> tuple[Floats, Bools]:
+        if not self.is_written and self.kind == "number":
+            return to_floats(self.cells), np.zeros(len(self), bool)
+        return parse_numbers(self.texts, self.origin.notation)
+
+    def _prevails(self, among_levels: Bools, present: Bools) -> bool:
+        """Whether these levels fill half of the cells that are present, or are most of the levels."""
+        counts = np.bincount(self.levels[1], minlength=len(present))
+        fills_half = 2 * counts[among_levels].sum() >= counts[present].sum() > 0
+        return bool(fills_half or 2 * among_levels.sum() > present.sum())
+
+    def _holds_amounts(self, present: Bools) -> bool:
+        """Whether these are numbers with a unit typed in, which must not pass for categories."""
+        texts, _ = self.levels
+        amounts = take(texts, np.flatnonzero(matches(texts, FIGURE + UNIT) & ~looks_like_date(texts)))
+        if not len(amounts) or len(amounts) < AMOUNT_SHARE * present.sum():
+            return False
+        units = pc.extract_regex(amounts, f"^{FIGURE}{UNIT}$").field("unit").unique()
+        has_decimals_or_signs = matches(amounts, r".*(\d[.,]\d|[%\p{Sc}]).*").any()
+        return len(units) <= MOST_UNITS and bool(has_decimals_or_signs or len(amounts) >= FEWEST_MEASUREMENTS)
+
+
+def _stored_kind(stored: pa.DataType) -> Kind | None:
+    if pa.types.is_integer(stored) or pa.types.is_floating(stored):
+        return "number"
+    return "date" if pa.types.is_timestamp(stored) or pa.types.is_date(stored) else None

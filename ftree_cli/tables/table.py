@@ -1,0 +1,120 @@
+"""A table as a file holds it, before its columns are given roles."""
+
+import functools
+import logging
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Container, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from ftree_cli.data import Floats, Ints
+from ftree_cli.errors import FtreeError
+from ftree_cli.tables.arrays import is_filled, to_texts
+from ftree_cli.tables.column import Column, Origin
+from ftree_cli.tables.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
+from ftree_cli.wording import listed, quoted
+
+log = logging.getLogger(__name__)
+
+# What pandas calls a column that had no name when it read the file.
+PLACEHOLDER = re.compile(r"Unnamed: \d+|__index_level_\d+__")
+
+
+class Table(ABC):
+    """Cells are interpreted only when they are asked for, so an unused column cannot cause an error."""
+
+    def __init__(self, origin: Origin, headers: Sequence[str], lines: Ints) -> None:
+        if not len(lines) or not headers:
+            raise FtreeError(f"{origin.name} has a header but no rows of data. Is the file cut short?")
+        MAX_ROWS.check(len(lines), origin.name)
+        MAX_COLUMNS.check(len(headers), origin.name)
+        MAX_CELLS.check(len(lines) * len(headers), origin.name)
+        self.origin = origin
+        self.name = origin.name
+        self.headers = ["" if PLACEHOLDER.fullmatch(header) else header for header in headers]
+        self.lines = lines
+        self.empty_lines: list[int] = []  # between rows, with a delimiter for every cell
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @abstractmethod
+    def _cells(self, index: int) -> pa.Array: ...
+
+    @abstractmethod
+    def _bulk_numbers(self, indices: Ints) -> tuple[Floats, Ints]:
+        """A row for each of these columns, and which of those rows could not be filled in bulk."""
+
+    def column(self, index: int) -> Column:
+        return Column(self.origin, self.headers[index], self._cells(index), self.lines)
+
+    def numbers(self, indices: Sequence[int]) -> Floats:
+        """These columns, in ascending order, as the rows of a matrix."""
+        values, unfilled = self._bulk_numbers(np.array(indices, np.int64))
+        for row in np.union1d(unfilled, np.flatnonzero(np.isinf(values).any(axis=1))):
+            values[row] = self.column(indices[row]).numbers()
+        return values
+
+    def header_column(self, indices: Sequence[int]) -> Column:
+        """Headers that are themselves data, such as the times above curves that lie in rows."""
+        origin = Origin(f"{self.name}, header", self.origin.notation, "cell")
+        return Column(
+            origin, "t", to_texts([self.headers[index] for index in indices]), np.array(indices) + 1
+        )
+
+    def occupied_columns(self) -> list[int]:
+        """All but those that have neither a header nor a value."""
+        return [i for i, header in enumerate(self.headers) if header or is_filled(self.column(i).texts).any()]
+
+    def find(self, name: str, rivals: Container[str] = ()) -> int | None:
+        """The column of this name, or else one that differs in letter case or word gaps and is no rival's."""
+        alike = self._by_spelling.get(_spelling(name), [])
+        found = [index for index in alike if self.headers[index] == name]
+        found = found or [index for index in alike if self.headers[index] not in rivals]
+        if len(found) > 1:
+            raise self._repeated(self.headers[found[0]])
+        return found[0] if found else None
+
+    def require(self, name: str, purpose: str) -> int:
+        index = self.find(name)
+        if index is None:
+            columns = listed(self.headers, 12)
+            raise FtreeError(f"{self.name} has no column {quoted(name)} for {purpose}. It has {columns}.")
+        return index
+
+    def report_empty_rows(self, key: str) -> None:
+        """Where rows are known only by their position, an empty one may have held a place."""
+        if self.empty_lines:
+            message = "%s: passed over the empty cells on line %d, so later rows move up. Add %s column."
+            log.warning(message, self.name, self.empty_lines[0], key)
+
+    def check_distinct(self, indices: Sequence[int]) -> None:
+        for header, count in Counter(self.headers[index] for index in indices).most_common(1):
+            if count > 1:
+                raise self._repeated(header)
+
+    @functools.cached_property
+    def _by_spelling(self) -> dict[str, list[int]]:
+        indices: dict[str, list[int]] = {}
+        for index, header in enumerate(self.headers):
+            if header:
+                indices.setdefault(_spelling(header), []).append(index)
+        return indices
+
+    def _repeated(self, header: str) -> FtreeError:
+        return FtreeError(
+            f"{self.name} has several columns headed {quoted(header)}. Rename or remove the others."
+        )
+
+
+def counts_rows(ids: Sequence[str]) -> bool:
+    """Whether these are the row names that R and pandas make up."""
+    return ids[0] in ("0", "1") and all(id_ == str(row) for row, id_ in enumerate(ids, int(ids[0])))
+
+
+def _spelling(name: str) -> str:
+    return re.sub(r"[\s_.]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
