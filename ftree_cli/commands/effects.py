@@ -35,15 +35,14 @@ def effects(
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
-    """Partial dependence and interaction strength, for either kind of model."""
+    """Partial dependence and interaction strength, for any kind of model."""
     if bool(of) == interactions:
         raise UsageError("Ask for either --of COL[,COL] or --interactions.")
 
     import numpy as np
 
     from ftree_cli.datasets.loading import read_new_rows
-    from ftree_cli.models.effects import dependence, interaction_strengths
-    from ftree_cli.models.trees import TreeLearner
+    from ftree_cli.forecasts.effects import dependence, interaction_strengths
     from ftree_cli.reports.explanations import dependence_table
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.effects import plot_dependence, plot_interactions
@@ -53,22 +52,22 @@ def effects(
 
     check_plot_path(plot)
     check_outputs([out.output, plot], [model_path, predictors_path])
-    model = load_model(model_path)
+    learner = load_model(model_path).learner
     if predictors_path:
-        rows = read_new_rows(predictors_path, model.schema, id_column=id_column, jobs=run.threads).values
-    elif isinstance(model, TreeLearner):
-        rows = model.data.predictors.values
+        rows = read_new_rows(predictors_path, learner.schema, id_column=id_column, jobs=run.threads)
+    elif learner.training:
+        rows = learner.training.predictors
     else:
         raise UsageError("A RuleFit model holds no data to average over: ftree effects MODEL PREDICTORS")
 
     if of:
-        found = dependence(model, rows, _predictors_named(of, model.schema.names), grid, run.threads)
+        found = dependence(learner, rows, _predictors_named(of, learner.schema.names), grid, run.threads)
         if plot:
-            plot_dependence(found, model, plot)
-        write_table(dependence_table(found, model.schema), out.output, out.format)
+            plot_dependence(found, learner, plot)
+        write_table(dependence_table(found, learner.schema), out.output, out.format)
     else:
         strengths = interaction_strengths(
-            model, np.random.default_rng(seed).permutation(rows)[:sample], run.threads
+            learner, np.random.default_rng(seed).permutation(rows.values)[:sample], run.threads
         )
         if plot:
             plot_interactions(strengths, plot)

@@ -212,9 +212,12 @@ def fit(
         raise UsageError("--cp auto prunes a single tree. Ensembles tune their leaf size instead.")
 
     from ftree_cli.datasets.loading import read_dataset
-    from ftree_cli.models.tree_fitting import Request, fit_ensemble, fit_single
+    from ftree_cli.forecasts.validation import validated
+    from ftree_cli.models.tree_fitting import TreeOptions, fit_trees
     from ftree_cli.reports import summaries
     from ftree_cli.reports.console import progress
+    from ftree_cli.reports.forecasts import write_held_out
+    from ftree_cli.reports.validation import log_contents, log_validation
     from ftree_cli.store.model_file import save_model
     from ftree_cli.tables.destinations import check_outputs
 
@@ -222,7 +225,7 @@ def fit(
     check_outputs([output, oob], inputs)
     with _executor(scheduler, run.threads) as executor:
         data = read_dataset(predictors, curves or [], **vars(columns), **vars(layout), jobs=run.threads)
-        request = Request(
+        options = TreeOptions(
             criterion=_criterion(costing, data, run.threads),
             type=type.value,
             trees=trees or DEFAULT_TREES,
@@ -236,23 +239,18 @@ def fit(
             seed=seed,
         )
         summaries.log_data(data)
-        if is_single:
-            model, pruning = fit_single(data, request, run.threads)
-        else:
-            with progress("Growing trees", request.trees) as advance:
-                model = fit_ensemble(data, request, run.threads, executor, advance)
+        with progress("Growing trees", 1 if is_single else options.trees) as advance:
+            fitting = fit_trees(data, options, run.threads, executor, advance)
 
-    reports_oob = not is_single and not run.quiet
-    held_out = model.out_of_bag(run.threads, request.criterion) if oob or reports_oob else None
-    if oob and held_out is not None:
-        from ftree_cli.models.forecasts import Forecast
-        from ftree_cli.reports.forecasts import write_forecasts
-
-        whole = Forecast(slice(0, len(held_out)), held_out, held_out[None][:0])
-        write_forecasts([whole], model.schema, data.predictors.ids, oob, jobs=run.threads)
-    save_model(model, output)
+    held_out = fitting.held_out(run.threads, every_row=bool(oob))
+    model = validated(fitting, seed, run.threads, held_out, costing.arg_step)
+    if oob:
+        write_held_out(held_out, data, oob, run.threads)
+    save_model(model, output, [predictors, *(curves or [])])
     if not run.quiet:
-        summaries.log_model(model, pruning if is_single else None, held_out)
+        summaries.log_trees(fitting)
+        log_validation(model)
+        log_contents(model)
 
 
 def _auto_or(text: str | None, option: str, kind: type, least: int) -> Any:

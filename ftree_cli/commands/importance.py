@@ -1,7 +1,7 @@
 """`ftree importance`: which predictors matter."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Option
 
@@ -42,13 +42,10 @@ def importance(
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
-    """Rank the predictors of either kind of model."""
-
+    """Rank the predictors of any kind of model."""
     from ftree_cli.datasets.loading import read_new_rows
-    from ftree_cli.models.learner import Importance
-    from ftree_cli.models.tree_importance import tree_importance
-    from ftree_cli.models.trees import TreeLearner
-    from ftree_cli.reports.explanations import importance_table, local_importance_table
+    from ftree_cli.reports.explainers import ImportanceOptions, TermExplainer, explainer_of
+    from ftree_cli.reports.explanations import importance_table
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.importance import plot_importance
     from ftree_cli.store.model_file import load_model
@@ -58,28 +55,21 @@ def importance(
     check_plot_path(plot)
     check_outputs([out.output, plot], [model_path, predictors_path])
     model = load_model(model_path)
-    if isinstance(model, TreeLearner):
-        if predictors_path or local:
-            raise UsageError(
-                "PREDICTORS and --local are for RuleFit. Trees are judged on their training data."
-            )
-        found = tree_importance(model, method, by_time, seed, run.threads)
-    else:
-        if method or by_time:
-            raise UsageError(
-                "--method and --by-time are for trees. `rules --effect-curves` shows effects over t."
-            )
-        if local and not predictors_path:
-            raise UsageError("--local needs the rows: ftree importance MODEL PREDICTORS --local")
-        rows = (
-            read_new_rows(predictors_path, model.schema, id_column=id_column, jobs=run.threads)
-            if predictors_path
-            else None
+    explainer, rows = explainer_of(model.learner), None
+    if explainer.trees and (predictors_path or local):
+        raise UsageError("PREDICTORS and --local are for RuleFit. Trees are judged on their training data.")
+    if not explainer.trees and (method or by_time):
+        raise UsageError(
+            "--method and --by-time are for trees. `rules --effect-curves` shows effects over t."
         )
-        found = Importance("importance", model.importance(rows.values if rows else None))
+    if local and not predictors_path:
+        raise UsageError("--local needs the rows: ftree importance MODEL PREDICTORS --local")
+    if predictors_path:
+        rows = read_new_rows(predictors_path, model.schema, id_column=id_column, jobs=run.threads)
+    found = explainer.importance(ImportanceOptions(method, by_time, rows, seed), run.threads)
     if plot:
         plot_importance(found, model.schema, plot)
-    if local and rows and not isinstance(model, TreeLearner):
-        write_table(local_importance_table(model, rows), out.output, out.format)
+    if local and rows:
+        write_table(cast(TermExplainer, explainer).local_importance(rows), out.output, out.format)
     else:
         write_table(importance_table(found, model.schema), out.output, out.format)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from ftree_cli.commands.models import forecaster_for
 from ftree_cli.commands.options import (
     CurveLayout,
     IdColumn,
@@ -52,7 +53,7 @@ def predict(
     actual_layout: CurveLayout,
     run: Run,
 ) -> None:
-    """Predict with either kind of model."""
+    """Predict with any kind of model."""
     levels = quantile_levels(quantiles)
     if explain + per_tree + bool(levels) > 1 or (explain and cumulative):
         raise UsageError(
@@ -62,49 +63,44 @@ def predict(
         raise UsageError("--actual adds curves to a --plot. To measure accuracy, use `ftree score`.")
 
     from ftree_cli.datasets.loading import read_new_rows
-    from ftree_cli.models.forecasts import Forecaster
-    from ftree_cli.models.trees import TreeLearner
+    from ftree_cli.forecasts.familiarity import report_unfamiliar
+    from ftree_cli.reports.explainers import explainer_of
     from ftree_cli.reports.forecasts import per_tree_table, write_forecasts
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.tables.sources import source_name
     from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
     check_outputs([out.output, plot], [model_path, predictors_path, *(actual or [])])
-    model = load_model(model_path)
-    if per_tree and not isinstance(model, TreeLearner):
+    model = load_model(model_path, bool(levels), run.threads)
+    trees = explainer_of(model.learner).trees if per_tree else None
+    if per_tree and trees is None:
         raise UsageError("--per-tree needs a model from `fit`.")
-    forecaster = Forecaster(model, run.threads, levels, cumulative, response)
+    forecaster = forecaster_for(model, model_path, run.threads, levels, cumulative, response)
     predictors = read_new_rows(predictors_path, model.schema, id_column=id_column, jobs=run.threads)
+    report_unfamiliar(model, predictors, source_name(predictors_path))
     if plot:
         from ftree_cli.reports.plots.forecasts import plot_forecasts
 
         truth = _actual_curves(actual, actual_layout, model.schema, predictors.ids) if actual else None
-        plot_forecasts(forecaster, predictors, truth, per_tree, plot)
+        plot_forecasts(forecaster, predictors, truth, trees, plot)
 
     if explain:
-        from ftree_cli.reports.explanations import reasons_table
-
-        write_table(
-            reasons_table(model, predictors, response, neighbours, run.threads), out.output, out.format
-        )
-    elif per_tree and isinstance(model, TreeLearner):
-        write_table(per_tree_table(forecaster, predictors, model.forest.size), out.output, out.format)
+        reasons = explainer_of(model.learner).reasons(predictors, response, neighbours, run.threads)
+        write_table(reasons, out.output, out.format)
+    elif trees:
+        write_table(per_tree_table(forecaster, trees, predictors), out.output, out.format)
     else:
-        forecasts, schema, is_long = (
-            forecaster.chunks(predictors.values),
-            forecaster.schema,
-            layout == Layout.long,
-        )
         write_forecasts(
-            forecasts,
-            schema,
+            forecaster.chunks(predictors),
+            forecaster.schema,
             predictors.ids,
             out.output,
             out.format,
             levels=levels,
-            long=is_long,
+            long=layout == Layout.long,
             jobs=run.threads,
         )
 

@@ -125,11 +125,13 @@ def rules(
         raise UsageError("--effect-curves needs curves as the response. A target's effects are its weights.")
 
     from ftree_cli.datasets.loading import read_dataset
+    from ftree_cli.forecasts.validation import validated
     from ftree_cli.models.rule_fitting import STAGES, fit_rules
     from ftree_cli.reports.console import log_table, progress
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.rules import plot_terms
     from ftree_cli.reports.rules import effect_curves_table, log_summary, terms_table
+    from ftree_cli.reports.validation import log_contents, log_validation
     from ftree_cli.store.model_file import save_model
     from ftree_cli.tables.destinations import check_outputs
     from ftree_cli.tables.writer import write_table
@@ -143,24 +145,27 @@ def rules(
     with progress("Fitting rules", STAGES) as advance:
         fitting = fit_rules(data, settings, None if family == "auto" else family, trees, run.threads, advance)
     log_summary(fitting, len(data.predictors.ids))
+    if output or not run.quiet:
+        model = validated(fitting, seed, run.threads)
+        log_validation(model)
     if output:
-        save_model(fitting.model, output)
+        save_model(model, output)
+        log_contents(model)
     if effect_curves:
-        write_table(effect_curves_table(fitting.model), effect_curves)
+        write_table(effect_curves_table(fitting.learner), effect_curves)
     if plot:
-        plot_terms(fitting.model, plot)
+        plot_terms(fitting.learner, plot)
     if table:
-        write_table(terms_table(fitting.model), table, format)
+        write_table(terms_table(fitting.learner), table, format)
     else:
-        log_table(terms_table(fitting.model))
+        log_table(terms_table(fitting.learner))
 
 
 def _trees_of(path: str, predictors: "Predictors") -> "Forest":
     from ftree_cli.models.rule_borrowing import matched_forest
-    from ftree_cli.models.trees import TreeLearner
+    from ftree_cli.reports.explainers import explainer_of
     from ftree_cli.store.model_file import load_model
 
-    model = load_model(path)
-    if not isinstance(model, TreeLearner):
+    if (trees := explainer_of(load_model(path).learner).trees) is None:
         raise FtreeError(f"{path} is a RuleFit model. --from-model takes one that `ftree fit` made.")
-    return matched_forest(model.forest, model.schema, predictors, path)
+    return matched_forest(trees.forest, trees.schema, predictors, path)

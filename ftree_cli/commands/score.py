@@ -1,11 +1,15 @@
-"""`ftree score`: accuracy on data with known outcomes."""
+"""`ftree score`: accuracy on data with known outcomes, or on held-out training rows."""
 
+from typing import Annotated
+
+from typer import Argument
+
+from ftree_cli.commands.models import errors_of, forecaster_for
 from ftree_cli.commands.options import (
     CurveLayout,
     CurvePaths,
     IdColumn,
     ModelPath,
-    PredictorsPath,
     Quantiles,
     Run,
     TableOutput,
@@ -16,7 +20,12 @@ from ftree_cli.errors import FtreeError, UsageError
 
 def score(
     model_path: ModelPath,
-    predictors: PredictorsPath,
+    predictors: Annotated[
+        str | None,
+        Argument(
+            metavar="PREDICTORS", help="Rows with known outcomes.", show_default="the model's own validation"
+        ),
+    ] = None,
     curves: CurvePaths = None,
     *,
     out: TableOutput,
@@ -25,29 +34,39 @@ def score(
     layout: CurveLayout,
     run: Run,
 ) -> None:
-    """Measure a model's accuracy on data with known outcomes."""
+    """Measure a model's accuracy on data with known outcomes, or print its held-out errors."""
     levels = quantile_levels(quantiles)
     if len(levels) == 1:
         raise UsageError("Coverage needs both ends of a band, such as --quantiles 0.1,0.9.")
+    if predictors is None and (levels or id_column or layout != CurveLayout()):
+        raise UsageError("These options describe data to score. Give PREDICTORS too, or leave them out.")
 
     from ftree_cli.datasets.loading import read_outcomes
-    from ftree_cli.models.forecasts import Forecaster
-    from ftree_cli.models.scores import scores
+    from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
+    from ftree_cli.forecasts.scores import scores
+    from ftree_cli.reports.validation import validation_table
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.tables.sources import source_name
     from ftree_cli.tables.writer import write_table
 
     check_outputs([out.output], [model_path, predictors, *(curves or [])])
-    model = load_model(model_path)
-    forecaster = Forecaster(model, run.threads, levels)
+    model = load_model(model_path, bool(levels) or predictors is None, run.threads)
+    if predictors is None:
+        write_table(validation_table(errors_of(model, model_path)), out.output, out.format)
+        return
+    forecaster = forecaster_for(model, model_path, run.threads, levels)
     data = read_outcomes(
         predictors, curves or [], model.schema, id_column=id_column, **vars(layout), jobs=run.threads
     )
-    mean, bands = forecaster.forecast(data.predictors.values)
+    report_unfamiliar(model, data.predictors, source_name(predictors))
+    report_training_rows(model, data, source_name(predictors))
+    mean, bands = forecaster.forecast(data.predictors)
     rows = []
     for actual in data.responses:
         span = model.schema.spans[actual.name]
-        rows += [(actual.name, *found) for found in scores(actual, mean[:, span], bands[..., span]).items()]
+        found = scores(actual, mean[:, span], bands[..., span], data.predictors.weights)
+        rows += [(actual.name, *metric) for metric in found.items()]
     if not rows:
         raise FtreeError(f"{', '.join(curves or [predictors])}: no outcome falls on the model's points.")
     write_table(

@@ -1,7 +1,7 @@
 """`ftree show`: look inside a model."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Option
 
@@ -27,8 +27,8 @@ def show(
     if node is not None and leaves:
         raise UsageError("Ask for --node or for --leaves, not both.")
 
-    from ftree_cli.models.trees import TreeLearner
     from ftree_cli.reports.drawing import draw_tree
+    from ftree_cli.reports.explainers import TermExplainer, explainer_of
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.trees import plot_tree
     from ftree_cli.reports.trees import TreeView
@@ -38,16 +38,11 @@ def show(
 
     check_plot_path(plot)
     check_outputs([out.output, plot], [model_path])
-    model = load_model(model_path)
-    if not isinstance(model, TreeLearner):
-        from ftree_cli.reports.plots.rules import plot_terms
-        from ftree_cli.reports.rules import terms_table
-
+    explainer = explainer_of(load_model(model_path).learner)
+    if (model := explainer.trees) is None:
         if tree or node is not None or leaves:
             raise UsageError("--tree, --node and --leaves are for trees, and this is a RuleFit model.")
-        if plot:
-            plot_terms(model, plot)
-        write_table(terms_table(model), out.output, out.format)
+        write_table(cast(TermExplainer, explainer).terms(plot), out.output, out.format)
         return
 
     if (tree or 1) > model.forest.size:

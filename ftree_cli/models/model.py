@@ -1,24 +1,38 @@
-"""What commands can ask of either kind of model."""
+"""A model: what it takes and gives, the learner that predicts, and how wrong that has been on held-out rows."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from dataclasses import dataclass
 
-from ftree_cli.data import Floats, Schema
+from ftree_cli.bands.calibration import Calibration
+from ftree_cli.bands.domain import Domain
+from ftree_cli.data import Ints, Schema
+from ftree_cli.models.learner import Learner
+
+HELD_OUT, LATER = "held-out", "later"
+
+Scores = dict[str, dict[str, float]]  # by response, then by metric
 
 
-class Model(Protocol):
-    @property
-    def schema(self) -> Schema: ...
+@dataclass(frozen=True)
+class ResponseBands:
+    never_negative: bool
+    pointwise: Calibration
+    cumulative: Calibration | None = None  # for curves
 
-    @property
-    def additive_scale(self) -> str:
-        """The name of the scale of `partial_dependence`, when it is not the response's own."""
 
-    def predict(self, rows: Floats, jobs: int) -> Floats:
-        """All responses side by side, a row per row of predictors. Classes give their probabilities."""
+@dataclass(frozen=True)
+class HeldOutErrors:
+    scores: dict[str, Scores]  # under HELD_OUT, and under LATER when the rows have an order in time
+    bands: dict[str, ResponseBands]  # by response. Classes have none, nor has a response with too few rows
+    latest_date: float | None = None  # of the training rows, when they were validated forward
 
-    def partial_dependence(self, background: Floats, of: Sequence[int], points: Floats, jobs: int) -> Floats:
-        """For each row of `points`, the mean over `background` with the predictors `of` taken from that row.
 
-        RuleFit answers on the scale where its terms add up: log odds for classes, log rate for counts.
-        """
+@dataclass(frozen=True)
+class Model:
+    """The fields after `learner` are None where a file of format 1 does not allow working them out."""
+
+    schema: Schema
+    learner: Learner
+    errors: HeldOutErrors | None = None
+    domain: Domain | None = None
+    fingerprint: Ints | None = None  # recognises the training set, for a learner that does not hold it
+    arg_step: float | None = None  # integrals take even steps of this size, and not the spacing of t

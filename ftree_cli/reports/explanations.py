@@ -1,38 +1,12 @@
-"""Reasons, importance and effects as tables."""
-
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+"""Importance and effects as tables."""
 
 import numpy as np
 
-from ftree_cli.data import Floats, Predictor, Predictors, Schema, date_texts
-from ftree_cli.models.effects import Dependence
+from ftree_cli.data import Floats, Predictor, Schema, date_texts
+from ftree_cli.forecasts.effects import Dependence
 from ftree_cli.models.learner import Importance
-from ftree_cli.models.trees import TreeLearner
 from ftree_cli.reports.layouts import each, point_columns
-from ftree_cli.reports.trees import TreeView, neighbour_table
 from ftree_cli.tables.writer import Cells, Coded, Columns
-from ftree_cli.threads import blocks
-
-if TYPE_CHECKING:
-    from ftree_cli.models.rules import RuleLearner
-
-
-def reasons_table(
-    model: "TreeLearner | RuleLearner",
-    predictors: Predictors,
-    response: str | None,
-    neighbours: int,
-    jobs: int,
-) -> Iterable[Columns]:
-    """Why each row gets its prediction: RuleFit's terms, a tree's leaf, or a forest's neighbours."""
-    if not isinstance(model, TreeLearner):
-        from ftree_cli.reports.rules import explanation_table
-
-        return explanation_table(model, predictors, response)
-    if model.is_single:
-        return [TreeView(model).leaf_table(predictors, explained=True)]
-    return neighbour_table(model, predictors, neighbours, jobs)
 
 
 def importance_table(importance: Importance, schema: Schema) -> Columns:
@@ -46,18 +20,6 @@ def importance_table(importance: Importance, schema: Schema) -> Columns:
     if importance.standard_error is not None:
         table["standard_error"] = importance.standard_error[order]
     return table
-
-
-def local_importance_table(model: "RuleLearner", predictors: Predictors) -> Iterator[Columns]:
-    names = predictors.names
-    for rows in blocks(len(predictors.ids), 1_000_000 // len(names) + 1):
-        values = model.local_importance(predictors.values[rows])
-        order = np.argsort(-values, axis=1, kind="stable")
-        yield {
-            "id": each(predictors.ids[rows], len(names)),
-            "predictor": Coded(order.ravel(), names),
-            "importance": np.take_along_axis(values, order, axis=1).ravel(),
-        }
 
 
 def dependence_table(dependence: Dependence, schema: Schema) -> Columns:

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ftree_cli.data import Floats, Predictors, Schema
-from ftree_cli.models.forecasts import CHUNK_CELLS, Forecast, Forecaster
+from ftree_cli.data import Dataset, Floats, Predictors, Schema
+from ftree_cli.forecasts.forecaster import CHUNK_CELLS, Forecast, Forecaster
+from ftree_cli.models.learner import HeldOut
+from ftree_cli.models.trees import TreeLearner
 from ftree_cli.reports.layouts import each, point_columns
 from ftree_cli.tables.writer import Cells, Coded, Columns, write_table, write_wide
 from ftree_cli.threads import blocks
@@ -36,15 +38,31 @@ def write_forecasts(
         write_wide("t", grid.column(), ids, _by_point(forecasts, len(ids)), path, format, jobs)
 
 
-def per_tree_table(forecaster: Forecaster, predictors: Predictors, trees: int) -> Iterator[Columns]:
-    schema = forecaster.schema
+def write_held_out(held_out: HeldOut, data: Dataset, path: str, jobs: int) -> None:
+    """A row that was never held out has empty cells."""
+    ids, forecasts = data.predictors.ids, held_out.forecasts
+    if len(forecasts) < len(ids):
+        forecasts = np.full((len(ids), data.schema.width), np.nan)
+        forecasts[held_out.rows] = held_out.forecasts
+    write_forecasts(
+        [Forecast(slice(0, len(ids)), forecasts, forecasts[None][:0])], data.schema, ids, path, jobs=jobs
+    )
+
+
+def per_tree_forecasts(forecaster: Forecaster, learner: TreeLearner, rows: Floats) -> Floats:
+    """(rows, trees, points)"""
+    return forecaster.finish(learner.averager.predict_per_tree(rows, forecaster.jobs))
+
+
+def per_tree_table(forecaster: Forecaster, learner: TreeLearner, predictors: Predictors) -> Iterator[Columns]:
+    schema, trees = forecaster.schema, learner.forest.size
     spans, width = schema.spans.values(), schema.width
     # Within an id, rows run by response, then tree, then t.
     order = np.concatenate(
         [np.arange(trees * width).reshape(trees, width)[:, span].ravel() for span in spans]
     )
     for rows in blocks(len(predictors.ids), CHUNK_CELLS // (trees * width) + 1):
-        values = forecaster.per_tree(predictors.values[rows])
+        values = per_tree_forecasts(forecaster, learner, predictors.values[rows])
         points = {
             name: Coded(np.tile(column.codes[order % width], len(values)), column.labels)
             for name, column in point_columns(schema, 1).items()

@@ -4,9 +4,9 @@ import logging
 
 import numpy as np
 
-from ftree_cli.data import Dataset, Floats, Response
-from ftree_cli.models.scores import scores
-from ftree_cli.models.trees import TreeLearner
+from ftree_cli.data import Dataset, Response
+from ftree_cli.errors import setting
+from ftree_cli.models.tree_fitting import TreeFitting
 from ftree_cli.reports.console import log_table
 from ftree_cli.reports.drawing import draw_tree
 from ftree_cli.reports.trees import TreeView
@@ -25,8 +25,12 @@ def log_data(data: Dataset) -> None:
     log.info(f"{counted(rows, 'observation')}, {counted(columns, 'predictor')}; {responses}")
 
 
-def log_model(model: TreeLearner, pruning: PruningTable | None, held_out: Floats | None) -> None:
+def log_trees(fitting: TreeFitting) -> None:
+    model, pruning = fitting.learner, fitting.pruning
     settings, forest = model.settings, model.forest
+    if fitting.tuned:
+        chosen = " ".join(f"{setting(name)} {value:g}" for name, value in fitting.tuned.items())
+        log.info(f"Pilot forests chose {chosen}")
     leaves = round((len(forest.nodes) / forest.size + 1) / 2)
     if pruning is not None:
         _log_pruning(pruning)
@@ -38,12 +42,6 @@ def log_model(model: TreeLearner, pruning: PruningTable | None, held_out: Floats
     else:
         details = f"cost {settings.cost}, mtry {settings.mtry}, min-bucket {settings.min_bucket}"
         log.info(f"{counted(forest.size, 'tree')} with about {counted(leaves, 'leaf', 'leaves')} ({details})")
-    if held_out is None:
-        return
-    for response, span in zip(model.data.responses, model.schema.spans.values(), strict=True):
-        found = scores(response, held_out[:, span])
-        figures = ", ".join(f"{metric} {value:.4g}" for metric, value in found.items()) or "too few rows"
-        log.info(f"{'Cross-validated' if model.is_single else 'Out-of-bag'} {response.name}: {figures}")
 
 
 def _log_pruning(table: PruningTable) -> None:

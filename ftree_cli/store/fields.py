@@ -3,6 +3,7 @@
 Readers here raise ValueError, KeyError or TypeError, which `load_model` reports as a damaged file.
 """
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import pybase64
 
-from ftree_cli.data import Floats, Grid, Predictor, Schema
+from ftree_cli.data import Floats, Grid, Ints, Predictor, RowRoles, Schema
 
 Fields = dict[str, Any]
 
@@ -20,8 +21,8 @@ def require(holds: Any, fault: str) -> None:
         raise ValueError(fault)
 
 
-def pack(array: Floats) -> Fields:
-    data = pybase64.b64encode_as_string(np.ascontiguousarray(array, "<f8").data.cast("B"))
+def pack(array: Floats | Ints) -> Fields:
+    data = pybase64.b64encode_as_string(np.ascontiguousarray(array, "<f8").reshape(-1).view(np.uint8).data)
     return {"dtype": "<f8", "shape": list(array.shape), "data": data}
 
 
@@ -48,6 +49,7 @@ def numbers(values: Any, what: str) -> Floats:
 def schema_fields(schema: Schema) -> Fields:
     return {
         "id_column": schema.id_column,
+        "roles": dataclasses.asdict(schema.roles),
         "predictors": [
             {"name": column.name, "kind": column.kind}
             | ({"levels": list(column.levels)} if column.levels else {})
@@ -65,7 +67,10 @@ def schema_from(document: Fields) -> Schema:
     require(id_column is None or isinstance(id_column, str), "the id column must be text")
     require(_names(predictors, "predictors") and _names(responses, "responses"), "nothing is modelled")
     columns = tuple(_predictor_from(fields) for fields in predictors)
-    return Schema(columns, id_column, {fields["name"]: _grid_from(fields) for fields in responses})
+    roles = document.get("roles", {})
+    require(all(name is None or isinstance(name, str) for name in roles.values()), "a role must be text")
+    grids = {fields["name"]: _grid_from(fields) for fields in responses}
+    return Schema(columns, id_column, grids, RowRoles(**roles))
 
 
 def _names(entries: Sequence[Fields], what: str) -> tuple[str, ...]:
@@ -74,7 +79,7 @@ def _names(entries: Sequence[Fields], what: str) -> tuple[str, ...]:
 
 def _predictor_from(fields: Fields) -> Predictor:
     levels = texts(fields.get("levels", []), "levels")
-    kinds = ("category", "ordered") if levels else ("number", "date")
+    kinds = ("category", "ordered") if levels else ("number", "date", "category")  # an unused one lists none
     require(fields["kind"] in kinds, f"the kind of predictor {fields['name']} is wrong")
     return Predictor(fields["name"], fields["kind"], levels)
 

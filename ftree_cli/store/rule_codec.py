@@ -1,7 +1,7 @@
 """A RuleFit model as JSON: its terms, readable and by name, with their weights."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, get_args
 
 import numpy as np
@@ -11,14 +11,14 @@ from ftree_cli.data import Floats, Predictor, Schema
 from ftree_cli.models.rules import RuleLearner
 from ftree_cli.rules.settings import Family
 from ftree_cli.rules.terms import Linear, Rule, Term, unit_of
-
-Fields = dict[str, Any]
+from ftree_cli.store.codec import Codec
+from ftree_cli.store.fields import Fields
 
 # The years 1 and 9999, in seconds since 1970, with room for a rounded bound.
 DATE_RANGE = (-7e10, 2.7e11)
 
 
-def rule_fields(model: RuleLearner) -> Fields:
+def fields_of(model: RuleLearner) -> Fields:
     columns = model.schema.columns
     statistics = zip(model.effects.tolist(), model.means.tolist(), model.deviations.tolist(), strict=True)
     return {
@@ -35,7 +35,7 @@ def rule_fields(model: RuleLearner) -> Fields:
     }
 
 
-def rule_model_from(document: Fields, schema: Schema) -> RuleLearner:
+def learner_from(document: Fields, schema: Schema, roots: Iterable[Fields]) -> RuleLearner:
     """Raises ValueError, KeyError or TypeError when the document is not a sound model."""
     family, entries = document["family"], _typed(document["terms"], list)
     width = _score_count(family, schema)
@@ -150,3 +150,6 @@ def _value(value: Any, column: Predictor) -> float:
     if column.kind == "date" and not DATE_RANGE[0] <= number <= DATE_RANGE[1]:
         raise ValueError("a date is out of range")
     return number
+
+
+CODEC = Codec(fields_of, learner_from)

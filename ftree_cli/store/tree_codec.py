@@ -8,14 +8,17 @@ import numpy as np
 from ftree_cli.data import Dataset, Predictors, Response, Schema
 from ftree_cli.distances.names import METRICS
 from ftree_cli.models.trees import Settings, TreeLearner
+from ftree_cli.store.codec import Codec
 from ftree_cli.store.fields import Fields, numbers, pack, require, texts, unpack
-from ftree_cli.store.tree_nodes import Flattener, nest
+from ftree_cli.store.tree_nodes import Flattener, forest_checksum, nest
 from ftree_cli.tables.limits import MAX_MAGNITUDE
 from ftree_cli.trees.names import COSTS, MAX_STRETCH
 from ftree_cli.trees.nodes import Forest
 
+ROW_FACTS = ("groups", "dates", "weights")
 
-def tree_fields(model: TreeLearner) -> Fields:
+
+def fields_of(model: TreeLearner) -> Fields:
     """Everything but the schema and the trees."""
     settings = {
         name: value for name, value in dataclasses.asdict(model.settings).items() if value is not None
@@ -27,6 +30,11 @@ def tree_fields(model: TreeLearner) -> Fields:
             "ids": list(model.data.predictors.ids),
             "predictors": pack(model.data.predictors.values),
             "responses": [pack(response.values) for response in model.data.responses],
+        }
+        | {
+            name: pack(fact)
+            for name in ROW_FACTS
+            if (fact := getattr(model.data.predictors, name)) is not None
         },
     }
 
@@ -35,7 +43,14 @@ def nested_trees(model: TreeLearner) -> Iterator[Fields]:
     return (nest(tree, model.schema.columns, model.rivals) for tree in model.forest.trees())
 
 
-def tree_model_from(document: Fields, schema: Schema, roots: Iterable[Fields]) -> TreeLearner:
+def trees_checksum(model: TreeLearner) -> int:
+    return forest_checksum(model.forest, model.rivals, model.schema.columns)
+
+
+def learner_from(document: Fields, schema: Schema, roots: Iterable[Fields]) -> TreeLearner:
+    require(
+        all(column.levels or column.kind != "category" for column in schema.columns), "levels are missing"
+    )
     settings, data = _settings_from(document["settings"]), _data_from(document["training"], schema)
     sensitivity = numbers(document["sensitivity"], "sensitivity")
     require(len(sensitivity) == len(schema.columns), "sensitivity needs a number per predictor")
@@ -80,4 +95,14 @@ def _data_from(fields: Fields, schema: Schema) -> Dataset:
         not any((abs(response.values) > MAX_MAGNITUDE).any() for response in responses),
         "a curve is too large",
     )
-    return Dataset(Predictors(ids, schema.columns, values, schema.id_column), responses)
+    facts: Fields = {name: unpack(fields[name], (len(ids),)) for name in ROW_FACTS if name in fields}
+    if "weights" in facts:
+        require((facts["weights"] > 0).all(), "a weight is not above 0")
+    if "groups" in facts:
+        require((np.abs(facts["groups"]) < 2**53).all(), "a group is not a whole number")
+        facts["groups"] = facts["groups"].astype(np.int64)
+    predictors = Predictors(ids, schema.columns, values, schema.id_column, schema.roles, **facts)
+    return Dataset(predictors, responses)
+
+
+CODEC = Codec(fields_of, learner_from, nested_trees, trees_checksum)

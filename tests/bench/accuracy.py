@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import KFold
 
 from ftree_cli.datasets.loading import read_dataset
-from ftree_cli.models.forecasts import Forecaster
+from ftree_cli.forecasts.forecaster import Forecaster
 from tests.reference import fit
 
 

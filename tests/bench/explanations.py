@@ -3,7 +3,7 @@
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.inspection import partial_dependence, permutation_importance
 
-from ftree_cli.models.effects import dependence
+from ftree_cli.forecasts.effects import dependence
 from ftree_cli.models.tree_importance import tree_importance
 from tests.bench.forests import OURS, THEIRS
 from tests.bench.harness import decline_curves

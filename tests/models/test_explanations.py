@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ftree_cli.models.effects import dependence, interaction_strengths
+from ftree_cli.forecasts.effects import dependence, interaction_strengths
 from ftree_cli.models.tree_importance import tree_importance
 from ftree_cli.trees.nodes import LEAF
 from tests.reference import best_gains, cost_function, dataset, fit, mixed_data, tree_prediction

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ftree_cli.data import Floats, Grid, Predictor
-from ftree_cli.models.effects import Dependence, Strength
-from ftree_cli.models.model import Model
+from ftree_cli.forecasts.effects import Dependence, Strength
+from ftree_cli.models.learner import Learner
 from ftree_cli.reports.explanations import axis_labels
 from ftree_cli.reports.plots.canvas import COLOURS, SEQUENTIAL, figure, label, t_axis
 from ftree_cli.reports.plots.importance import DASHES, bars_height, draw_bars
@@ -19,7 +19,7 @@ MOST_TICKS = 15
 MOST_NAMED = 60
 
 
-def plot_dependence(dependence: Dependence, model: Model, path: str) -> None:
+def plot_dependence(dependence: Dependence, model: Learner, path: str) -> None:
     """A panel per response. With two predictors, a curve is shown by its mean over t."""
     schema, is_pair = model.schema, len(dependence.columns) == 2
     panels: list[tuple[str, Grid, Floats]] = []

@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ftree_cli.data import Floats, Grid, Predictors
-from ftree_cli.models.forecasts import Forecaster
+from ftree_cli.forecasts.forecaster import Forecaster
+from ftree_cli.reports.forecasts import per_tree_forecasts
 from ftree_cli.reports.plots.canvas import BLUE, COLOURS, VERMILION, figure, label, t_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import SubFigure
+
+    from ftree_cli.models.trees import TreeLearner
 
 MOST_PANELS = 12
 MOST_TREES = 100
@@ -19,13 +22,19 @@ PANELS_ACROSS = 4
 
 
 def plot_forecasts(
-    forecaster: Forecaster, predictors: Predictors, actual: Floats | None, per_tree: bool, path: str
+    forecaster: Forecaster,
+    predictors: Predictors,
+    actual: Floats | None,
+    trees_of: "TreeLearner | None",
+    path: str,
 ) -> None:
     """`actual` has a row per row of `predictors` and all responses, with NaN where nothing is known."""
     schema, levels = forecaster.schema, forecaster.levels
-    ids, rows = [label(name, 26) for name in predictors.ids[:MOST_PANELS]], predictors.values[:MOST_PANELS]
-    mean, quantiles = forecaster.forecast(rows)
-    trees = forecaster.per_tree(rows)[:, :MOST_TREES] if per_tree else np.empty((len(rows), 0, mean.shape[1]))
+    rows = predictors.take(np.arange(min(len(predictors.ids), MOST_PANELS)))
+    ids, (mean, quantiles) = [label(name, 26) for name in rows.ids], forecaster.forecast(rows)
+    trees = np.empty((len(ids), 0, mean.shape[1]))
+    if trees_of:
+        trees = per_tree_forecasts(forecaster, trees_of, rows.values)[:, :MOST_TREES]
     truth = np.full_like(mean, np.nan) if actual is None else forecaster.finish(actual[:MOST_PANELS])
     across = PANELS_ACROSS if len(ids) > 6 or len(ids) == 4 else min(len(ids), 3)
     down = -(-len(ids) // across)

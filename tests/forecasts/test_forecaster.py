@@ -6,8 +6,8 @@ from scipy.integrate import cumulative_trapezoid
 from sklearn import metrics
 
 from ftree_cli.data import Grid, Response
-from ftree_cli.models.forecasts import Forecaster
-from ftree_cli.models.scores import scores
+from ftree_cli.forecasts.forecaster import Forecaster
+from ftree_cli.forecasts.scores import scores
 from ftree_cli.trees.criteria import Criterion
 from tests.reference import dataset, fit
 

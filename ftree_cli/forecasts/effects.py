@@ -1,4 +1,4 @@
-"""Partial dependence on a grid, and Friedman's H, for either kind of model."""
+"""Partial dependence on a grid, and Friedman's H, for any learner."""
 
 import itertools
 from collections.abc import Sequence
@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ftree_cli.data import Floats, Predictor
+from ftree_cli.data import Floats, Predictor, Predictors
 from ftree_cli.errors import FtreeError
-from ftree_cli.models.model import Model
-from ftree_cli.models.trees import TreeLearner
+from ftree_cli.models.learner import Learner
 
 MOST_GRID_POINTS = 10_000
 # Pairs are sought among this many predictors with the strongest interactions.
@@ -26,8 +25,8 @@ class Dependence:
     values: Floats  # (*lengths of the axes, points)
 
 
-def dependence(model: Model, background: Floats, of: Sequence[int], size: int, jobs: int) -> Dependence:
-    columns = [model.schema.columns[predictor] for predictor in of]
+def dependence(learner: Learner, rows: Predictors, of: Sequence[int], size: int, jobs: int) -> Dependence:
+    columns, background = [rows.columns[predictor] for predictor in of], rows.values
     axes = [
         _axis(column, background[:, predictor], size) for column, predictor in zip(columns, of, strict=True)
     ]
@@ -37,18 +36,17 @@ def dependence(model: Model, background: Floats, of: Sequence[int], size: int, j
     points = np.zeros((np.prod(shape), background.shape[1]))
     points[:, of] = list(itertools.product(*axes))
     return Dependence(
-        columns, axes, model.partial_dependence(background, of, points, jobs).reshape(*shape, -1)
+        columns, axes, learner.partial_dependence(background, of, points, jobs).reshape(*shape, -1)
     )
 
 
-def interaction_strengths(model: Model, sample: Floats, jobs: int) -> list[Strength]:
+def interaction_strengths(learner: Learner, sample: Floats, jobs: int) -> list[Strength]:
     """H of each predictor with all others, then of the likeliest pairs, each from the strongest down."""
-    if isinstance(model, TreeLearner):
-        model = model.condensed()
-    names, everything = model.schema.names, range(len(model.schema.columns))
+    learner = learner.condensed()
+    names, everything = learner.schema.names, range(len(learner.schema.columns))
 
     def centred(of: Sequence[int]) -> Floats:
-        values = model.partial_dependence(sample, of, sample, jobs)
+        values = learner.partial_dependence(sample, of, sample, jobs)
         values = values - values[0]  # a constant then leaves exactly nothing
         return values - values.mean(axis=0)
 
@@ -56,7 +54,7 @@ def interaction_strengths(model: Model, sample: Floats, jobs: int) -> list[Stren
     units = np.concatenate(
         [
             np.full(span.stop - span.start, np.linalg.norm(whole[:, span]) or 1.0)
-            for span in model.schema.spans.values()
+            for span in learner.schema.spans.values()
         ]
     )
 

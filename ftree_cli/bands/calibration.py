@@ -1,0 +1,141 @@
+"""Quantiles of one response's errors, calibrated on held-out forecasts.
+
+A quantile is the forecast plus a multiple of its scale. The multiple is the sum of a part for the point and
+a part for the forecast's level, because errors are skewed differently at each: near zero they can only be up.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ftree_cli.bands.scale import ErrorSample, Scale, interpolation, spaced, steady_points
+from ftree_cli.data import Bools, Floats, Ints
+from ftree_cli.sampling import Fold
+
+_LOWER = np.array([0.0005, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.375])
+PROBABILITIES = np.r_[_LOWER, 0.5, 1 - _LOWER[::-1]]
+ERRORS_PER_BIN = 120  # independent ones
+GROUPS_PER_BIN = 15
+MOST_LEVEL_BINS, MOST_WINDOWS = 12, 16
+LATER_BAND = (0.1, 0.5, 0.9)
+MOST_LATER_FACTOR = 20.0
+
+
+@dataclass(frozen=True)
+class Calibration:
+    scale: Scale
+    window_centres: Floats  # counted in points
+    by_window: Floats  # (probabilities, windows)
+    level_centres: Floats
+    by_level: Floats  # (probabilities, bins)
+    later_factor: float = 1.0  # how much wider the bands of later rows are
+
+    @classmethod
+    def fit(
+        cls, sample: ErrorSample, used: Sequence[int], folds: Sequence[Fold], never_negative: bool
+    ) -> Self:
+        scale, scales = Scale.fit(sample, used, folds, never_negative)
+        points = np.unique(steady_points(sample.errors))
+        points = spaced(points[scale.sizes[points] > 0] if scale.sizes[points].any() else points)
+        standard = sample.errors[:, points] / np.maximum(scales[:, points], 1e-300)
+        rows, columns = np.nonzero(~np.isnan(standard))
+        groups = (
+            len(np.unique(sample.predictors.groups)) if sample.predictors.groups is not None else len(scales)
+        )
+        independent = groups * max(_independent_points(standard) * len(rows) / standard.size, 1.0)
+        bins = int(independent // ERRORS_PER_BIN)
+
+        errors, weights = np.tile(standard[rows, columns], (len(PROBABILITIES), 1)), sample.weights[rows]
+        levels, places = scale.levels(sample.forecasts)[rows, points[columns]], points[columns] + 0.0
+        by_window = _binned(errors, places, weights, min(bins, MOST_WINDOWS), independent, groups)
+        errors -= [np.interp(places, by_window[0], multiples) for multiples in by_window[1]]
+        bins = min(bins, groups // GROUPS_PER_BIN, MOST_LEVEL_BINS)
+        return cls(scale, *by_window, *_binned(errors, levels, weights, bins, independent, 0))
+
+    def widened_for(self, later: ErrorSample) -> Self:
+        """Widen the bands of later rows until the 80% band holds 80% of these forward errors."""
+        rows, is_later = later.predictors.values, np.zeros(len(later.errors), bool)
+        low, middle, high = self.offsets(rows, later.excess, later.forecasts, is_later, LATER_BAND)
+        counted = np.nonzero(~np.isnan(later.errors) & (high > low))
+        if not len(counted[0]):
+            return self
+        apart = (later.errors - middle)[counted]
+        room = np.where(apart > 0, (high - middle)[counted], (middle - low)[counted])
+        needed = np.abs(apart) / np.maximum(room, np.abs(apart) / MOST_LATER_FACTOR + 1e-300)
+        share = np.array([LATER_BAND[-1] - LATER_BAND[0]])
+        factor = _quantiles(needed[None], later.weights[counted[0]], share)[0]
+        return replace(self, later_factor=max(float(factor), 1.0))
+
+    def offsets(
+        self, rows: Floats, excess: Floats, forecasts: Floats, is_later: Bools, probabilities: Sequence[float]
+    ) -> Floats:
+        """(probabilities, rows, points): each quantile minus the forecast. Higher ones are never lower."""
+        levels = self.scale.levels(forecasts)
+        to_points = interpolation(self.window_centres, forecasts.shape[1])
+        # (probabilities, bins, windows). Sorting undoes any crossing, and interpolating brings none back.
+        table = np.sort(self.by_level[:, :, None] + self.by_window[:, None], axis=0)
+        place = np.interp(levels, self.level_centres, np.arange(len(self.level_centres)))
+        below = place.astype(np.int64)
+        cells, above = below * forecasts.shape[1] + np.arange(forecasts.shape[1]), place - below
+
+        def multiples(probability: float) -> Floats:
+            at_probability = np.tensordot(_mix(probability), table, 1) @ to_points
+            steps = np.diff(at_probability, axis=0, append=at_probability[-1:])
+            return at_probability.take(cells) + above * steps.take(cells)
+
+        offsets = np.array([multiples(probability) for probability in probabilities])
+        if self.later_factor > 1 and is_later.any():
+            offsets += (self.later_factor - 1) * is_later[:, None] * (offsets - multiples(0.5))
+        offsets *= self.scale.at(rows, excess, forecasts)
+        return offsets
+
+
+def _mix(probability: float) -> Floats:
+    """The weights that interpolate between PROBABILITIES, in log odds, along which tails are straight."""
+    log_odds = np.log(PROBABILITIES / (1 - PROBABILITIES))
+    wanted = np.log(probability / (1 - probability))
+    return np.array([np.interp(wanted, log_odds, unit) for unit in np.eye(len(log_odds))])
+
+
+def _independent_points(standard: Floats) -> float:
+    """How many independent errors a row is worth: 1 when its points all err alike."""
+    signs = np.nan_to_num(np.sign(standard))
+    products = signs.T @ signs
+    sampling_noise = (len(products) - 1) * np.trace(products)
+    squares = max(np.square(products).sum() - sampling_noise, np.square(products.diagonal()).sum())
+    return float(np.trace(products) ** 2 / squares) if squares else 1.0
+
+
+def _binned(
+    errors: Floats, keys: Floats, weights: Floats, bins: int, independent: float, fewest: int
+) -> tuple[Floats, Floats]:
+    """Cut the errors into bins of about equal size by their keys. Give the bins' centres and quantiles.
+
+    `errors` has a row for each of PROBABILITIES. A bin holds its share of the `independent` errors, and no
+    fewer than `fewest`.
+    """
+    order = np.argsort(keys, kind="stable")
+    ordered = keys[order]
+    cuts = np.unique(np.searchsorted(ordered, ordered[np.arange(max(bins, 1)) * len(keys) // max(bins, 1)]))
+    members: list[Ints] = np.split(order, cuts[1:])
+    quantiles = []
+    for own in members:
+        # Weibull's positions leave the stated share of new errors below, however few errors there are.
+        count = max(independent * len(own) / len(keys), fewest, 1)
+        shares = (PROBABILITIES * (count + 1) - 0.5) / count
+        quantiles.append(_quantiles(errors[:, own], weights[own], shares))
+    return np.array([keys[own[len(own) // 2]] for own in members]), np.array(quantiles).T
+
+
+def _quantiles(values: Floats, weights: Floats, shares: Floats) -> Floats:
+    """The weighted quantile of each row of `values`, at that row's share."""
+    if (weights == weights[0]).all():
+        ordered = np.sort(values, axis=1)
+        positions = np.broadcast_to((np.arange(len(weights)) + 0.5) / len(weights), values.shape)
+    else:
+        order = np.argsort(values, axis=1)
+        ordered, parts = np.take_along_axis(values, order, axis=1), weights[order] / weights.sum()
+        positions = np.cumsum(parts, axis=1) - parts / 2
+    return np.array([np.interp(*each) for each in zip(shares, positions, ordered, strict=True)])

@@ -1,0 +1,39 @@
+"""What the commands that read a model share: checks of their options against it, and reading its rows."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ftree_cli.errors import FtreeError, UsageError
+
+if TYPE_CHECKING:
+    from ftree_cli.forecasts.forecaster import Forecaster
+    from ftree_cli.models.model import HeldOutErrors, Model
+
+
+def errors_of(model: "Model", path: str) -> "HeldOutErrors":
+    if model.errors is None:
+        raise FtreeError(f"{path} has format 1, and does not hold its held-out errors. Fit it again.")
+    return model.errors
+
+
+def forecaster_for(
+    model: "Model",
+    path: str,
+    jobs: int,
+    levels: Sequence[float] = (),
+    cumulative: bool = False,
+    response: str | None = None,
+) -> "Forecaster":
+    from ftree_cli.forecasts.forecaster import Forecaster
+
+    grids = model.schema.grids
+    if response is not None and response not in grids:
+        raise UsageError(f"--response {response}: this model predicts {', '.join(grids)}.")
+    chosen = list(grids.values()) if response is None else [grids[response]]
+    if cumulative and not all(grid.is_curve for grid in chosen):
+        raise UsageError("--cumulative integrates over t, so it needs a model of curves.")
+    if levels and any(grid.kind == "class" for grid in chosen):
+        raise UsageError("--quantiles needs a model that predicts numbers or curves.")
+    if levels:
+        errors_of(model, path)
+    return Forecaster(model, jobs, levels, cumulative, response)

@@ -1,0 +1,110 @@
+"""Tells the user of rows that a model's errors do not describe: far-out ones, and its own training rows."""
+
+import logging
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ftree_cli.conditions import value_text
+from ftree_cli.data import Dataset, Ints, Predictor, Predictors
+from ftree_cli.models.model import Model
+from ftree_cli.threads import blocks
+from ftree_cli.wording import counted, listed, quoted
+
+log = logging.getLogger(__name__)
+
+MOST_NAMED_PREDICTORS = 10
+UNLIKELY = 0.05  # the chance, in training, that this many rows all lack a predictor
+FINGERPRINT_WORDS = 4
+FINGERPRINT_BITS = 64 * FINGERPRINT_WORDS
+SURE = 4.5  # standard errors
+
+
+def report_unfamiliar(model: Model, rows: Predictors, source: str) -> None:
+    """Name the predictors that arrive empty, and the rows far outside the training range."""
+    if (domain := model.domain) is None:
+        return
+    is_empty = np.isnan(rows.values[:, domain.predictors]).all(axis=0)
+    if len(empty := domain.predictors[is_empty & (domain.missing_share ** len(rows.ids) < UNLIKELY)]):
+        names = listed([rows.names[predictor] for predictor in empty], MOST_NAMED_PREDICTORS)
+        log.warning("%s: no row has a usable value of %s, so the forecasts are less sure.", source, names)
+    is_far = domain.is_far(rows.values)
+    entries = np.flatnonzero(is_far.any(axis=0))
+    for entry in entries[:MOST_NAMED_PREDICTORS]:
+        far, predictor = np.flatnonzero(is_far[:, entry]), domain.predictors[entry]
+        column = rows.columns[predictor]
+        low, high, value = (
+            _short(number, column)
+            for number in (domain.low[entry], domain.high[entry], rows.values[far[0], predictor])
+        )
+        log.warning(
+            f"{source}: {quoted(column.name)} is far outside the training range, {low} to {high}, for "
+            f"{listed([rows.ids[row] for row in far])}: {'it is' if len(far) == 1 else 'the first has'} {value}. "
+            "Check its unit."
+        )
+    if rest := [rows.names[domain.predictors[entry]] for entry in entries[MOST_NAMED_PREDICTORS:]]:
+        log.warning("%s: rows are also far outside the training range of %s.", source, listed(rest))
+
+
+def report_training_rows(model: Model, data: Dataset, source: str) -> None:
+    """Rows without ids can repeat training rows by chance, so then most of them must."""
+    used, training = model.learner.used_predictors, model.learner.training
+    has_ids = model.schema.id_column is not None
+    keys, count = _row_keys(data, used, has_ids), 0.0
+    if training is not None:
+        count = np.isin(keys, _row_keys(training, used, has_ids)).sum()
+    elif model.fingerprint is not None:
+        signs = _sign_sums(keys)
+        noise = np.linalg.norm(signs) * np.linalg.norm(model.fingerprint) / FINGERPRINT_BITS**1.5
+        estimate = signs @ model.fingerprint / FINGERPRINT_BITS
+        count = estimate if estimate > SURE * noise else 0
+    if count > (0 if has_ids else len(keys) / 2):
+        rows = counted(len(data.predictors.ids), "row")
+        share = f"{count:,} of its {rows}" if training is not None and has_ids else f"many of its {rows}"
+        log.warning(
+            f"{source}: the model was trained on {share}, which flatters it. "
+            "`ftree score MODEL` gives its held-out errors."
+        )
+
+
+def fingerprint(data: Dataset, used: Sequence[int]) -> Ints:
+    """A random sign vector for each row, all added up. A set that shares many rows has a correlated sum."""
+    return _sign_sums(_row_keys(data, used, data.predictors.id_column is not None))
+
+
+def _row_keys(data: Dataset, used: Sequence[int], has_ids: bool) -> NDArray[np.uint64]:
+    """A hash of each row's predictors and its id, or else its outcomes. Rows that repeat prove nothing."""
+    if has_ids:
+        keys = np.array(
+            [zlib.crc32(name.encode(errors="replace")) for name in data.predictors.ids], np.uint64
+        )
+    else:
+        outcomes = data.responses[0].values
+        keys = np.nansum(outcomes * np.arange(1, outcomes.shape[1] + 1), axis=1).view(np.uint64)
+    for predictor in used:
+        values = np.nan_to_num(data.predictors.values[:, predictor], nan=np.pi) + 0.0
+        keys = _mixed(keys) ^ values.view(np.uint64)
+    keys, counts = np.unique(_mixed(keys), return_counts=True)
+    return keys[counts == 1]
+
+
+def _sign_sums(keys: NDArray[np.uint64]) -> Ints:
+    ones = np.zeros(FINGERPRINT_BITS, np.int64)
+    for block in blocks(len(keys), 2**15):
+        words = _mixed(keys[block, None] + np.arange(FINGERPRINT_WORDS, dtype=np.uint64)).astype("<u8")
+        ones += np.unpackbits(words.view(np.uint8), axis=1).sum(axis=0, dtype=np.uint16)
+    return 2 * ones - len(keys)
+
+
+def _mixed(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64's output function: each bit of the result depends on all of the input."""
+    words = words + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        words = (words ^ (words >> np.uint64(shift))) * np.uint64(factor)
+    return words ^ (words >> np.uint64(31))
+
+
+def _short(value: float, column: Predictor) -> str:
+    return value_text(value, column)[:10] if column.kind == "date" else f"{value:.8g}"

@@ -1,0 +1,31 @@
+"""Explains trees and forests."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ftree_cli.data import Predictors
+from ftree_cli.models.learner import Importance
+from ftree_cli.models.tree_importance import tree_importance
+from ftree_cli.models.trees import TreeLearner
+from ftree_cli.reports.explainers import Explainer, ImportanceOptions
+from ftree_cli.reports.trees import TreeView, neighbour_table
+from ftree_cli.tables.writer import Columns
+
+
+@dataclass(frozen=True)
+class TreeExplainer:
+    trees: TreeLearner
+
+    def reasons(
+        self, rows: Predictors, response: str | None, neighbours: int, jobs: int
+    ) -> Iterable[Columns]:
+        if self.trees.is_single:
+            return [TreeView(self.trees).leaf_table(rows, explained=True)]
+        return neighbour_table(self.trees, rows, neighbours, jobs)
+
+    def importance(self, options: ImportanceOptions, jobs: int) -> Importance:
+        return tree_importance(self.trees, options.method, options.by_time, options.seed, jobs)
+
+
+def explainer(learner: TreeLearner) -> Explainer:
+    return TreeExplainer(learner)
