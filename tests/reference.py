@@ -6,9 +6,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ftree_cli.data import Dataset, Grid, Predictor, Predictors, Response
-from ftree_cli.models.tree_fitting import Request, fit_ensemble, fit_single
+from ftree_cli.models.tree_fitting import TreeOptions, fit_trees
 from ftree_cli.trees.criteria import Criterion
-from ftree_cli.trees.ensemble import on_threads
 from ftree_cli.trees.nodes import LEAF
 
 
@@ -40,11 +39,13 @@ def mixed_data(seed, rows=60, points=5, gaps=0.0):
     return dataset(x, y, levels={3: 4})
 
 
+def fitting(data, cost="l2square", jobs=1, **settings):
+    options = TreeOptions(cost if isinstance(cost, Criterion) else Criterion(cost), **settings)
+    return fit_trees(data, options, jobs)
+
+
 def fit(data, cost="l2square", jobs=1, **settings):
-    request = Request(cost if isinstance(cost, Criterion) else Criterion(cost), **settings)
-    if request.type == "single":
-        return fit_single(data, request, jobs)[0]
-    return fit_ensemble(data, request, jobs, on_threads(jobs), lambda done: None)
+    return fitting(data, cost, jobs, **settings).learner
 
 
 def residuals(y):

@@ -212,7 +212,7 @@ def fit(
         raise UsageError("--cp auto prunes a single tree. Ensembles tune their leaf size instead.")
 
     from ftree_cli.datasets.loading import read_dataset
-    from ftree_cli.models.tree_fitting import Request, fit_ensemble, fit_single
+    from ftree_cli.models.tree_fitting import TreeOptions, fit_trees
     from ftree_cli.reports import summaries
     from ftree_cli.reports.console import progress
     from ftree_cli.store.model_file import save_model
@@ -222,7 +222,7 @@ def fit(
     check_outputs([output, oob], inputs)
     with _executor(scheduler, run.threads) as executor:
         data = read_dataset(predictors, curves or [], **vars(columns), **vars(layout), jobs=run.threads)
-        request = Request(
+        request = TreeOptions(
             criterion=_criterion(costing, data, run.threads),
             type=type.value,
             trees=trees or DEFAULT_TREES,
@@ -237,13 +237,18 @@ def fit(
         )
         summaries.log_data(data)
         if is_single:
-            model, pruning = fit_single(data, request, run.threads)
+            fitting = fit_trees(data, request, run.threads)
         else:
             with progress("Growing trees", request.trees) as advance:
-                model = fit_ensemble(data, request, run.threads, executor, advance)
+                fitting = fit_trees(data, request, run.threads, executor, advance)
 
-    reports_oob = not is_single and not run.quiet
-    held_out = model.out_of_bag(run.threads, request.criterion) if oob or reports_oob else None
+    model, held_out = fitting.learner, None
+    if fitting.tuned:
+        chosen = (f"--{name.replace('_', '-')} {value:g}" for name, value in fitting.tuned.items())
+        log.info(f"Pilot forests chose {' '.join(chosen)}")
+    if oob or not (is_single or run.quiet):
+        found, held_out = fitting.held_out(run.threads, every_row=True), data.outcomes() * math.nan
+        held_out[found.rows] = found.forecasts
     if oob and held_out is not None:
         from ftree_cli.models.forecasts import Forecast
         from ftree_cli.reports.forecasts import write_forecasts
@@ -252,7 +257,7 @@ def fit(
         write_forecasts([whole], model.schema, data.predictors.ids, oob, jobs=run.threads)
     save_model(model, output)
     if not run.quiet:
-        summaries.log_model(model, pruning if is_single else None, held_out)
+        summaries.log_model(model, fitting.pruning, held_out)
 
 
 def _auto_or(text: str | None, option: str, kind: type, least: int) -> Any:

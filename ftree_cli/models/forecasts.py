@@ -9,6 +9,7 @@ import numpy as np
 from ftree_cli.data import Floats, Schema
 from ftree_cli.errors import UsageError, setting
 from ftree_cli.models.model import Model
+from ftree_cli.models.tree_fitting import refitting
 from ftree_cli.models.trees import TreeLearner
 from ftree_cli.threads import blocks
 from ftree_cli.trees.bands import Bands
@@ -109,7 +110,10 @@ class Forecaster:
     @cached_property
     def _bands(self) -> Bands:
         assert isinstance(self.model, TreeLearner)
-        held_out, data = self.model.held_out(self.jobs), self.model.data
+        fitting = refitting(self.model, self.jobs)
+        if fitting is None:
+            raise UsageError("This tree's cost came from a file. Fit bagging or randomforest for quantiles.")
+        held_out, data = fitting.trees_with_rows_left_out(self.jobs), self.model.data
         errors = self.finish(data.outcomes() - held_out.predict_out_of_bag(data.predictors.values, self.jobs))
         spans = list(self.schema.spans.values())
         return Bands.calibrate(held_out.forest, data.predictors.values, errors, spans, self.levels, self.jobs)

@@ -5,7 +5,9 @@ import numpy as np
 from ftree_cli.data import Floats
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.models.learner import Importance
+from ftree_cli.models.tree_fitting import refitting
 from ftree_cli.models.trees import TreeLearner
+from ftree_cli.sampling import Sampler
 from ftree_cli.trees import importance
 from ftree_cli.trees.components import column_means
 
@@ -16,19 +18,12 @@ def tree_importance(
     method = method or ("sensitivity" if model.is_single else "permutation")
     rows, outcomes = model.data.predictors.values, model.data.outcomes()
     if method == "permutation":
-        rise = importance.permutation(model.held_out(jobs), rows, outcomes, _point_weights(model), seed, jobs)
-        if rise.by_row.size == 0:
-            raise FtreeError(f"No training row was left out of any tree. Use {setting('method')} gain.")
-        measure = "rise in out-of-bag squared error"
-        return (
-            Importance(measure, rise.by_point)
-            if by_time
-            else Importance(measure, rise.mean, rise.standard_error)
-        )
+        return _permutation(model, by_time, seed, jobs)
     if method == "gain":
         if by_time:
             return Importance(
-                "fall in squared error", importance.gain_by_time(model.forest, rows, outcomes, jobs)
+                "fall in squared error",
+                importance.gain_by_time(model.forest, rows, outcomes, model.weights, jobs),
             )
         return Importance("fall in cost per tree", importance.gain(model.forest, rows.shape[1]))
     if not by_time:
@@ -38,7 +33,31 @@ def tree_importance(
             f"An ensemble keeps no competing splits. Use {setting('by_time')} with gain or permutation."
         )
     (tree,) = model.forest.trees()
-    return Importance("sensitivity", importance.sensitivity_by_time(tree, model.rivals, rows, outcomes))
+    return Importance(
+        "sensitivity", importance.sensitivity_by_time(tree, model.rivals, rows, outcomes, model.weights)
+    )
+
+
+def _permutation(model: TreeLearner, by_time: bool, seed: int, jobs: int) -> Importance:
+    averager, predictors = model.averager, model.data.predictors
+    if model.is_single:
+        fitting = refitting(model, jobs)
+        if fitting is None:
+            raise FtreeError(
+                "A single tree's errors are measured by growing it again, and its cost came from a file. "
+                f"Fit with {setting('type')} bagging or randomforest, which have out-of-bag errors."
+            )
+        averager = fitting.trees_with_rows_left_out(jobs)
+    outcomes, measure = model.data.outcomes(), "rise in out-of-bag squared error"
+    rise = importance.permutation(averager, predictors.values, outcomes, _point_weights(model), seed, jobs)
+    if not len(rise.rows):
+        raise FtreeError(f"No training row was left out of any tree. Use {setting('method')} gain.")
+    if by_time:
+        return Importance(measure, rise.by_point)
+    weights = None if model.weights is None else model.weights[rise.rows]
+    # Over groups of rows, since more trees cannot make up for having few observations.
+    standard_error = Sampler.of(predictors).take(rise.rows).standard_error(rise.by_row, weights)
+    return Importance(measure, np.average(rise.by_row, 1, weights), standard_error)
 
 
 def _point_weights(model: TreeLearner) -> Floats:
@@ -47,6 +66,7 @@ def _point_weights(model: TreeLearner) -> Floats:
     for response in model.data.responses:
         weights = response.grid.quadrature() / response.grid.quadrature().sum()
         if len(model.data.responses) > 1:
-            weights /= weights @ column_means((response.values - column_means(response.values)) ** 2) or 1.0
+            squares = (response.values - column_means(response.values, model.weights)) ** 2
+            weights /= weights @ column_means(squares, model.weights) or 1.0
         parts.append(weights)
     return np.concatenate(parts)

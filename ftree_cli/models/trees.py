@@ -7,20 +7,18 @@ from typing import Literal, Self
 
 import numpy as np
 
-from ftree_cli.data import Dataset, Floats, Grid, Response, Schema
-from ftree_cli.errors import FtreeError, setting
+from ftree_cli.data import Dataset, Floats, Grid, Ints, Response, Schema
 from ftree_cli.trees.averaging import Averager
 from ftree_cli.trees.components import column_means, summarise
-from ftree_cli.trees.criteria import Criterion, build_cost, error_values
+from ftree_cli.trees.criteria import Criterion, error_values
 from ftree_cli.trees.dependence import partial_dependence
-from ftree_cli.trees.ensemble import Plan, grow_folds
-from ftree_cli.trees.nodes import Forest, Nodes
-from ftree_cli.trees.pruning import prune
+from ftree_cli.trees.nodes import LEAF, Forest, Nodes
+from ftree_cli.trees.weights import relative_weights, weights_within
 from ftree_cli.trees.workspace import Limits
 
 
 @dataclass(frozen=True)
-class Settings:
+class TreeSettings:
     """How the trees were grown, with every choice made."""
 
     cost: str
@@ -39,23 +37,27 @@ class Settings:
     pruned: bool = False  # `cp` was applied after growing
     from_file: bool = False  # the cost needs a function or a matrix that the model does not hold
 
-    def criterion(self) -> Criterion:
+    def criterion(self) -> Criterion | None:
         if self.from_file:
-            raise FtreeError(
-                "A single tree's errors are measured by growing it again, and its cost came from a file. "
-                f"Fit with {setting('type')} bagging or randomforest, which have out-of-bag errors."
-            )
+            return None
         return Criterion(self.cost, self.arg_step, self.components, self.distance or "euclidean")
+
+    def limits(self) -> Limits:
+        """Those of growth, before any pruning."""
+        return Limits(
+            self.mtry, self.min_split, self.min_bucket, self.max_depth, 0.0 if self.pruned else self.cp
+        )
 
 
 @dataclass(frozen=True)
 class TreeLearner:
     data: Dataset
-    settings: Settings
+    settings: TreeSettings
     forest: Forest
     sensitivity: Floats
     rivals: Nodes | None = None  # for a single tree: (nodes, predictors), each one's best split
 
+    kind = "trees"
     additive_scale = ""
 
     @cached_property
@@ -66,12 +68,46 @@ class TreeLearner:
     def is_single(self) -> bool:
         return self.settings.type == "single"
 
+    @property
+    def training(self) -> Dataset:
+        return self.data
+
+    @cached_property
+    def used_predictors(self) -> list[int]:
+        predictors = self.forest.nodes["predictor"]
+        return np.flatnonzero(np.bincount(predictors[predictors != LEAF])).tolist()
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        return relative_weights(self.data.predictors.weights)
+
     @cached_property
     def averager(self) -> Averager:
-        values, stretch = self.data.outcomes(), self.settings.stretch
-        if stretch != 1:
-            values = np.hstack([_stretched(response.values, stretch) for response in self.data.responses])
-        return Averager(self.forest, values, self.settings.shrink)
+        return Averager(self.forest, self._leaf_curves(slice(None)), self.settings.shrink, self.weights)
+
+    def averager_within(self, forest: Forest, training: Ints) -> Averager:
+        """For trees that were grown on these rows alone. No other row reaches its forecasts."""
+        rows = len(self.data.predictors.values)
+        weights = None if self.weights is None else weights_within(training, self.weights, rows)
+        fallback = None
+        if self._has_gaps:
+            shares = weights_within(training, self.weights, rows)
+            fallback = np.concatenate([_bridged_mean(part.values, shares) for part in self.data.responses])
+        values = self.averager.values if self.settings.stretch == 1 else self._leaf_curves(training)
+        return Averager(forest, values, self.settings.shrink, weights, fallback)
+
+    @cached_property
+    def _has_gaps(self) -> bool:
+        return any(response.has_gaps for response in self.data.responses)
+
+    def _leaf_curves(self, training: Ints | slice) -> Floats:
+        """What the leaves average."""
+        stretch, weights = self.settings.stretch, self.weights
+        if stretch == 1:
+            return self.data.outcomes()
+        return np.hstack(
+            [_stretched(part.values, stretch, training, weights) for part in self.data.responses]
+        )
 
     def predict(self, rows: Floats, jobs: int) -> Floats:
         return self.averager.predict(rows, jobs)
@@ -79,39 +115,26 @@ class TreeLearner:
     def partial_dependence(self, background: Floats, of: Sequence[int], points: Floats, jobs: int) -> Floats:
         return partial_dependence(self.averager, background, of, points, jobs)
 
-    def held_out(self, jobs: int, criterion: Criterion | None = None) -> Averager:
-        """Trees that each lack some training rows, to measure errors on.
-
-        A single tree lacks none, so it is grown again on folds. Only `fit` still has the `criterion` of a
-        cost that came from a file.
-        """
-        if not self.is_single:
-            return self.averager
-        settings = self.settings
-        cost = build_cost(criterion or settings.criterion(), self.data, jobs)
-        cp = 0.0 if settings.pruned else settings.cp
-        limits = Limits(settings.mtry, settings.min_split, settings.min_bucket, settings.max_depth, cp)
-        folds = grow_folds(Plan.of(cost, self.data, limits, settings.seed), jobs)
-        if settings.pruned:
-            folds = Forest.of([prune(tree, settings.cp)[0] for tree in folds.trees()])
-        return replace(self.averager, forest=folds)
-
-    def out_of_bag(self, jobs: int, criterion: Criterion | None = None) -> Floats:
-        """Predictions for the training rows from trees that never saw them."""
-        return self.held_out(jobs, criterion).predict_out_of_bag(self.data.predictors.values, jobs)
-
     def condensed(self) -> Self:
         """The same trees on a few numbers per row that keep most of the differences between rows."""
-        summary = summarise(error_values(self.data.responses))
+        summary = summarise(error_values(self.data.responses, self.weights), self.weights)
         response = Response("summary", Grid.labelled("label", [""] * summary.shape[1]), summary)
         return replace(self, data=replace(self.data, responses=(response,)))
 
 
-def _stretched(values: Floats, stretch: float) -> Floats:
+def _stretched(values: Floats, stretch: float, training: Ints | slice, weights: Floats | None) -> Floats:
     """Averaging pulls forecasts toward the mean curve; averaging these instead undoes that.
 
     Rates, counts and shares have bounds, so a response with no negative value keeps to its observed range.
     """
-    mean = column_means(values)
+    seen = values[training]
+    mean = column_means(seen, None if weights is None else weights[training])
     stretched = mean + stretch * (values - mean)
-    return stretched if (values < 0).any() else np.clip(stretched, np.nanmin(values), np.nanmax(values))
+    least, most = np.fmin.reduce(seen, axis=None), np.fmax.reduce(seen, axis=None)
+    return np.clip(stretched, least, most, out=stretched) if least >= 0 else stretched
+
+
+def _bridged_mean(values: Floats, weights: Floats) -> Floats:
+    """The mean curve of the rows with a weight, interpolated at the points that none of them reaches."""
+    mean, reached = column_means(values, weights), np.flatnonzero(~np.isnan(values[weights > 0]).all(axis=0))
+    return np.interp(np.arange(len(mean)), reached, mean[reached]) if len(reached) else mean

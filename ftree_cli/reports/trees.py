@@ -139,7 +139,9 @@ def neighbour_table(model: TreeLearner, predictors: Predictors, count: int, jobs
     training_ids = model.data.predictors.ids
     count = min(count, len(training_ids))
     for block in blocks(len(predictors.ids), 1_000_000 // count + 1):
-        neighbours, weights = heaviest_neighbours(model.forest, predictors.values[block], count, jobs)
+        neighbours, weights = heaviest_neighbours(
+            model.forest, predictors.values[block], count, jobs, model.weights
+        )
         rows, ranks = np.nonzero(weights)
         yield {
             "id": Coded(rows, predictors.ids[block]),

@@ -7,7 +7,7 @@ import numpy as np
 
 from ftree_cli.data import Dataset, Predictors, Response, Schema
 from ftree_cli.distances.names import METRICS
-from ftree_cli.models.trees import Settings, TreeLearner
+from ftree_cli.models.trees import TreeLearner, TreeSettings
 from ftree_cli.store.fields import Fields, numbers, pack, require, texts, unpack
 from ftree_cli.store.tree_nodes import Flattener, nest
 from ftree_cli.tables.limits import MAX_MAGNITUDE
@@ -46,8 +46,8 @@ def tree_model_from(document: Fields, schema: Schema, roots: Iterable[Fields]) -
     return TreeLearner(data, settings, Forest.of(trees), sensitivity, rivals[0])
 
 
-def _settings_from(fields: Fields) -> Settings:
-    settings = Settings(**fields)
+def _settings_from(fields: Fields) -> TreeSettings:
+    settings = TreeSettings(**fields)
     counts = (
         settings.mtry,
         settings.min_split,

@@ -23,23 +23,31 @@ MOST_ROUTED_AT_ONCE = 8_000_000
 ROUTED_TOGETHER = 256
 TREES_PER_TASK = 10  # fixed, so that sums over trees do not depend on the number of threads
 IN_BAG = -1
+NO_PLACES = np.empty(0, np.int64)
 
 
 class Strip(NamedTuple):
     """Some points of the training curves."""
 
-    addends: Floats  # (rows, points); with gaps, zeros there and then as many columns of "is observed"
-    overall: Floats  # the mean, for a tree that drew no curve observed at a point
+    # (rows, points). With gaps or weights: each value times its weight, and then as many columns of those
+    # weights, with zeros in the gaps.
+    addends: Floats
+    overall: Floats  # for a tree that drew no curve observed at a point
     shrink: float
 
     @classmethod
-    def of(cls, values: Floats, shrink: float) -> Self:
-        is_gap, width = np.isnan(values), values.shape[1]
-        if not is_gap.any():
+    def of(cls, averager: "Averager", points: slice) -> Self:
+        values, weights, shrink = averager.values[:, points], averager.weights, averager.shrink
+        is_gap = np.isnan(values)
+        if weights is None and not is_gap.any():
             addends = aligned_zeros(*values.shape)
             addends[:] = values
-            return cls(addends, np.zeros(width), shrink)
-        return cls(np.hstack([np.where(is_gap, 0.0, values), ~is_gap]), column_means(values), shrink)
+            return cls(addends, np.zeros(values.shape[1]), shrink)
+        addends = np.hstack([np.where(is_gap, 0.0, values), ~is_gap])
+        if weights is not None:
+            addends *= weights[:, None]
+        overall = column_means(values, weights) if averager.fallback is None else averager.fallback[points]
+        return cls(addends, overall, shrink)
 
     def scratch(self, nodes: int) -> tuple[Floats, Floats]:
         """Room for the sums and the values of `fill_values`."""
@@ -50,20 +58,25 @@ class Strip(NamedTuple):
 class Averager:
     """A forest with the values that its leaves average.
 
-    With `shrink`, the step from a parent of N draws to its child counts only N / (N + shrink), which is the
+    With `shrink`, the step from a parent of weight N to its child counts only N / (N + shrink), which is the
     hierarchical shrinkage of Agarwal and others (2022).
     """
 
     forest: Forest
     values: Floats
     shrink: float = 0.0
+    weights: Floats | None = None  # with a mean of 1, so that `shrink` counts rows
+    fallback: Floats | None = None  # where a tree has no observation; by default the mean of all rows
 
     def predict(self, rows: Floats, jobs: int) -> Floats:
         return self._average(rows, jobs)
 
-    def predict_out_of_bag(self, training_rows: Floats, jobs: int) -> Floats:
-        """Each training row's mean over the trees that did not draw it; NaN if all did."""
-        return self._average(training_rows, jobs, out_of_bag=True)
+    def predict_out_of_bag(self, training_rows: Floats, jobs: int, chosen: Ints | None = None) -> Floats:
+        """Each training row's mean, or each `chosen` one's, over the trees that did not draw it, or NaN."""
+        chosen = np.arange(len(training_rows)) if chosen is None else chosen
+        places = np.full(len(training_rows), -1)
+        places[chosen] = np.arange(len(chosen))
+        return self._average(training_rows[chosen], jobs, places)
 
     def predict_per_tree(self, rows: Floats, jobs: int) -> Floats:
         """(rows, trees, points)"""
@@ -81,7 +94,7 @@ class Averager:
             yield values[: len(tree.nodes)]
 
     def node_means(self, tree: Tree) -> tuple[Floats, Floats]:
-        """Each node's mean, and the draws behind it, at each point."""
+        """Each node's mean, and the weight behind it, at each point."""
         sums, values = self.whole_strip.scratch(len(tree.nodes))
         fill_values(tree, self.whole_strip, sums, values)
         means, counts = np.hsplit(sums, [values.shape[1]])
@@ -90,18 +103,18 @@ class Averager:
 
     @cached_property
     def whole_strip(self) -> Strip:
-        return Strip.of(self.values, self.shrink)
+        return Strip.of(self, slice(None))
 
-    def _average(self, rows: Floats, jobs: int, out_of_bag: bool = False, per_tree: bool = False) -> Floats:
+    def _average(self, rows: Floats, jobs: int, places: Ints = NO_PLACES, per_tree: bool = False) -> Floats:
         forest, width = self.forest, self.values.shape[1]
         totals = np.zeros((len(rows) * (forest.size if per_tree else 1), width))
         votes = np.zeros(len(rows))
         for trees in blocks(forest.size, max(1, MOST_ROUTED_AT_ONCE // max(len(rows), 1))):
-            leaves = find_leaves(forest, trees, rows, jobs, out_of_bag)
+            leaves = find_leaves(forest, trees, rows, jobs, places)
             votes += (leaves != IN_BAG).sum(axis=0)
 
             def add_strip(points: slice, first: int = trees.start, leaves: Ints = leaves) -> None:
-                strip = Strip.of(self.values[:, points], self.shrink)
+                strip = Strip.of(self, points)
                 added = aligned_zeros(len(totals), len(strip.overall))
                 _add_trees(forest, first, leaves, strip, *strip.scratch(forest.most_nodes), added)
                 totals[:, points] += added
@@ -112,25 +125,27 @@ class Averager:
         return totals
 
 
-def find_leaves(forest: Forest, trees: slice, rows: Floats, jobs: int, out_of_bag: bool = False) -> Ints:
-    """(trees, rows): the leaf that each row reaches, or IN_BAG when `out_of_bag` and the tree drew it."""
+def find_leaves(forest: Forest, trees: slice, rows: Floats, jobs: int, places: Ints = NO_PLACES) -> Ints:
+    """(trees, rows): the leaf that each row reaches.
+
+    `places` gives each training row's place in `rows`, or -1. Those that a tree drew then get IN_BAG.
+    """
     leaves = np.zeros((trees.stop - trees.start, len(rows)), np.int32)
 
     def route(batch: slice) -> None:
-        _route(
-            forest, trees.start + batch.start, rows, out_of_bag, leaves[batch], np.empty(ROUTED_TOGETHER, ROW)
-        )
+        _route(forest, trees.start + batch.start, rows, places, leaves[batch], np.empty(ROUTED_TOGETHER, ROW))
 
     run_all(route, blocks(len(leaves), max(1, 100_000 // max(len(rows), 1))), jobs)
     return leaves
 
 
 @kernel()
-def _route(forest: Forest, first: int, rows: Floats, out_of_bag: bool, leaves: Ints, moving: Ints) -> None:
+def _route(forest: Forest, first: int, rows: Floats, places: Ints, leaves: Ints, moving: Ints) -> None:
     for index in range(len(leaves)):
         tree, reached = tree_at(forest, first + index), leaves[index]
-        for k in range(len(tree.members) if out_of_bag else 0):
-            reached[tree.members[k]] = IN_BAG
+        for k in range(len(tree.members) if len(places) else 0):
+            if places[tree.members[k]] >= 0:
+                reached[places[tree.members[k]]] = IN_BAG
         for start in range(0, len(rows), ROUTED_TOGETHER):
             _descend(
                 tree, rows[start : start + ROUTED_TOGETHER], reached[start : start + ROUTED_TOGETHER], moving
@@ -183,9 +198,9 @@ def fill_values(tree: Tree, strip: Strip, sums: Floats, values: Floats) -> None:
         else:
             _add(total, sums[node["left"]])
             _add(total, sums[node["left"] + 1])
-    has_gaps = sums.shape[1] > width
+    has_counts = sums.shape[1] > width
     for t in range(width):
-        count = sums[0, width + t] if has_gaps else nodes[0]["stop"]
+        count = sums[0, width + t] if has_counts else nodes[0]["stop"]
         values[0, t] = sums[0, t] = sums[0, t] / count if count > 0 else strip.overall[t]
     for index in range(len(nodes)):
         node = nodes[index]
@@ -194,8 +209,8 @@ def fill_values(tree: Tree, strip: Strip, sums: Floats, values: Floats) -> None:
         above, mean_above = values[index], sums[index]
         for child in range(node["left"], node["left"] + 2):
             value, mean = values[child], sums[child]
-            if has_gaps:
-                _step_down_with_gaps(above, mean_above, value, mean, strip.shrink)
+            if has_counts:
+                _step_down_by_counts(above, mean_above, value, mean, strip.shrink)
                 continue
             step = 1 / (1 + strip.shrink / (node["stop"] - node["start"]))
             count = float(nodes[child]["stop"] - nodes[child]["start"])
@@ -205,13 +220,13 @@ def fill_values(tree: Tree, strip: Strip, sums: Floats, values: Floats) -> None:
 
 
 @subroutine(inline=True)
-def _step_down_with_gaps(
+def _step_down_by_counts(
     above: Floats, mean_above: Floats, value: Floats, mean: Floats, shrink: float
 ) -> None:
     """Where the child has no observation, its parent answers."""
     counts, counts_above = mean[len(value) :], mean_above[len(value) :]
     for t in range(len(value)):
-        step = 1 / (1 + shrink / max(counts_above[t], 1.0))
+        step = 1 / (1 + shrink / (counts_above[t] if counts_above[t] > 0 else 1.0))
         mean[t] = mean[t] / counts[t] if counts[t] > 0 else mean_above[t]
         value[t] = (above[t] - step * mean_above[t]) + step * mean[t]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ftree_cli import __version__
 from ftree_cli.errors import FtreeError, setting
-from ftree_cli.trees.ensemble import Executor, Grown, Plan, grow_bootstrapped
+from ftree_cli.trees.ensemble import Executor, Grown, GrowthSetup, grow_bootstrapped
 
 CONNECT_SECONDS = 10
 
@@ -32,10 +32,10 @@ def on_cluster(address: str) -> Iterator[Executor]:
             "Start them with `dask scheduler` and `dask worker`."
         ) from error
 
-    def execute(plan: Plan, batches: Sequence[range]) -> Iterator[list[Grown]]:
+    def execute(setup: GrowthSetup, batches: Sequence[range]) -> Iterator[list[Grown]]:
         try:
-            # As a task, unlike scattered data, the plan outlives any worker. Each fetches it once.
-            shared = client.submit(_unpack, distributed.protocol.pickle.dumps(plan), __version__, pure=False)
+            # As a task, unlike scattered data, the setup outlives any worker. Each fetches it once.
+            shared = client.submit(_unpack, distributed.protocol.pickle.dumps(setup), __version__, pure=False)
             futures = [client.submit(grow_bootstrapped, shared, batch, pure=False) for batch in batches]
             for future in futures:
                 yield future.result()
@@ -50,7 +50,7 @@ def on_cluster(address: str) -> Iterator[Executor]:
         yield execute
 
 
-def _unpack(pickled: bytes, version: str) -> Plan:
+def _unpack(pickled: bytes, version: str) -> GrowthSetup:
     if version != __version__:
         raise FtreeError(f"A worker has ftree {__version__}, not {version}. Install the same on all.")
     return pickle.loads(pickled)

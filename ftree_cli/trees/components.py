@@ -1,4 +1,4 @@
-"""A few numbers that stand for a whole curve."""
+"""A few numbers that stand for a whole curve. Rows of weight 0 are described, but have no say in how."""
 
 import numpy as np
 
@@ -7,22 +7,26 @@ from ftree_cli.data import Floats
 SUMMARY_WIDTH = 16
 
 
-def principal_scores(values: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+def principal_scores(
+    values: Floats, count: int, weights: Floats | None = None
+) -> tuple[Floats, Floats, Floats]:
     """Return scores (rows, k), orthonormal directions (k, points) and the mean, for k up to `count`."""
-    mean = values.mean(axis=0)
+    mean = values.mean(axis=0) if weights is None else weights @ values / weights.sum()
     centred = values - mean
-    unit = max(centred.max(), -centred.min()) or 1.0  # keeps the products finite
-    centred /= unit
-    is_tall = len(values) >= values.shape[1]
-    product = centred.T @ centred if is_tall else centred @ centred.T
+    sample = centred if weights is None else centred[weights > 0] * np.sqrt(weights[weights > 0, None])
+    unit = max(sample.max(), -sample.min()) or 1.0  # keeps the products finite
+    sample /= unit
+    is_tall = len(sample) >= values.shape[1]
+    product = sample.T @ sample if is_tall else sample @ sample.T
     vectors = np.linalg.eigh(product)[1][:, ::-1][:, :count]
-    directions = vectors if is_tall else np.linalg.qr(centred.T @ vectors)[0]
+    directions = vectors if is_tall else np.linalg.qr(sample.T @ vectors)[0]
     largest = directions[np.abs(directions).argmax(axis=0), np.arange(directions.shape[1])]
     directions = directions * np.sign(largest)
-    return centred @ directions * unit, np.ascontiguousarray(directions.T), mean
+    scores = centred @ directions
+    return scores * unit if sample is centred else scores, np.ascontiguousarray(directions.T), mean
 
 
-def summarise(values: Floats) -> Floats:
+def summarise(values: Floats, weights: Floats | None = None) -> Floats:
     """Shorten rows to SUMMARY_WIDTH numbers that keep most of the distances between them.
 
     Complete rows give principal scores. Rows with gaps give means over stretches of t, which can have gaps.
@@ -32,14 +36,26 @@ def summarise(values: Floats) -> Floats:
         return values
     is_known = ~np.isnan(values)
     if is_known.all():
-        return principal_scores(values, SUMMARY_WIDTH)[0]
+        return principal_scores(values, SUMMARY_WIDTH, weights)[0]
     edges = np.linspace(0, width, SUMMARY_WIDTH + 1).astype(int)
-    totals = np.add.reduceat(np.where(is_known, values - column_means(values), 0.0), edges[:-1], axis=1)
+    residuals = np.where(is_known, values - column_means(values, weights), 0.0)
+    totals = np.add.reduceat(residuals, edges[:-1], axis=1)
     with np.errstate(invalid="ignore"):
         return totals / np.add.reduceat(is_known, edges[:-1], axis=1, dtype=int) * np.sqrt(np.diff(edges))
 
 
-def column_means(values: Floats) -> Floats:
+def column_means(values: Floats, weights: Floats | None = None) -> Floats:
     """The mean of what is observed at each point, and 0 where nothing is."""
     is_known = ~np.isnan(values)
-    return values.sum(axis=0, where=is_known) / np.maximum(is_known.sum(axis=0), 1)
+    if weights is None:
+        return values.sum(axis=0, where=is_known) / np.maximum(is_known.sum(axis=0), 1)
+    if is_known.all():
+        return weights @ values / weights.sum()
+    observed = weights @ is_known
+    return weights @ np.where(is_known, values, 0.0) / np.where(observed > 0, observed, 1.0)
+
+
+def sum_of_squares(values: Floats, weights: Floats | None = None) -> float:
+    """Of the residuals from the mean curve."""
+    by_row = np.nansum((values - column_means(values, weights)) ** 2, axis=1)
+    return float(by_row.sum() if weights is None else weights @ by_row)

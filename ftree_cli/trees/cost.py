@@ -1,7 +1,7 @@
 """What the grower asks of a cost.
 
-Built-in costs are NamedTuples whose methods compile into the grower. `weights` gives, for every training
-row, how often it was drawn.
+Built-in costs are NamedTuples whose methods compile into the grower. `weights` gives each training row's
+weight in this tree: its own weight, times how often it was drawn.
 """
 
 from typing import Protocol, Self

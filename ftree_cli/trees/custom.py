@@ -50,7 +50,9 @@ class CustomCost:
 
     def _cost(self, rows: Ints, weights: Floats) -> float:
         rows = np.sort(rows)  # equal sets give equal bits, so that ties stay ties
-        draws = np.repeat(rows, weights[rows].astype(int))
+        draws = np.repeat(
+            rows, weights[rows].astype(int)
+        )  # `build_cost` refuses rows with weights of their own
         pairs = zip(self.scales, self.responses, strict=True)
         return sum(scale * _call(self.function, values[draws]) for scale, values in pairs)
 

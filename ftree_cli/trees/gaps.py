@@ -34,14 +34,14 @@ class GappyCost(NamedTuple):
             anchor[t], offset[t], observed[t] = np.nan, 0.0, 0.0
         for k in range(len(rows)):
             fetch_ahead(self.values, rows, k)
-            drawn, curve = weights[rows[k]], self.values[rows[k]]
+            row_weight, curve = weights[rows[k]], self.values[rows[k]]
             for t in range(len(curve)):
                 value = curve[t]
                 anchor[t] = first = value if anchor[t] != anchor[t] else anchor[t]
-                offset[t] += drawn * minus(value, first) if value == value else 0.0
-                observed[t] += drawn if value == value else 0.0
+                offset[t] += row_weight * minus(value, first) if value == value else 0.0
+                observed[t] += row_weight if value == value else 0.0
         for t in range(len(anchor)):
-            offset[t] /= max(observed[t], 1.0)
+            offset[t] /= observed[t] if observed[t] > 0 else 1.0
         cost = 0.0
         for k in range(len(rows)):
             curve, square = self.values[rows[k]], 0.0
@@ -79,12 +79,12 @@ class GappyCost(NamedTuple):
 
 
 @subroutine(math=VECTORISED, inline=True)
-def _add_residual(cost: GappyCost, row: int, drawn: float, total: Floats, count: Floats) -> None:
+def _add_residual(cost: GappyCost, row: int, row_weight: float, total: Floats, count: Floats) -> None:
     curve = cost.values[row]
     for t in range(len(curve)):
         residual = minus(minus(curve[t], cost.anchor[t]), cost.offset[t])
-        total[t] += drawn * residual if residual == residual else 0.0
-        count[t] += drawn if residual == residual else 0.0
+        total[t] += row_weight * residual if residual == residual else 0.0
+        count[t] += row_weight if residual == residual else 0.0
 
 
 @subroutine(math=VECTORISED, inline=True)

@@ -8,8 +8,10 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, kernel, subroutine
 from ftree_cli.threads import blocks, map_in_order
 from ftree_cli.trees.averaging import TREES_PER_TASK, Averager
+from ftree_cli.trees.components import column_means
 from ftree_cli.trees.nodes import LEAF, Forest, Nodes, Tree, goes_left, leaf_below
 from ftree_cli.trees.vectors import clear, minus
+from ftree_cli.trees.weights import or_ones
 
 
 def gain(forest: Forest, predictors: int) -> Floats:
@@ -21,16 +23,17 @@ def gain(forest: Forest, predictors: int) -> Floats:
     return totals / forest.size
 
 
-def sensitivity(tree: Tree, rivals: Nodes) -> Floats:
-    """The mean over the split nodes of each predictor's best gain per observation, chosen or not."""
+def sensitivity(tree: Tree, rivals: Nodes, weights: Floats | None) -> Floats:
+    """The mean over the split nodes of each predictor's best gain per unit of weight, chosen or not."""
     is_split = tree.nodes["predictor"] != LEAF
-    sizes = (tree.nodes["stop"] - tree.nodes["start"])[is_split, None]
+    before = np.r_[0.0, np.cumsum(or_ones(weights, len(tree.members))[tree.members])]
+    sizes = (before[tree.nodes["stop"]] - before[tree.nodes["start"]])[is_split, None]
     return (np.maximum(rivals["gain"][is_split], 0.0) / sizes).sum(axis=0) / max(len(sizes), 1)
 
 
-def gain_by_time(forest: Forest, rows: Floats, values: Floats, jobs: int) -> Floats:
+def gain_by_time(forest: Forest, rows: Floats, values: Floats, weights: Floats | None, jobs: int) -> Floats:
     """(predictors, points): the fall in squared error at each point, per tree."""
-    averager = Averager(forest, values)
+    averager = Averager(forest, values, weights=weights)
 
     def gains_of(tree: Tree) -> Floats:
         means, counts = averager.node_means(tree)
@@ -41,20 +44,24 @@ def gain_by_time(forest: Forest, rows: Floats, values: Floats, jobs: int) -> Flo
     return sum(map_in_order(gains_of, forest.trees(), jobs), np.zeros(1)) / forest.size
 
 
-def sensitivity_by_time(tree: Tree, rivals: Nodes, rows: Floats, values: Floats) -> Floats:
+def sensitivity_by_time(
+    tree: Tree, rivals: Nodes, rows: Floats, values: Floats, weights: Floats | None
+) -> Floats:
     """(predictors, points): sensitivity, with each gain measured in squared error at a point."""
     totals = np.zeros((rows.shape[1], values.shape[1]))
+    weights = or_ones(weights, len(rows))
     splits = np.flatnonzero(tree.nodes["predictor"] != LEAF)
     for index in splits.tolist():
         members = tree.members_of(index)
         usable = np.flatnonzero(rivals["gain"][index] > 0)
         is_left = np.empty((len(usable), len(members)))
         _take_sides(rivals[index, usable], tree.levels, rows[members], is_left)
-        is_known = ~np.isnan(values[members])
-        observed, left = is_known.sum(axis=0), is_left @ is_known
-        known = np.where(is_known, values[members], 0.0)
-        left_sums = is_left @ ((known - known.sum(axis=0) / np.maximum(observed, 1)) * is_known)
-        totals[usable] += left_sums**2 * observed / np.maximum(left * (observed - left), 1) / len(members)
+        observed = ~np.isnan(values[members]) * weights[members, None]
+        residuals = np.nan_to_num(values[members] - column_means(values[members], weights[members]))
+        whole, left = observed.sum(axis=0), is_left @ observed
+        both_sides = left * (whole - left)
+        gains = (is_left @ (residuals * observed)) ** 2 * whole / np.where(both_sides > 0, both_sides, np.inf)
+        totals[usable] += gains / weights[members].sum()
     return totals / max(len(splits), 1)
 
 
@@ -63,23 +70,15 @@ class PermutationRise:
     """The rise in a tree's squared out-of-bag error when a predictor is shuffled."""
 
     by_point: Floats  # (predictors, points)
-    by_row: Floats  # (predictors, rows left out at least once), weighted over the points
-
-    @property
-    def mean(self) -> Floats:
-        return self.by_row.mean(axis=1)
-
-    @property
-    def standard_error(self) -> Floats:
-        """Over rows, since more trees cannot make up for having few observations."""
-        unit = np.abs(self.by_row).max() or 1.0  # these are squares already
-        return unit * (self.by_row / unit).std(axis=1) / np.sqrt(max(self.by_row.shape[1] - 1, 1))
+    rows: Ints  # those left out at least once
+    by_row: Floats  # (predictors, those rows), weighted over the points
 
 
 def permutation(
     averager: Averager, rows: Floats, actual: Floats, point_weights: Floats, seed: int, jobs: int
 ) -> PermutationRise:
     trees, (count, width) = averager.forest.trees(), rows.shape
+    weights = or_ones(averager.weights, count)
 
     def shuffle_in(batch: slice) -> tuple[Floats, Floats, Floats]:
         by_point, by_row, votes = (
@@ -93,7 +92,7 @@ def permutation(
             left_out = np.flatnonzero(np.bincount(tree.members, minlength=count) == 0)
             donors = np.random.default_rng([seed, number]).permutation(left_out)
             votes[left_out] += 1
-            rises = (by_point, by_row, point_weights)
+            rises = (by_point, by_row, point_weights, weights)
             _add_rises(tree, values, rows, actual, left_out, donors, rises, path, usual, np.empty(width))
         return by_point, by_row, votes
 
@@ -101,8 +100,9 @@ def permutation(
     for parts in map_in_order(shuffle_in, blocks(len(trees), TREES_PER_TASK), jobs):
         for total, part in zip((by_point, by_row, votes), parts, strict=True):
             total += part
-    by_point /= np.maximum(votes @ ~np.isnan(actual), 1)
-    return PermutationRise(by_point, (by_row[votes > 0] / votes[votes > 0, None]).T)
+    observed = (votes * weights) @ ~np.isnan(actual)
+    by_point /= np.where(observed > 0, observed, 1.0)
+    return PermutationRise(by_point, np.flatnonzero(votes), (by_row[votes > 0] / votes[votes > 0, None]).T)
 
 
 @kernel(math=VECTORISED)
@@ -113,7 +113,7 @@ def _add_rises(
     actual: Floats,
     left_out: Ints,
     donors: Ints,
-    rises: tuple[Floats, Floats, Floats],
+    rises: tuple[Floats, Floats, Floats, Floats],
     turns: Ints,
     usual: Floats,
     altered: Floats,
@@ -122,10 +122,10 @@ def _add_rises(
 
     Only a predictor that turns the row off its path matters, and only from the first node where it does.
     """
-    by_point, by_row, point_weights = rises
+    by_point, by_row, point_weights, weights = rises
     for k in range(len(left_out)):
         row, donor, curve = rows[left_out[k]], rows[donors[k]], actual[left_out[k]]
-        leaf = _trace_turns(tree, row, donor, turns)
+        leaf, weight = _trace_turns(tree, row, donor, turns), weights[left_out[k]]
         for t in range(len(curve)):
             usual[t] = minus(curve[t], values[leaf, t]) ** 2
         for predictor in range(len(row)):
@@ -140,7 +140,7 @@ def _add_rises(
             for t in range(len(curve)):
                 rise = minus(minus(curve[t], other[t]) ** 2, usual[t])
                 rise = rise if rise == rise else 0.0
-                points[t] += rise
+                points[t] += weight * rise
                 total += point_weights[t] * rise
             by_row[left_out[k], predictor] += total
 
@@ -167,7 +167,7 @@ def _add_point_gains(tree: Tree, means: Floats, counts: Floats, totals: Floats) 
         if node["predictor"] != LEAF:
             left, total = node["left"], totals[node["predictor"]]
             for t in range(len(total)):
-                balance = counts[left, t] * counts[left + 1, t] / max(counts[index, t], 1.0)
+                balance = counts[left, t] * counts[left + 1, t] / (counts[index, t] or 1.0)
                 total[t] += balance * (means[left, t] - means[left + 1, t]) ** 2
 
 

@@ -102,10 +102,10 @@ def _medoid_gains(cost: PairCost, order: Ints, weights: Floats, gains: Floats) -
     clear(side)
     for k in range(len(gains)):
         member, distances = _member(cost, 0, order[k], size)
-        side[member] = drawn = weights[order[k]]
+        side[member] = row_weight = weights[order[k]]
         left = right = FAR
         for j in range(size):
-            to_left = sums[j] = sums[j] + drawn * distances[j]
+            to_left = sums[j] = sums[j] + row_weight * distances[j]
             as_left, as_right = to_bits(to_left), to_bits(abs(totals[j] - to_left))
             left = min(left, as_left if side[j] > 0 else FAR)
             right = min(right, FAR if side[j] > 0 else as_right)

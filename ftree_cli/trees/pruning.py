@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ftree_cli.data import Bools, Floats, Ints
+from ftree_cli.sampling import Sampler
 from ftree_cli.trees.averaging import IN_BAG, Averager, find_leaves
-from ftree_cli.trees.components import column_means
+from ftree_cli.trees.components import sum_of_squares
 from ftree_cli.trees.nodes import LEAF, Forest, Tree
 
 MOST_CANDIDATES = 30
@@ -27,7 +28,9 @@ class PruningTable:
         return int(np.argmin(self.error))
 
 
-def cross_validate(tree: Tree, folds: Forest, rows: Floats, targets: Floats) -> PruningTable:
+def cross_validate(
+    tree: Tree, folds: Forest, rows: Floats, targets: Floats, sampler: Sampler, weights: Floats | None
+) -> PruningTable:
     """Score the prunings of `tree` on held-out rows. Every cost is scored on the same `targets`."""
     collapses = collapse_points(tree)
     steps = np.unique(collapses[collapses > 0])[::-1]
@@ -35,9 +38,9 @@ def cross_validate(tree: Tree, folds: Forest, rows: Floats, targets: Floats) -> 
     cps = np.sqrt(np.r_[4 * steps[:1], steps] * np.r_[steps, 0.0]) if len(steps) else np.zeros(1)
     cps = cps[np.unique(np.geomspace(1, len(cps), MOST_CANDIDATES).round().astype(int) - 1)]
     errors = np.zeros((len(cps), len(rows)))
-    averager = Averager(folds, targets)
+    averager = Averager(folds, targets, weights=weights)
     for index, fold in enumerate(folds.trees()):
-        reached = find_leaves(folds, slice(index, index + 1), rows, 1, out_of_bag=True)[0]
+        reached = find_leaves(folds, slice(index, index + 1), rows, 1, np.arange(len(rows)))[0]
         held_out = np.flatnonzero(reached != IN_BAG)
         nodes, actual = reached[held_out], targets[held_out]
         values, parents, fold_collapses = averager.node_values(fold), _parents(fold), collapse_points(fold)
@@ -45,9 +48,9 @@ def cross_validate(tree: Tree, folds: Forest, rows: Floats, targets: Floats) -> 
             while (climbs := (nodes > 0) & (fold_collapses[parents[nodes]] <= cps[candidate])).any():
                 nodes = np.where(climbs, parents[nodes], nodes)
             errors[candidate, held_out] = np.nansum((actual - values[nodes]) ** 2, axis=1)
-    errors /= np.nansum((targets - column_means(targets)) ** 2) / len(rows) or 1.0
+    errors /= sum_of_squares(targets, weights) / len(rows) or 1.0
     leaves = np.array([1 + (collapses > cp).sum() for cp in cps])
-    return PruningTable(cps, leaves, errors.mean(axis=1), errors.std(axis=1) / np.sqrt(len(rows)))
+    return PruningTable(cps, leaves, np.average(errors, 1, weights), sampler.standard_error(errors, weights))
 
 
 def prune(tree: Tree, cp: float) -> tuple[Tree, Bools]:

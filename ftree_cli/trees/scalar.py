@@ -26,10 +26,10 @@ class ScalarCost(NamedTuple):
         anchor = self.values[rows[0]]
         total = weight = squares = 0.0
         for k in range(len(rows)):
-            drawn, difference = weights[rows[k]], minus(self.values[rows[k]], anchor)
-            total = plus(total, drawn * difference)
-            squares = plus(squares, drawn * difference * difference)
-            weight = plus(weight, drawn)
+            row_weight, difference = weights[rows[k]], minus(self.values[rows[k]], anchor)
+            total = plus(total, row_weight * difference)
+            squares = plus(squares, row_weight * difference * difference)
+            weight = plus(weight, row_weight)
         self.node[0], self.node[1], self.node[2] = anchor, total / weight, weight
         return max(squares - total * (total / weight), 0.0)
 

@@ -1,8 +1,8 @@
 """A first look at a node's squared-error gains in float32, with a bound on what rounding can have done.
 
-Each step of a scan rounds the row, the mean, their difference, its product with the weight, and the running
-sum S, each by at most one rounding unit of its length. If S is off by e at most, |S|^2 is off by
-2 |S| e + e^2, and by a unit per term for its own summation.
+Each step of a scan rounds the row, the mean, their difference, the weight, its product with that, and the
+running sum S, each by at most one rounding unit of its length. If S is off by e at most, |S|^2 is off by
+2 |S| e + e^2, and by a unit per term for its own summation. A gain is |S|^2 times W / (W_left W_right).
 
 Rows are taken four at a time, so that the sums are loaded and stored a quarter as often.
 """
@@ -20,6 +20,8 @@ ROUNDING = 2.0**-24
 # Values are scaled to below 2^20, where squared sums cannot overflow. Counting every row as at least this
 # long covers what underflows.
 SHORTEST = 2.0**-36
+# The squares of sums shorter than this can underflow, as they may in a node of very light rows.
+SHORTEST_SUM = 2.0**-60
 # In longer scans a float32 sum drifts too far to tell neighbouring thresholds apart.
 LONGEST_FLOAT32_SUM = 2500
 
@@ -91,10 +93,11 @@ def screened_gains(screen: Screen, order: Ints, weights: Floats, gains: Floats) 
         gain = gains[k] * factor
         best, steepest = max(best, to_bits(gain)), max(steepest, to_bits(gain * factor))
         gains[k] = gain * unscale
-    # A step rounds lengths of at most 4 rows and 9 means, the mean's own rounding included. No factor tops 2.
-    drift = 13 * ROUNDING * screen.node[1] + 1.1 * unit * np.sqrt(len(gains) * all_squares)
+    # A step rounds the lengths of at most 5 rows and 11 means, the mean's own rounding included.
+    drift = 16 * ROUNDING * screen.node[1] + 1.1 * unit * np.sqrt(len(gains) * all_squares) + SHORTEST_SUM
+    lightest = min(lefts[0], weight - lefts[len(gains) - 1])  # no factor exceeds 2 over this
     summation = (len(screen.mean) + 2) * unit * from_bits(best)
-    return (2 * drift * (np.sqrt(from_bits(steepest)) + drift) + summation) * unscale
+    return (2 * drift * (np.sqrt(from_bits(steepest)) + drift / lightest) + summation) * unscale
 
 
 @subroutine(math=VECTORISED)
@@ -105,8 +108,8 @@ def _squared_sums(screen: Screen, order: Ints, weights: Floats, running: Any, sq
     zero, left, lefts = running[0], 0.0, screen.lefts
     for k in range(0, len(squares), 4):
         (wa, a), (wb, b), (wc, c), (wd, d) = _four_rows(screen.rounded, order, weights, k)
-        for step, drawn in enumerate((wa, wb, wc, wd)):
-            left = lefts[k + step] = left + drawn
+        for step in range(k, k + 4):
+            left = lefts[step] = left + weights[order[min(step, last)]]
         after_a = after_b = after_c = after_d = zero
         for t in range(len(mean)):
             total = _plus(running[t], wa, a[t], mean[t])

@@ -9,7 +9,7 @@ import numpy as np
 from ftree_cli.data import Floats
 from ftree_cli.trees.averaging import Averager
 from ftree_cli.trees.components import column_means
-from ftree_cli.trees.ensemble import Plan, grow_ensemble, on_threads
+from ftree_cli.trees.ensemble import GrowthSetup, grow_ensemble, on_threads
 from ftree_cli.trees.nodes import Forest
 from ftree_cli.trees.workspace import Limits
 
@@ -23,34 +23,34 @@ INDIFFERENCE = 0.004
 DOUBT = 1.5
 
 
-class Choice(NamedTuple):
+class Hyperparameters(NamedTuple):
     limits: Limits
     shrink: float = 0.0
     stretch: float = 1.0
 
 
 def tune(
-    plan: Plan, rows: Floats, targets: Floats, trees: int, *, mtry: bool, leaves: bool, jobs: int
-) -> Choice:
+    setup: GrowthSetup, rows: Floats, targets: Floats, trees: int, *, mtry: bool, leaves: bool, jobs: int
+) -> Hyperparameters:
     """Choose `mtry`, or what concerns the `leaves`, or both, for a forest of `trees` to predict `targets`."""
     # Few rows need more trees for a steady error, and can afford them.
-    pilot_trees = int(np.clip(trees * 80 / plan.rows, max(12, trees // 32), max(12, trees // 4)))
-    centred = targets - column_means(targets)
+    pilot_trees = int(np.clip(trees * 80 / setup.rows, max(12, trees // 32), max(12, trees // 4)))
+    centred = targets - column_means(targets, setup.weights)
     centred /= np.nanmax(np.abs(centred)) or 1.0
-    pilots = _Pilots(replace(plan, seed=plan.seed + 1), rows, centred, pilot_trees, jobs)
-    width, choice = len(plan.predictors.columns), Choice(plan.limits)
+    pilots = _Pilots(replace(setup, seed=setup.seed + 1), rows, centred, pilot_trees, jobs)
+    width, choice = len(setup.predictors.columns), Hyperparameters(setup.limits)
 
-    def with_leaves(size: int) -> Choice:
-        return Choice(choice.limits._replace(min_bucket=size, min_split=2 * size))
+    def with_leaves(size: int) -> Hyperparameters:
+        return Hyperparameters(choice.limits._replace(min_bucket=size, min_split=2 * size))
 
     if leaves:
-        choice = with_leaves(LEAF_SIZES[(plan.rows >= 2000) + (plan.rows >= 20_000)])
+        choice = with_leaves(LEAF_SIZES[(setup.rows >= 2000) + (setup.rows >= 20_000)])
     if mtry:
         counts = sorted({max(round(width * share), min(2, width)) for share in MTRY_SHARES})
-        candidates = [Choice(choice.limits._replace(mtry=count)) for count in counts]
+        candidates = [Hyperparameters(choice.limits._replace(mtry=count)) for count in counts]
         choice = pilots.choose(candidates, candidates[counts.index(max(round(width / 3), min(2, width)))])
     if leaves:
-        sizes = [size for size in reversed(LEAF_SIZES) if size <= max(plan.rows // 10, 1)]
+        sizes = [size for size in reversed(LEAF_SIZES) if size <= max(setup.rows // 10, 1)]
         choice = pilots.choose([with_leaves(size) for size in sizes], choice)
         choice = pilots.choose([choice._replace(shrink=shrink) for shrink in SHRINKS], choice)
         choice = choice._replace(stretch=pilots.errors(choice)[1])
@@ -59,24 +59,24 @@ def tune(
 
 @dataclass
 class _Pilots:
-    plan: Plan
+    setup: GrowthSetup
     rows: Floats
     targets: Floats  # centred
     trees: int
     jobs: int
     _halves: dict[Limits, list[Forest]] = field(default_factory=dict)
-    _errors: dict[Choice, tuple[Floats, float]] = field(default_factory=dict)
+    _errors: dict[Hyperparameters, tuple[Floats, float]] = field(default_factory=dict)
 
-    def choose(self, candidates: Sequence[Choice], current: Choice) -> Choice:
+    def choose(self, candidates: Sequence[Hyperparameters], current: Hyperparameters) -> Hyperparameters:
         """Candidates run from cheap to dear. Dearer ones than `current` are tried only while they pay."""
         base, rises = self.errors(current)[0], {}
         for place, candidate in enumerate(candidates):
-            rises[candidate] = _doubted_rise(self.errors(candidate)[0], base)
+            rises[candidate] = self._doubted_rise(self.errors(candidate)[0], base)
             if place > candidates.index(current) and rises[candidate] > min(rises.values()):
                 break
         return next(choice for choice, rise in rises.items() if rise <= min(rises.values()) + INDIFFERENCE)
 
-    def errors(self, choice: Choice) -> tuple[Floats, float]:
+    def errors(self, choice: Hyperparameters) -> tuple[Floats, float]:
         """Each row's error under a large forest, and the stretch that goes with it.
 
         A few trees are noisy, the more so with a small mtry. The product of two independent halves'
@@ -84,32 +84,38 @@ class _Pilots:
         """
         if choice not in self._errors:
             first, second = (
-                Averager(half, self.targets, choice.shrink).predict_out_of_bag(self.rows, self.jobs)
+                Averager(half, self.targets, choice.shrink, self.setup.weights).predict_out_of_bag(
+                    self.rows, self.jobs
+                )
                 for half in self._grow(choice.limits)
             )
             is_known = ~np.isnan(self.targets + first + second)
             actual, first, second = (np.where(is_known, part, 0.0) for part in (self.targets, first, second))
-            agreement = np.vdot(first, second)
-            best = np.vdot(actual, first + second) / (2 * agreement) if agreement > 0 else 1.0
+            agreement = self._mean((first * second).sum(axis=1))
+            best = (
+                self._mean((actual * (first + second)).sum(axis=1)) / (2 * agreement)
+                if agreement > 0
+                else 1.0
+            )
             stretch = round(float(np.clip(best, *STRETCH_RANGE)), 2)
             plain, stretched = (
                 ((actual - s * first) * (actual - s * second)).sum(axis=1) for s in (1, stretch)
             )
-            pays = stretched.sum() < (1 - 3 * INDIFFERENCE) * plain.sum()
+            pays = self._mean(stretched) < (1 - 3 * INDIFFERENCE) * self._mean(plain)
             self._errors[choice] = (stretched, stretch) if pays else (plain, 1.0)
         return self._errors[choice]
 
     def _grow(self, limits: Limits) -> list[Forest]:
         if limits not in self._halves:
-            grown = grow_ensemble(replace(self.plan, limits=limits), self.trees, on_threads(self.jobs))
+            grown = grow_ensemble(replace(self.setup, limits=limits), self.trees, on_threads(self.jobs))
             trees = [result.tree for result in grown]
             self._halves[limits] = [Forest.of(trees[::2]), Forest.of(trees[1::2])]
         return self._halves[limits]
 
+    def _doubted_rise(self, errors: Floats, base: Floats) -> float:
+        """How much higher `errors` may well be than `base`, as a share of it."""
+        doubt = DOUBT * float(self.setup.sampler.standard_error(errors - base, self.setup.weights))
+        return (self._mean(errors - base) + doubt) / (self._mean(np.abs(base)) or 1.0)
 
-def _doubted_rise(errors: Floats, base: Floats) -> float:
-    """How much higher `errors` may well be than `base`, as a share of it."""
-    rises = errors - base
-    return float(rises.mean() + DOUBT * rises.std() / np.sqrt(len(rises))) / (
-        float(np.abs(base).mean()) or 1.0
-    )
+    def _mean(self, by_row: Floats) -> float:
+        return float(np.average(by_row, weights=self.setup.weights))

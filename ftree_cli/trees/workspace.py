@@ -7,25 +7,24 @@ import numpy as np
 from ftree_cli.data import Floats, Ints
 from ftree_cli.trees.nodes import NODE, ROW, Nodes
 from ftree_cli.trees.ranking import Profiles
-from ftree_cli.trees.splits import (
-    SplitScratch,
-)
+from ftree_cli.trees.splits import SplitScratch
 
 RANDOM_MODULUS = 2**31 - 1
 
 
 class SortedPredictors(NamedTuple):
     columns: Floats  # (predictors, rows)
-    order: Ints  # (predictors + 1, rows): rows by each predictor, missing last; then rows by number
+    order: Ints  # (predictors + 1, rows): rows by each predictor, missing last; then heaviest first
     level_counts: Ints  # 0 for a predictor that splits on a threshold
 
     @classmethod
-    def of(cls, values: Floats, level_counts: Ints) -> Self:
+    def of(cls, values: Floats, level_counts: Ints, weights: Floats | None = None) -> Self:
+        """Costs measure from a node's first row. From its heaviest, their sums cancel least."""
         columns = np.ascontiguousarray(values.T)
         order = np.empty((len(columns) + 1, len(values)), ROW)
         for index, column in enumerate(columns):
             order[index] = np.argsort(column)
-        order[-1] = np.arange(len(values))
+        order[-1] = np.arange(len(values)) if weights is None else np.argsort(-weights, kind="stable")
         return cls(columns, order, level_counts)
 
 
@@ -47,7 +46,9 @@ class Workspace(NamedTuple):
     nodes: Nodes  # `start` and `stop` point into `order[-1]`
     levels: Ints
     rivals: Nodes  # (nodes, predictors): each predictor's best split, when asked for
-    sensitivity: Floats  # (2, predictors): the sum of best gain per draw, and the nodes that were tried
+    sensitivity: (
+        Floats  # (2, predictors): the sum of best gain per unit of weight, and the nodes that were tried
+    )
     order: Ints
     is_left: Ints
     spare: Ints

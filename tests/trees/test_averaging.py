@@ -21,7 +21,7 @@ def test_means_per_tree_in_all_and_out_of_bag(gaps, shrink, monkeypatch):
     is_out = np.array([[row not in tree.members for tree in trees] for row in range(len(rows))])
     with np.errstate(invalid="ignore"):
         expected = (each * is_out[..., None]).sum(axis=1) / is_out.sum(axis=1)[:, None]
-    np.testing.assert_allclose(model.out_of_bag(2), expected, atol=1e-12)
+    np.testing.assert_allclose(model.averager.predict_out_of_bag(rows, 2), expected, atol=1e-12)
 
 
 def test_stretched_forecasts_of_a_positive_response_stay_within_its_range():

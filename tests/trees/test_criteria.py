@@ -18,12 +18,12 @@ def test_a_singular_covariance_is_shrunk_as_ledoit_and_wolf_do():
     y = rng.normal(size=(20, 1)) + rng.normal(size=(20, 50)) * rng.uniform(0.1, 9, 50)
     standard = y / y.std(axis=0)
     inverse = np.linalg.inv(ledoit_wolf(standard)[0] * 20 / 19)
-    np.testing.assert_allclose(pdist(whiten(y, "y")), pdist(standard, "mahalanobis", VI=inverse), rtol=1e-7)
+    np.testing.assert_allclose(pdist(whiten(y)[0]), pdist(standard, "mahalanobis", VI=inverse), rtol=1e-7)
 
 
 def test_an_indefinite_sigma_inv_loses_its_negative_part():
     y = np.random.default_rng(0).normal(size=(6, 2))
-    np.testing.assert_allclose(pdist(whiten_by(y, np.diag([4.0, -1.0]))), 2 * pdist(y[:, :1]))
+    np.testing.assert_allclose(pdist(whiten_by(y, np.diag([4.0, -1.0]))[0]), 2 * pdist(y[:, :1]))
 
 
 @pytest.mark.parametrize("shape", [(40, 9), (9, 40)])

@@ -7,7 +7,7 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 from ftree_cli.trees.criteria import Criterion, squared_cost
-from ftree_cli.trees.ensemble import Plan, grow_bootstrapped, grow_single
+from ftree_cli.trees.ensemble import GrowthSetup, grow_bootstrapped, grow_single
 from ftree_cli.trees.nodes import LEAF
 from ftree_cli.trees.workspace import Limits
 from tests.reference import best_gains, cost_function, dataset, fit, mixed_data, turns_left
@@ -107,9 +107,9 @@ def test_screening_in_float32_changes_no_tree(kind, rows, points, min_bucket):
     y = data.outcomes()
     if kind == "near ties":  # float32 sees ties where float64 sees a winner
         y = np.round(y[:, :1] / 4) + 1e-9 * y
-    plan = Plan.of(squared_cost(y), data, Limits(2, 2 * min_bucket, min_bucket, 100), seed=0)
+    setup = GrowthSetup.of(squared_cost(y), data, Limits(2, 2 * min_bucket, min_bucket, 100), seed=0)
     for exact, screened in zip(
-        grow_bootstrapped(plan, range(4)), grow_bootstrapped(plan.screened(), range(4)), strict=True
+        grow_bootstrapped(setup, range(4)), grow_bootstrapped(setup.screened(), range(4)), strict=True
     ):
         for field in ("predictor", "threshold", "missing_left", "stop"):
             np.testing.assert_array_equal(screened.tree.nodes[field], exact.tree.nodes[field])
@@ -121,8 +121,8 @@ def test_screening_in_float32_changes_no_tree(kind, rows, points, min_bucket):
 def test_best_first_growth_agrees_with_scikit_learn(leaves):
     rng = np.random.default_rng(leaves)
     x, y = rng.integers(0, 500, (200, 3)).astype(float), rng.normal(size=(200, 2))
-    plan = Plan.of(squared_cost(y), dataset(x, y), Limits(3, 10, 5, 100, max_leaves=leaves), seed=0)
-    tree = grow_single(plan).tree
+    setup = GrowthSetup.of(squared_cost(y), dataset(x, y), Limits(3, 10, 5, 100, max_leaves=leaves), seed=0)
+    tree = grow_single(setup).tree
     peer = DecisionTreeRegressor(max_leaf_nodes=leaves, min_samples_leaf=5).fit(x, y).apply(x)
     ours = {frozenset(tree.members_of(leaf)) for leaf in np.flatnonzero(tree.nodes["predictor"] == LEAF)}
     assert ours == {frozenset(np.flatnonzero(peer == leaf)) for leaf in set(peer)}
