@@ -142,17 +142,17 @@ def rules(
     trees = _trees_of(from_model, data.predictors) if from_model else None
     with progress("Fitting rules", STAGES) as advance:
         fitting = fit_rules(data, settings, None if family == "auto" else family, trees, run.threads, advance)
-    log_summary(fitting, len(data.predictors.ids))
+    log_summary(fitting)
     if output:
-        save_model(fitting.model, output)
+        save_model(fitting.learner, output)
     if effect_curves:
-        write_table(effect_curves_table(fitting.model), effect_curves)
+        write_table(effect_curves_table(fitting.learner), effect_curves)
     if plot:
-        plot_terms(fitting.model, plot)
+        plot_terms(fitting.learner, plot)
     if table:
-        write_table(terms_table(fitting.model), table, format)
+        write_table(terms_table(fitting.learner), table, format)
     else:
-        log_table(terms_table(fitting.model))
+        log_table(terms_table(fitting.learner))
 
 
 def _trees_of(path: str, predictors: "Predictors") -> "Forest":

@@ -49,6 +49,15 @@ def check_settings(data: Dataset, family: Family, settings: RuleSettings) -> Non
         raise FtreeError(
             f"Rules are validated on {FOLDS} folds, which takes {FOLDS} rows. The data has {rows}."
         )
+    groups, column = data.predictors.groups, data.predictors.roles.group
+    if groups is not None and (groups == groups[0]).all():
+        cause = f"{column} is the same in every row" if column else "Every row has the same predictors"
+        fix = (
+            f"Give {setting('group')} a column that varies, or leave it out"
+            if column
+            else "Add one that varies"
+        )
+        raise FtreeError(f"{cause}, so there is one group, and none to validate rules on. {fix}.")
     if settings.select == "skope" and family != "binomial":
         raise UsageError(
             f"{setting('select')} skope needs a target with two classes, and this one is {family}."

@@ -6,19 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from ftree_cli.data import Dataset, Schema
+from ftree_cli.data import Dataset, Floats, Predictor, Schema
+from ftree_cli.models.learner import HeldOut
 from ftree_cli.models.rule_families import check_settings, with_family
 from ftree_cli.models.rules import RuleLearner, expected_values
 from ftree_cli.rules.design import Fit
+from ftree_cli.rules.folds import FoldSolver, Hyperparameters
 from ftree_cli.rules.lasso import FINE
-from ftree_cli.rules.pool import Pool
-from ftree_cli.rules.selection import BUDGETS, Trial, Validation, choose
+from ftree_cli.rules.pool import Pool, at_most
+from ftree_cli.rules.row_weights import normalised
+from ftree_cli.rules.selection import BUDGETS, Trial, Validation
 from ftree_cli.rules.settings import MOST_TERMS, Family, RuleSettings
 from ftree_cli.rules.targets import Targets, encode
-from ftree_cli.rules.task import Task
+from ftree_cli.rules.training import TrainingSet
+from ftree_cli.sampling import Fold
+from ftree_cli.threads import map_in_order
 from ftree_cli.trees.nodes import Forest
 
 STAGES = 3  # candidates, the lasso, the other selectors
+MOST_REFITTED_ROWS = 40_000
 
 
 @dataclass(frozen=True)
@@ -32,12 +38,33 @@ class Validated:
 
 @dataclass(frozen=True)
 class RuleFitting:
-    model: RuleLearner
+    learner: RuleLearner
+    data: Dataset
     chosen: Validated
-    by_budget: list[Validated]  # what other values of --max-terms would give
+    by_budget: list[Validated]  # what other limits on the terms would give
     candidates: int
-    folds: int
-    held_out: int
+    cross_validated: HeldOut
+    training: TrainingSet
+    targets: Targets
+    parameters: Hyperparameters
+
+    def held_out(self, jobs: int) -> HeldOut:
+        return self.cross_validated
+
+    def predict_folds(self, folds: Sequence[Fold], jobs: int) -> list[Floats]:
+        """Rules and linear terms are made anew in each fold. The selector and its penalty are kept."""
+
+        def predict(number: int) -> Floats:
+            rng, fold = np.random.default_rng([self.training.settings.seed, number]), folds[number]
+            training = self.training.take(
+                at_most(MOST_REFITTED_ROWS, fold.training, self.training.sampler, rng)
+            )
+            solver = FoldSolver(training, None, rng)
+            fit, family = solver.reach(self.parameters), self.learner.family
+            learner = _in_user_units(fit, solver.pool, training, self.targets, self.data.schema, family, {})
+            return learner.predict(self.data.predictors.values[fold.held_out], 1)
+
+        return list(map_in_order(predict, range(len(folds)), jobs))
 
 
 def fit_rules(
@@ -51,30 +78,51 @@ def fit_rules(
     """`advance` hears of each of the STAGES as it ends."""
     data, family = with_family(data, family)
     check_settings(data, family, settings)
-    targets = encode(data.responses, family, keep_points=bool(settings.monotone))
-    task = Task(data.predictors, targets.loss, settings, given_trees)
-    validation = Validation(task, jobs)
+    targets = encode(data.responses, family, bool(settings.monotone), normalised(data.predictors.weights))
+    training = TrainingSet(data.predictors, targets.loss, settings, given_trees)
+    validation = Validation(training, jobs)
     advance(1)
     trials = validation.trials(advance)
-    chosen = choose(trials, settings.max_terms or MOST_TERMS)
-    fit = validation.final.refined(chosen.recipe, FINE)
-    selector = "skope" if settings.select == "skope" else chosen.recipe.selector
+    chosen = validation.choose(trials, settings.max_terms or MOST_TERMS)
+    fit = validation.final.refined(chosen.parameters, FINE)
+    selector = "skope" if settings.select == "skope" else chosen.parameters.selector
     recorded = asdict(settings) | {"selected_by": selector, "from_model": given_trees is not None}
-    model = _in_user_units(fit, validation.final.pool, task, targets, data.schema, family, recorded)
+    learner = _in_user_units(fit, validation.final.pool, training, targets, data.schema, family, recorded)
 
     def validated(trial: Trial) -> Validated:
         size = fit.size if trial is chosen else trial.size
-        name = "skope" if settings.select == "skope" else trial.recipe.selector
+        name = "skope" if settings.select == "skope" else trial.parameters.selector
         return Validated(size, name, _scores(trial, validation, targets, data, family))
 
-    by_budget = [validated(trial) for trial in _worthwhile(trials, chosen)]
-    candidates, folds = len(validation.final.pool.design) - 1, len(validation.folds)
-    return RuleFitting(model, validated(chosen), by_budget, candidates, folds, len(validation.held_out))
+    order = np.argsort(validation.held_out)
+    scores = validation.held_scores(chosen).T[order] @ targets.basis + targets.offset
+    return RuleFitting(
+        learner=_without_unused_levels(learner),
+        data=data,
+        chosen=validated(chosen),
+        by_budget=[validated(trial) for trial in _worthwhile(validation, trials, chosen)],
+        candidates=len(validation.final.pool.design) - 1,
+        cross_validated=HeldOut(validation.held_out[order], expected_values(scores, family)),
+        training=training,
+        targets=targets,
+        parameters=chosen.parameters,
+    )
 
 
-def _worthwhile(trials: Sequence[Trial], chosen: Trial) -> list[Trial]:
+def _without_unused_levels(learner: RuleLearner) -> RuleLearner:
+    """Levels can be names of people or places, which a shared model should not hold for nothing."""
+    used = set(learner.used_predictors)
+    columns = tuple(
+        column if index in used or not column.levels else Predictor(column.name, "category", ())
+        for index, column in enumerate(learner.schema.columns)
+    )
+    return replace(learner, schema=replace(learner.schema, columns=columns))
+
+
+def _worthwhile(validation: Validation, trials: Sequence[Trial], chosen: Trial) -> list[Trial]:
     """The choices under a range of budgets, each better than the smaller ones."""
-    by_size = {trial.size: trial for trial in [*(choose(trials, budget) for budget in BUDGETS), chosen]}
+    choices = [*(validation.choose(trials, budget) for budget in BUDGETS), chosen]
+    by_size = {trial.size: trial for trial in choices}
     kept: list[Trial] = []
     for _, trial in sorted(by_size.items()):
         if not kept or trial is chosen or trial.error < kept[-1].error:
@@ -85,14 +133,14 @@ def _worthwhile(trials: Sequence[Trial], chosen: Trial) -> list[Trial]:
 def _scores(
     trial: Trial, validation: Validation, targets: Targets, data: Dataset, family: Family
 ) -> dict[str, float]:
-    rows = validation.held_out
+    rows, loss = validation.held_out, validation.held_loss
     if family in ("binomial", "multinomial"):
         predicted = expected_values(validation.held_scores(trial).T, family).argmax(axis=1)
-        accuracy = data.responses[0].values[rows, predicted].mean()
+        accuracy = loss.mean(data.responses[0].values[rows, predicted])
         return {"log_loss": trial.error, "accuracy": float(accuracy)}
-    loss, left_out = targets.loss.take(rows), targets.left_out[rows].mean()
+    left_out = float(loss.mean(targets.left_out[rows]))
     constant = np.broadcast_to(targets.loss.baseline()[:, None], loss.targets.shape)
-    total = loss.errors(constant).mean() + left_out
+    total = loss.mean_error(constant) + left_out
     explained = 1 - (trial.error + left_out) / total if total > 0 else 0.0
     return {"r2" if family == "gaussian" else "deviance_explained": float(explained)}
 
@@ -100,7 +148,7 @@ def _scores(
 def _in_user_units(
     fit: Fit,
     pool: Pool,
-    task: Task,
+    training: TrainingSet,
     targets: Targets,
     schema: Schema,
     family: Family,
@@ -109,10 +157,10 @@ def _in_user_units(
     design, first_rule = pool.design.take(fit.terms), len(pool.design.dense)
     linear, rules = fit.terms[1 : len(design.dense)] - 1, fit.terms[len(design.dense) :] - first_rule
     terms = [
-        *(task.linear_terms[index] for index in linear),
-        *(task.writer.rule(pool.candidates, index) for index in rules),
+        *(training.linear_terms[index] for index in linear),
+        *(training.writer.rule(pool.candidates, index) for index in rules),
     ]
-    _, centres, scales = task.standardised
+    _, centres, scales = training.standardised
     squares = design.squares()[1:]
     supports = squares[len(linear) :]
     effects = fit.weights.T @ targets.basis

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ftree_cli.data import Floats, Schema
 from ftree_cli.rules.losses import logistic, rate, softmax
+from ftree_cli.rules.row_weights import normalised, weighted
 from ftree_cli.rules.settings import Family
 from ftree_cli.rules.terms import Term, term_values
 from ftree_cli.threads import blocks, run_all
@@ -24,10 +25,20 @@ class RuleLearner:
     terms: tuple[Term, ...]  # most important first
     intercept: Floats  # (scores,)
     effects: Floats  # (terms, scores)
-    means: Floats  # of the terms over the training rows: a rule's support
+    means: Floats  # of the terms over the weighted training rows: a rule's support
     deviations: Floats  # their standard deviations
     scales: Floats  # of each response, which make several comparable
     settings: dict[str, Any]
+
+    kind = "rulefit"
+    training = None
+
+    @property
+    def used_predictors(self) -> list[int]:
+        return sorted({predictor for term in self.terms for predictor in term.predictors})
+
+    def condensed(self) -> Self:
+        return self
 
     @property
     def additive_scale(self) -> str:
@@ -70,11 +81,13 @@ class RuleLearner:
     def term_importance(self) -> Floats:
         return self.magnitudes() * self.deviations
 
-    def importance(self, rows: Floats | None) -> Floats:
+    def importance(self, rows: Floats | None, weights: Floats | None = None) -> Floats:
         """Of each predictor: over the training rows, or as the mean of its local importance at `rows`."""
         if rows is None:
             return self.term_importance() @ self._shares()
-        return np.sum([block.sum(axis=0) for block in self._local_blocks(rows)], axis=0) / len(rows)
+        shares = weighted(np.full(len(rows), 1 / len(rows)), normalised(weights))
+        pieces = zip(blocks(len(rows), ROWS_PER_BLOCK), self._local_blocks(rows), strict=True)
+        return np.sum([shares[block] @ local for block, local in pieces], axis=0)
 
     def local_importance(self, rows: Floats) -> Floats:
         """Of shape (rows, predictors)."""

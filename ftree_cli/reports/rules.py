@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 
 INTERCEPT = "(intercept)"
 CELLS_PER_CHUNK = 1 << 20
-SCORE_NAMES = {"r2": "R2", "log_loss": "log loss", "deviance_explained": "deviance explained"}
 SELECTOR_NAMES = {
     "lasso": "lasso",
     "linear": "lasso on linear terms",
@@ -100,8 +99,8 @@ def weight_meaning(model: RuleLearner) -> str:
     return f"the log of the expected {name}" if model.family == "poisson" else name
 
 
-def log_summary(fitting: "RuleFitting", rows: int) -> None:
-    model, chosen = fitting.model, fitting.chosen
+def log_summary(fitting: "RuleFitting") -> None:
+    model, chosen = fitting.learner, fitting.chosen
     rules = sum(term.kind == "rule" for term in model.terms)
     if model.terms:
         log.info(
@@ -114,12 +113,10 @@ def log_summary(fitting: "RuleFitting", rows: int) -> None:
         )
     else:
         log.info("No term improves on a constant for held-out rows, so the model is its intercept.")
-    scores = ", ".join(f"{SCORE_NAMES.get(name, name)} {value:.3f}" for name, value in chosen.scores.items())
-    held_out = f"{counted(fitting.folds, 'fold')}, holding out {fitting.held_out:,} of {rows:,} rows"
-    log.info("Validated %s (%s).", scores, held_out)
     if model.settings["from_model"]:
         log.info(
-            "That is optimistic if the given trees saw these rows. Check on new rows with `ftree score`."
+            "If the given trees saw these rows, the held-out errors are optimistic and the bands too narrow."
+            " Check on new rows with `ftree score`."
         )
     if len(fitting.by_budget) > 1:
         budgets = fitting.by_budget

@@ -32,6 +32,18 @@ def counts(bits: Bits) -> Ints:
     return np.bitwise_count(bits).sum(axis=-1, dtype=np.int64)
 
 
+def weighted_counts(bits: Bits, row_weights: Floats | None) -> Floats:
+    """The total weight of each rule's rows."""
+    return counts(bits).astype(np.float64) if row_weights is None else rule_sums(bits, row_weights[None])[0]
+
+
+def rule_sums(bits: Bits, values: Floats) -> Floats:
+    """The total of each row of `values` over the rows of each rule."""
+    sums = np.zeros((len(values), len(bits)))
+    _add_sums(bits, values, np.zeros((8, 256)), sums)
+    return sums
+
+
 def _emit_popcount(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
@@ -71,7 +83,7 @@ def count_overlaps(few: Bits, many: Bits, overlaps: Floats) -> None:
 
 
 @kernel()
-def add_sums(bits: Bits, values: Floats, table: Floats, sums: Floats) -> None:
+def _add_sums(bits: Bits, values: Floats, table: Floats, sums: Floats) -> None:
     """Add to `sums[c, r]` the total of `values[c]` over the rows of rule r.
 
     `table`, of 8 x 256, gets the totals of all subsets of each eight rows, so a word costs eight look-ups.

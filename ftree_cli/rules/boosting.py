@@ -8,6 +8,8 @@ import numpy as np
 from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.kernels import kernel, subroutine
 from ftree_cli.rules.losses import LOG, LOGIT, Loss
+from ftree_cli.rules.row_weights import weighted
+from ftree_cli.sampling import Sampler
 from ftree_cli.threads import blocks
 from ftree_cli.trees.grower import grow
 from ftree_cli.trees.nodes import LEAF, NODE, ROW, Forest, Tree, goes_left, is_below
@@ -21,7 +23,7 @@ TREES_PER_CALL = 50  # Ctrl-C is heard between calls
 class Boosting:
     trees: int
     rate: float  # 0 makes it bagging
-    share: float  # of the rows, for each tree
+    share: float  # of the groups, for each tree
     mean_leaves: float
     max_depth: int
     min_bucket: int
@@ -31,18 +33,21 @@ class Boosting:
 class Draws(NamedTuple):
     """Every random choice of a run."""
 
-    is_drawn: Bools  # twice round the rows; each tree reads it from its own offset
+    groups: Ints  # of each row
+    is_drawn: Bools  # twice round the groups; each tree reads it from its own offset
     offsets: Ints
     leaves: Ints
     seeds: Ints
     picks: Floats  # uniform; they choose the column that each tree is grown on
 
     @classmethod
-    def of(cls, rows: int, plan: Boosting, rng: np.random.Generator) -> Self:
-        is_drawn = np.tile(rng.permutation(rows) < plan.share * rows, 2)
+    def of(cls, sampler: Sampler, plan: Boosting, rng: np.random.Generator) -> Self:
+        is_drawn = np.empty(sampler.group_count, bool)
+        is_drawn[sampler.groups] = sampler.subsample(plan.share, rng)
         leaves = 2 + rng.exponential(plan.mean_leaves - 1.5, plan.trees).astype(np.int64)
-        offsets, seeds = rng.integers(rows, size=plan.trees), rng.integers(1, 2**30, plan.trees)
-        return cls(is_drawn, offsets, np.minimum(leaves, 16), seeds, rng.random(plan.trees))
+        offsets, seeds = rng.integers(len(is_drawn), size=plan.trees), rng.integers(1, 2**30, plan.trees)
+        groups, picks = sampler.groups.astype(ROW), rng.random(plan.trees)
+        return cls(groups, np.tile(is_drawn, 2), offsets, np.minimum(leaves, 16), seeds, picks)
 
 
 class State(NamedTuple):
@@ -53,14 +58,17 @@ class State(NamedTuple):
     scores: Floats
     residuals: Floats
     curvatures: Floats
-    weights: Floats  # 1 for the rows of the current tree
+    row_weights: Floats
+    weights: Floats  # the same for the rows of the current tree, and 0 for the others
     leaves: Ints
     totals: Floats  # (2, nodes): of residuals and of curvatures
     energies: Floats  # running totals of the columns' squared residuals
 
 
-def boost(values: Floats, level_counts: Ints, loss: Loss, plan: Boosting, draws: Draws) -> Forest:
-    """The forest lists no members."""
+def boost(
+    values: Floats, level_counts: Ints, loss: Loss, plan: Boosting, draws: Draws
+) -> tuple[Forest, Floats]:
+    """Return the trees, which list no members, and the residuals that the last one was grown on."""
     predictors, cost = SortedPredictors.of(values, level_counts), ScalarCost.of(np.empty(len(values)))
     most_leaves = int(draws.leaves.max())
     limits = Limits(plan.mtry, 2 * plan.min_bucket, plan.min_bucket, plan.max_depth, 0.0, most_leaves)
@@ -71,6 +79,7 @@ def boost(values: Floats, level_counts: Ints, loss: Loss, plan: Boosting, draws:
         scores=loss.baseline()[:, None].repeat(len(values), axis=1),
         residuals=np.empty(loss.targets.shape),
         curvatures=np.ones(loss.targets.shape),
+        row_weights=weighted(np.ones(len(values)), loss.row_weights),
         weights=np.empty(len(values)),
         leaves=np.empty(len(values), ROW),
         totals=np.empty((2, len(work.nodes))),
@@ -81,7 +90,8 @@ def boost(values: Floats, level_counts: Ints, loss: Loss, plan: Boosting, draws:
     forest = Forest(nodes, levels, np.empty(0, ROW), np.zeros((plan.trees + 1, 3), np.int64))
     for trees in blocks(plan.trees, TREES_PER_CALL):
         _add_trees(trees.start, trees.stop, plan.rate, predictors, cost, limits, draws, state, work, forest)
-    return forest._replace(nodes=nodes[: forest.starts[-1, 0]], levels=levels[: forest.starts[-1, 1]].copy())
+    nodes, levels = nodes[: forest.starts[-1, 0]], levels[: forest.starts[-1, 1]].copy()
+    return forest._replace(nodes=nodes, levels=levels), state.residuals
 
 
 @kernel()
@@ -105,7 +115,8 @@ def _add_trees(
             column += 1
         is_drawn = draws.is_drawn[draws.offsets[index] :]
         for row in range(len(cost.values)):
-            cost.values[row], state.weights[row] = state.residuals[column, row], is_drawn[row]
+            cost.values[row] = state.residuals[column, row]
+            state.weights[row] = state.row_weights[row] * is_drawn[draws.groups[row]]
         mtry, min_split, min_bucket, max_depth, cp, _, screen = limits
         sized = Limits(mtry, min_split, min_bucket, max_depth, cp, draws.leaves[index], screen)
         count = grow(cost, predictors, state.weights, sized, draws.seeds[index], work)
@@ -151,7 +162,7 @@ def _update_residuals(state: State) -> None:
                 # The larger of the two keeps Newton's step from overshooting a big count.
                 state.curvatures[column, row] = max(mean, state.targets[column, row])
             residual = state.residuals[column, row] = state.targets[column, row] - mean
-            energy += residual * residual
+            energy += state.row_weights[row] * residual * residual
         state.energies[column] = energy
 
 
@@ -163,8 +174,9 @@ def _step(state: State, rate: float) -> None:
         for node in range(len(residuals)):
             residuals[node], curvatures[node] = 0.0, 1.0
         for row in range(len(state.leaves)):
-            residuals[state.leaves[row]] += state.residuals[column, row]
-            curvatures[state.leaves[row]] += state.curvatures[column, row]
+            leaf, weight = state.leaves[row], state.row_weights[row]
+            residuals[leaf] += weight * state.residuals[column, row]
+            curvatures[leaf] += weight * state.curvatures[column, row]
         for node in range(len(residuals)):
             residuals[node] *= rate / curvatures[node]
         for row in range(len(state.leaves)):

@@ -6,10 +6,20 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.rules.bitsets import WORD, Bits, add_sums, add_weights, counts, unpack
+from ftree_cli.rules.bitsets import (
+    WORD,
+    Bits,
+    add_weights,
+    count_overlaps,
+    rule_sums,
+    unpack,
+    weighted_counts,
+)
+from ftree_cli.rules.row_weights import weighted
 from ftree_cli.threads import blocks
 
 WORDS_PER_BLOCK = 32
+RULES_PER_BLOCK = 16
 
 
 class Fit(NamedTuple):
@@ -46,10 +56,11 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """Terms are numbered through `dense` and then `bits`. Products are means over the rows."""
+    """Terms are numbered through `dense` and then `bits`. Products are weighted means over the rows."""
 
     dense: Floats  # (1 + linear terms, rows)
     bits: Bits  # (rules, words)
+    row_weights: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.dense) + len(self.bits)
@@ -61,7 +72,8 @@ class Design:
     def take(self, terms: Ints) -> Self:
         """The design of some terms, given in ascending order."""
         first_rule = terms.searchsorted(len(self.dense))
-        return type(self)(self.dense[terms[:first_rule]], self.bits[terms[first_rule:] - len(self.dense)])
+        dense, bits = self.dense[terms[:first_rule]], self.bits[terms[first_rule:] - len(self.dense)]
+        return type(self)(dense, bits, self.row_weights)
 
     def scores(self, fit: Fit) -> Floats:
         used = self.take(fit.terms)
@@ -71,15 +83,21 @@ class Design:
 
     def products(self, values: Floats) -> Floats:
         """Of each row of `values` with each term."""
-        return np.hstack([values @ self.dense.T / self.rows, self.rule_products(values)])
+        return np.hstack([self.dense_products(values), self.rule_products(values)])
 
     def squares(self) -> Floats:
-        return np.concatenate([np.square(self.dense).sum(axis=1), counts(self.bits)]) / self.rows
+        of_dense = weighted(np.square(self.dense), self.row_weights).mean(axis=1)
+        return np.concatenate([of_dense, self.supports()])
 
-    def weighted_gram(self, weights: Floats) -> Floats:
-        """All products under row weights, to float32 accuracy: enough to steer Newton's method."""
-        gram, scale = np.zeros((len(self), len(self))), weights.mean()
-        roots = np.sqrt(weights / scale).astype(np.float32)
+    def supports(self) -> Floats:
+        """The share of the rows' weight that each rule selects."""
+        return weighted_counts(self.bits, self.row_weights) / self.rows
+
+    def hessian(self, curvatures: Floats) -> Floats:
+        """All products, with each row times its curvature. Float32 is enough to steer Newton's method."""
+        curvatures = weighted(curvatures, self.row_weights)
+        gram, scale = np.zeros((len(self), len(self))), curvatures.mean()
+        roots = np.sqrt(curvatures / scale).astype(np.float32)
         for words in blocks(self.bits.shape[1], WORDS_PER_BLOCK):
             rows = slice(words.start * WORD, words.stop * WORD)
             flags = unpack(np.ascontiguousarray(self.bits[:, words]), len(roots[rows]))
@@ -88,7 +106,21 @@ class Design:
             gram += block @ block.T
         return gram * (scale / self.rows)
 
+    def dense_products(self, values: Floats) -> Floats:
+        return weighted(values, self.row_weights) @ self.dense.T / self.rows
+
     def rule_products(self, values: Floats) -> Floats:
-        sums = np.zeros((len(values), len(self.bits)))
-        add_sums(self.bits, values, np.zeros((8, 256)), sums)
-        return sums / self.rows
+        return rule_sums(self.bits, weighted(values, self.row_weights)) / self.rows
+
+    def overlaps(self, rules: Ints) -> Floats:
+        """The products of some rules with every rule."""
+        overlaps = np.empty((len(rules), len(self.bits)))
+        if self.row_weights is None:
+            count_overlaps(self.bits[rules], self.bits, overlaps)
+            overlaps *= 1 / self.rows
+            return overlaps
+        for block in blocks(len(rules), RULES_PER_BLOCK):
+            overlaps[block] = self.rule_products(
+                unpack(self.bits[rules[block]], self.rows).astype(np.float64)
+            )
+        return overlaps

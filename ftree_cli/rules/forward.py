@@ -7,6 +7,7 @@ import numpy as np
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, kernel, subroutine
 from ftree_cli.rules.problems import Gram
+from ftree_cli.rules.row_weights import weighted
 from ftree_cli.trees.vectors import add_scaled, clear
 
 # A term that keeps less than this share of its square is a combination of the chosen ones.
@@ -33,13 +34,16 @@ class Regression(NamedTuple):
 
 class ForwardSelection:
     def __init__(self, gram: Gram, targets: Floats, signs: Floats, most_terms: int) -> None:
-        design, centred = gram.design, targets - targets.mean(axis=1, keepdims=True)
+        design = gram.design
+        centred = targets - weighted(targets, design.row_weights).mean(axis=1, keepdims=True)
         squares, room = design.squares(), min(most_terms + 1, len(design)) + 1
         products, loadings = np.zeros((2, room, len(design)))
         weights, inverse = np.zeros((room, len(targets))), np.eye(room)
         known = design.products(centred), squares, DEPENDENT * squares, signs
         self._fit = Regression(*known, products, loadings, weights, inverse, np.empty(len(design)))
-        self._error = self._total = float(np.square(centred).sum()) / design.rows
+        self._error = self._total = (
+            float(weighted(np.square(centred), design.row_weights).sum()) / design.rows
+        )
         self._gram = gram
         self._terms: list[int] = []
         self._add(0)

@@ -13,23 +13,25 @@ LEAST_ENTERING = 30
 ROUNDING = 1e-12  # of slopes, relative to a standardised target or to the mean count
 
 
-class Effort(NamedTuple):
+class Convergence(NamedTuple):
     tolerance: float  # in the optimality conditions, as a share of each term's price
     rounds: int
 
 
-ROUGH = Effort(0.05, 6)
-FINE = Effort(0.002, 40)
+ROUGH = Convergence(0.05, 6)
+FINE = Convergence(0.002, 40)
 
 
-def solve(problem: Problem, start: Fit, penalty: Penalty, effort: Effort, among: Ints | None = None) -> Fit:
+def solve(
+    problem: Problem, start: Fit, penalty: Penalty, convergence: Convergence, among: Ints | None = None
+) -> Fit:
     """Minimise the mean loss plus the penalty, over all terms or those `among`, which include `start`'s."""
     among = np.arange(len(penalty.prices)) if among is None else among
     fit, offered = start, penalty.take(among)
-    for _ in range(effort.rounds if len(among) > 1 else 0):
+    for _ in range(convergence.rounds if len(among) > 1 else 0):
         slopes, used = problem.slopes(fit, among), among.searchsorted(fit.terms)
         breaches = _breaches(slopes, used, fit.weights, offered)
-        if breaches.max() <= effort.tolerance:
+        if breaches.max() <= convergence.tolerance:
             break
         breaches[used] = 0
         entering = np.flatnonzero(breaches > 0)
@@ -37,7 +39,7 @@ def solve(problem: Problem, start: Fit, penalty: Penalty, effort: Effort, among:
         worst = np.argsort(-breaches[entering], kind="stable")[: LEAST_ENTERING + fit.size // 2]
         fit = fit.including(among[entering[worst]])
         slopes = slopes.take(among.searchsorted(fit.terms), axis=1)
-        fit = problem.improve(fit, slopes, penalty.take(fit.terms), effort.tolerance / 3).pruned()
+        fit = problem.improve(fit, slopes, penalty.take(fit.terms), convergence.tolerance / 3).pruned()
     return fit
 
 

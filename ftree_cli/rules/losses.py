@@ -1,11 +1,12 @@
 """What a model's scores are judged by. Targets and scores have the shape (columns, rows)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
+from ftree_cli.rules.row_weights import normalised, weighted
 
 IDENTITY, LOGIT, LOG = range(3)
 LARGEST_EXPONENT = 700.0
@@ -29,17 +30,27 @@ class Loss:
     """Half the squared error. Subclasses give the other families."""
 
     targets: Floats
+    row_weights: Floats | None = field(default=None, kw_only=True)
     link: ClassVar[int] = IDENTITY
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, targets=self.targets.take(rows, axis=1))
+        return replace(
+            self, targets=self.targets.take(rows, axis=1), row_weights=normalised(self.row_weights, rows)
+        )
+
+    def mean(self, values: Floats) -> Floats:
+        """Over the last axis, which has a value per row."""
+        return weighted(values, self.row_weights).mean(axis=-1)
+
+    def mean_error(self, scores: Floats) -> float:
+        return float(self.mean(self.errors(scores)))
 
     def baseline(self) -> Floats:
         """The scores of a model with no terms."""
-        return self.targets.mean(axis=1)
+        return self.mean(self.targets)
 
     def errors(self, scores: Floats) -> Floats:
-        """Each row's loss."""
+        """Each row's loss, before its weight."""
         return np.square(self.targets - scores).sum(axis=0) / 2
 
     def residuals(self, scores: Floats) -> Floats:
@@ -51,13 +62,13 @@ class Loss:
         return np.ones(scores.shape[1])
 
     def strata(self) -> Ints:
-        """Groups of rows that every fold should have its share of."""
+        """Sets of rows that every fold should have its share of."""
         return np.zeros(self.targets.shape[1], np.int64)
 
     def _positive_means(self, most: float = np.inf) -> Floats:
         """Kept just inside 0 and `most`, so that logarithms are finite when a fold lacks a class."""
         margin = 0.01 / self.targets.shape[1]
-        means = self.targets.mean(axis=1)
+        means = self.mean(self.targets)
         return np.where(means > 0, np.minimum(means, most - margin), margin)
 
 

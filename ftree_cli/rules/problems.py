@@ -5,7 +5,6 @@ from typing import Protocol
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.rules.bitsets import count_overlaps
 from ftree_cli.rules.descent import Penalty, descend
 from ftree_cli.rules.design import Design, Fit
 from ftree_cli.rules.losses import Loss
@@ -57,11 +56,9 @@ class Gram:
         design, width = self.design, len(self.design.dense)
         dense, rules = terms[terms < width], terms[terms >= width] - width
         of_dense, of_rules = rows[: len(dense)], rows[len(dense) :]
-        of_dense[:, :width] = design.dense[dense] @ design.dense.T / design.rows
+        of_dense[:, :width] = design.dense_products(design.dense[dense])
         of_dense[:, width:], of_rules[:, :width] = self._dense_by_rule[dense], self._dense_by_rule[:, rules].T
-        overlaps = np.empty((len(rules), len(design.bits)))
-        count_overlaps(design.bits[rules], design.bits, overlaps)
-        np.multiply(overlaps, 1 / design.rows, out=of_rules[:, width:])
+        of_rules[:, width:] = design.overlaps(rules)
 
 
 class LeastSquares:
@@ -98,14 +95,14 @@ class Likelihood:
 
     def improve(self, fit: Fit, slopes: Floats, penalty: Penalty, tolerance: float) -> Fit:
         scores = self.design.scores(fit)
-        hessian = self.design.take(fit.terms).weighted_gram(self.loss.curvatures(scores) + LEAST_CURVATURE)
+        hessian = self.design.take(fit.terms).hessian(self.loss.curvatures(scores) + LEAST_CURVATURE)
         each = np.arange(len(hessian))
         step = descend(hessian, each, each, slopes, fit.weights, penalty, tolerance) - fit.weights
         change = self.design.scores(Fit(fit.terms, step))
-        objective = self.loss.errors(scores).mean() + penalty.of(fit.weights)
+        objective = self.loss.mean_error(scores) + penalty.of(fit.weights)
         for share in 0.5 ** np.arange(MOST_HALVINGS):
             weights = fit.weights + share * step
-            if self.loss.errors(scores + share * change).mean() + penalty.of(weights) <= objective:
+            if self.loss.mean_error(scores + share * change) + penalty.of(weights) <= objective:
                 return Fit(fit.terms, weights)
         return fit
 

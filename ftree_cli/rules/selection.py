@@ -5,10 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftree_cli.data import Floats, Ints
-from ftree_cli.rules.folds import MOST_FORWARD_TERMS, Fold, Recipe, held_out_sets
+from ftree_cli.data import Floats
+from ftree_cli.rules.folds import (
+    MOST_FORWARD_TERMS,
+    FoldSolver,
+    Hyperparameters,
+    groups_per_stratum,
+    validation_folds,
+)
+from ftree_cli.rules.row_weights import weighted
 from ftree_cli.rules.settings import MOST_TERMS
-from ftree_cli.rules.task import Task
+from ftree_cli.rules.training import TrainingSet
 from ftree_cli.threads import map_in_order
 
 PATH_STEP = 0.75  # the ratio of one penalty to the last
@@ -26,31 +33,30 @@ MOST_SWAPPED_TERMS = 20  # beyond, swaps gain little for their time
 
 
 class Trial(NamedTuple):
-    recipe: Recipe
+    parameters: Hyperparameters
     size: int  # the terms of its model on all rows
     errors: Floats  # of every held-out row
-    error: float
+    error: float  # their weighted mean
 
 
 class Validation:
     """The folds and the final fit advance in step, side by side on threads."""
 
-    def __init__(self, task: Task, jobs: int) -> None:
-        self._settings, self._jobs = task.settings, jobs
-        seeds = np.random.SeedSequence(task.settings.seed)
-        strata = task.loss.strata()
-        # Rules for a lone row of one of two classes would memorise it, and no fold could tell.
-        self._can_validate = strata.max() != 1 or np.bincount(strata).min() > 1
-        held_out = [np.empty(0, np.int64), *held_out_sets(strata, np.random.default_rng(seeds))]
-        starts = zip(held_out, map(np.random.default_rng, seeds.spawn(len(held_out))), strict=True)
-        self.final, *self.folds = map_in_order(lambda start: Fold(task, *start), starts, jobs)
-
-    @property
-    def held_out(self) -> Ints:
-        return np.concatenate([fold.held_out for fold in self.folds])
+    def __init__(self, training: TrainingSet, jobs: int) -> None:
+        self._settings, self._jobs = training.settings, jobs
+        seeds = np.random.SeedSequence(training.settings.seed)
+        strata = training.loss.strata()
+        # Rules for a lone group of one of two classes would memorise it, and no fold could tell.
+        self._can_validate = strata.max() != 1 or groups_per_stratum(training.sampler, strata).min() > 1
+        folds = [None, *validation_folds(training.sampler, strata, np.random.default_rng(seeds))]
+        starts = zip(folds, map(np.random.default_rng, seeds.spawn(len(folds))), strict=True)
+        self.final, *self.folds = map_in_order(lambda start: FoldSolver(training, *start), starts, jobs)
+        self.held_out = np.concatenate([fold.held_out for fold in self.folds])
+        self.held_loss = training.loss.take(self.held_out)
+        self._held_sampler = training.sampler.take(self.held_out)
 
     def held_scores(self, trial: Trial) -> Floats:
-        return np.hstack([fold.held_scores(trial.recipe) for fold in self.folds])
+        return np.hstack([fold.held_scores(trial.parameters) for fold in self.folds])
 
     def trials(self, advance: Callable[[int], None]) -> list[Trial]:
         """Every model that the settings allow. The first has no terms."""
@@ -59,28 +65,39 @@ class Validation:
         if select == "auto" and self._settings.terms == "both":
             path += self._linear_path(_best(path))
         advance(1)
-        recipes = []
+        grid = []
         if select in ("auto", "relaxed"):
             usual_limit = MOST_RELAXED_TERMS if select == "auto" else MOST_TERMS
-            recipes += _relaxed_recipes(path, limit or usual_limit)
+            grid += _relaxed_grid(path, limit or usual_limit)
         if select in ("auto", "forward"):
-            recipes += _forward_recipes(path, limit)
-        trials = (path if select in ("auto", "lasso", "skope") else path[:1]) + self._attempt(recipes)
+            grid += _forward_grid(path, limit)
+        trials = (path if select in ("auto", "lasso", "skope") else path[:1]) + self._attempt(grid)
         advance(1)
         return trials
+
+    def choose(self, trials: Sequence[Trial], most_terms: int) -> Trial:
+        """The best model within the budget once its terms are charged for, if it clearly beats a constant."""
+        constant, sampler, row_weights = trials[0], self._held_sampler, self.held_loss.row_weights
+        shares = np.bincount(sampler.groups, weighted(np.ones(sampler.rows), row_weights)) / sampler.rows
+        groups = 1 / float(shares @ shares)  # Kish's effective number
+        charge = min(max(0.3 / groups, 5e-5), 5e-4)  # a share of the error, whose least value is noisy
+        allowed, floor = [trial for trial in trials if trial.size <= most_terms], NEGLIGIBLE * constant.error
+        best = min(allowed, key=lambda trial: (trial.error + floor) * (1 + charge * trial.size))
+        standard_error = sampler.standard_error(constant.errors - best.errors, row_weights)
+        return best if constant.error - best.error > standard_error / 2 else constant
 
     def _lasso_path(self) -> list[Trial]:
         """Weaken the penalty until the validation error has turned."""
         strongest = strength = self.final.strongest_penalty() if self._can_validate else 0.0
-        path = self._attempt([Recipe("lasso", np.inf)])
+        path = self._attempt([Hyperparameters("lasso", np.inf)])
         limit = self._settings.max_terms or 0
         while strength > WEAKEST_PENALTY * strongest and path[-1].size < MOST_TERMS and not _has_turned(path):
             # Short steps let the lasso use all of a small budget.
             is_tight = path[-1].size <= limit and self._settings.select in ("lasso", "relaxed", "skope")
             steps = PATH_BATCH if path[-1].size < MOST_BATCHED_TERMS else 1
             strengths = strength * (PATH_STEP ** (0.25 if is_tight else 1)) ** np.arange(1, steps + 1)
-            path += self._attempt([Recipe("lasso", each) for each in strengths.tolist()])
-            strength = path[-1].recipe.strength
+            path += self._attempt([Hyperparameters("lasso", each) for each in strengths.tolist()])
+            strength = path[-1].parameters.strength
         return path
 
     def _linear_path(self, rival: Trial) -> list[Trial]:
@@ -90,31 +107,21 @@ class Validation:
         """
         if not rival.size:
             return []
-        probe = self._attempt([Recipe("linear", rival.recipe.strength)])
+        probe = self._attempt([Hyperparameters("linear", rival.parameters.strength)])
         if probe[0].error > LINEAR_REACH * rival.error:
             return []
-        strengths = [rival.recipe.strength * 0.6**step for step in (-3, -2, -1, 1, 2, 3, 4)]
-        return probe + self._attempt([Recipe("linear", strength) for strength in strengths])
+        strengths = [rival.parameters.strength * 0.6**step for step in (-3, -2, -1, 1, 2, 3, 4)]
+        return probe + self._attempt([Hyperparameters("linear", strength) for strength in strengths])
 
-    def _attempt(self, recipes: Sequence[Recipe]) -> list[Trial]:
-        def attempt_all(fold: Fold) -> list[Floats]:
-            return [fold.attempt(recipe) for recipe in recipes]
+    def _attempt(self, grid: Sequence[Hyperparameters]) -> list[Trial]:
+        def attempt_all(fold: FoldSolver) -> list[Floats]:
+            return [fold.attempt(parameters) for parameters in grid]
 
         by_fold = list(map_in_order(attempt_all, [self.final, *self.folds], self._jobs))
         errors = [np.concatenate(parts) for parts in zip(*by_fold, strict=True)]
-        sizes = [self.final.fits[recipe].size for recipe in recipes]
-        return [Trial(*trial, float(trial[2].mean())) for trial in zip(recipes, sizes, errors, strict=True)]
-
-
-def choose(trials: Sequence[Trial], most_terms: int) -> Trial:
-    """The best model within the budget once its terms are charged for, if it clearly beats a constant."""
-    constant, rows = trials[0], len(trials[0].errors)
-    charge = min(max(0.3 / rows, 5e-5), 5e-4)  # a share of the error; few rows make its least value noisy
-    allowed, floor = [trial for trial in trials if trial.size <= most_terms], NEGLIGIBLE * constant.error
-    best = min(allowed, key=lambda trial: (trial.error + floor) * (1 + charge * trial.size))
-    gains = constant.errors - best.errors
-    standard_error = gains.std() / np.sqrt(rows)
-    return best if gains.mean() > standard_error / 2 else constant
+        sizes = [self.final.fits[parameters].size for parameters in grid]
+        means = [float(self.held_loss.mean(each)) for each in errors]
+        return list(map(Trial, grid, sizes, errors, means))
 
 
 def _best(trials: Sequence[Trial]) -> Trial:
@@ -125,8 +132,10 @@ def _has_turned(path: Sequence[Trial]) -> bool:
     """Whether the last steps brought more terms but no real gain."""
 
     def has_stalled(steps: int, terms: int) -> bool:
-        last = path[-1].recipe.strength
-        best = _best([trial for trial in path if trial.recipe.strength * PATH_STEP ** (steps - 0.1) >= last])
+        last = path[-1].parameters.strength
+        best = _best(
+            [trial for trial in path if trial.parameters.strength * PATH_STEP ** (steps - 0.1) >= last]
+        )
         at_stake = min(best.error, 4 * (path[0].error - best.error))  # a weak signal makes small steps count
         is_flat = best.error - _best(path).error <= LEAST_PROGRESS * at_stake
         return is_flat and path[-1].size >= best.size + terms
@@ -134,21 +143,28 @@ def _has_turned(path: Sequence[Trial]) -> bool:
     return any(has_stalled(*patience) for patience in PATIENCE)
 
 
-def _relaxed_recipes(path: Sequence[Trial], most_terms: int) -> list[Recipe]:
+def _relaxed_grid(path: Sequence[Trial], most_terms: int) -> list[Hyperparameters]:
     """The lasso's terms at each size, refitted under a weaker penalty."""
-    best = _best(path).recipe.strength
+    best = _best(path).parameters.strength
     by_size = {
-        (trial.recipe.selector, trial.size): trial.recipe for trial in path if 0 < trial.size <= most_terms
+        (trial.parameters.selector, trial.size): trial.parameters
+        for trial in path
+        if 0 < trial.size <= most_terms
     }
-    return [Recipe("relaxed", min(RELAXATION * source.strength, best), source) for source in by_size.values()]
+    return [
+        Hyperparameters("relaxed", min(RELAXATION * source.strength, best), source)
+        for source in by_size.values()
+    ]
 
 
-def _forward_recipes(path: Sequence[Trial], limit: int | None) -> list[Recipe]:
+def _forward_grid(path: Sequence[Trial], limit: int | None) -> list[Hyperparameters]:
     teacher = _best(path)
     most = min(max(limit or 0, MOST_FORWARD_TERMS), teacher.size)
     sizes = sorted({size for size in (*BUDGETS, limit or most, most) if 0 < size <= most})
-    strength = RELAXATION * teacher.recipe.strength
+    strength = RELAXATION * teacher.parameters.strength
     return [
-        Recipe("forward", strength, teacher.recipe, size, size <= MOST_SWAPPED_TERMS or size == limit)
+        Hyperparameters(
+            "forward", strength, teacher.parameters, size, size <= MOST_SWAPPED_TERMS or size == limit
+        )
         for size in sizes
     ]

@@ -10,6 +10,7 @@ import numpy as np
 from ftree_cli.conditions import Condition, merge, name_text, roundest, rule_text, value_text
 from ftree_cli.data import SECONDS_PER_DAY, Floats, Predictor, Predictors
 from ftree_cli.rules.candidates import NO_STEP, Candidates
+from ftree_cli.rules.row_weights import normalised
 from ftree_cli.trees.nodes import Tree
 from ftree_cli.trees.paths import split_conditions
 
@@ -96,8 +97,7 @@ class TermWriter:
             known = self._known[index]
             if column.kind not in ("number", "date") or not len(known):
                 continue
-            outside = int(winsorize * (len(known) - 1))
-            low, middle, high = known[[outside, len(known) // 2, -1 - outside]].tolist()
+            low, middle, high = self._quantiles(index, winsorize)
             if low == high or not (with_two_values or ((known > low) & (known < high)).any()):
                 continue
             leeway = BOUND_LEEWAY * high - BOUND_LEEWAY * low
@@ -117,6 +117,18 @@ class TermWriter:
                 conditions.append(split_conditions(tree, split, column)[step % 2])
         tidied = [self._tidied(condition) for condition in merge(conditions)]
         return Rule(tuple(sorted(tidied, key=lambda condition: condition.predictor)))
+
+    def _quantiles(self, predictor: int, tail: float) -> list[float]:
+        """The known values that cut off a tail at each end, and between them the median."""
+        column, known = self._predictors.values[:, predictor], self._known[predictor]
+        rows = np.flatnonzero(~np.isnan(column))
+        weights = normalised(self._predictors.weights, rows)
+        if weights is None:
+            outside = int(tail * (len(known) - 1))
+            return known[[outside, len(known) // 2, -1 - outside]].tolist()
+        return np.quantile(
+            column[rows], [tail, 0.5, 1 - tail], method="inverted_cdf", weights=weights
+        ).tolist()
 
     def _tidied(self, condition: Condition) -> Condition:
         index = condition.predictor

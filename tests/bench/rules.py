@@ -60,7 +60,7 @@ def as_dataset(x, y):
 
 
 def fit(bench, data, **settings):
-    return fit_rules(data, RuleSettings(**settings), jobs=bench.jobs).model
+    return fit_rules(data, RuleSettings(**settings), jobs=bench.jobs).learner
 
 
 def time_fit(bench, x, y):

@@ -16,8 +16,8 @@ from ftree_cli.rules.bitsets import unpack
 from ftree_cli.rules.losses import Loss
 from ftree_cli.rules.pool import Pool
 from ftree_cli.rules.settings import RuleSettings
-from ftree_cli.rules.task import Task
 from ftree_cli.rules.terms import term_values
+from ftree_cli.rules.training import TrainingSet
 from ftree_cli.store.rule_codec import rule_fields, rule_model_from
 
 
@@ -34,7 +34,7 @@ def dataset(x, *outcomes, columns=None):
 
 
 def fitted(data, family=None, **settings):
-    return fit_rules(data, RuleSettings(**settings), family).model
+    return fit_rules(data, RuleSettings(**settings), family).learner
 
 
 @pytest.fixture(scope="module")
@@ -69,13 +69,13 @@ def mixed_model(mixed):
 
 @pytest.mark.parametrize("terms", ["both", "linear"])
 def test_every_candidates_conditions_select_its_rows(mixed, terms):
-    task = Task(mixed.predictors, Loss(mixed.outcomes().T.copy()), RuleSettings(terms=terms))
-    pool = Pool.of(task, np.arange(500), np.random.default_rng(0))
+    training = TrainingSet(mixed.predictors, Loss(mixed.outcomes().T.copy()), RuleSettings(terms=terms))
+    pool = Pool.of(training, np.arange(500), np.random.default_rng(0))
     flags = unpack(pool.design.bits, 500)
     assert len(np.unique(flags ^ flags[:, :1], axis=0)) == len(flags) >= 16
     assert 0 < flags.sum(axis=1).min() <= flags.sum(axis=1).max() < 500
     for index, expected in enumerate(flags):
-        rule = task.writer.rule(pool.candidates, index)
+        rule = training.writer.rule(pool.candidates, index)
         assert (term_values(rule, mixed.predictors.values.T) == expected).all()
         assert not any(each.missing for each in rule.conditions if each.predictor > 2)
 
@@ -115,7 +115,7 @@ def test_the_model_survives_json_and_does_not_depend_on_threads(mixed, mixed_mod
     loaded, rows = rule_model_from(json.loads(text), mixed.schema), mixed.predictors.values
     assert (loaded.predict(rows, 1) == mixed_model.predict(rows, 1)).all()
     assert json.dumps(rule_fields(loaded)) == text
-    assert json.dumps(rule_fields(fit_rules(mixed, RuleSettings(), jobs=3).model)) == text
+    assert json.dumps(rule_fields(fit_rules(mixed, RuleSettings(), jobs=3).learner)) == text
 
 
 def test_a_damaged_document_is_refused_or_still_works(mixed):
@@ -148,7 +148,7 @@ def test_a_damaged_document_is_refused_or_still_works(mixed):
 def test_friedman_1_is_fitted_well_and_validated_honestly(max_terms, least):
     x, y = make_friedman1(7000, noise=1, random_state=0)
     fitting = fit_rules(dataset(x[:2000], y[:2000]), RuleSettings(max_terms=max_terms))
-    held_out = r2_score(y[2000:], fitting.model.predict(x[2000:], 1))
+    held_out = r2_score(y[2000:], fitting.learner.predict(x[2000:], 1))
     assert held_out > least
     assert fitting.chosen.scores["r2"] == pytest.approx(held_out, abs=0.015)
 
@@ -278,7 +278,7 @@ def test_a_class_with_few_rows_keeps_a_sensible_probability(y):
         ([1] * 6, "binomial", {}, FtreeError, "two classes"),
         ([1, 2, 3] * 2, "binomial", {}, FtreeError, "multinomial"),
         ([1, -2, 3] * 2, "poisson", {}, FtreeError, "negative"),
-        ([[1, 2]] * 6, "poisson", {}, UsageError, "single --target"),
+        ([[1, 2]] * 6, "poisson", {}, UsageError, "takes a single"),
         ([1, 2, 3] * 2, None, {"select": "skope"}, UsageError, "two classes"),
         ([1, 2, 3] * 2, None, {"monotone": {"z": "up"}}, FtreeError, "no such predictor"),
     ],

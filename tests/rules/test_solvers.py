@@ -11,11 +11,11 @@ from ftree_cli.rules.descent import Penalty
 from ftree_cli.rules.design import Design, Fit
 from ftree_cli.rules.forward import LEAST_GAIN, ForwardSelection
 from ftree_cli.rules.gaps import GappyComponents, GappyPoints
-from ftree_cli.rules.lasso import Effort, solve, strength_of_first_entry
+from ftree_cli.rules.lasso import Convergence, solve, strength_of_first_entry
 from ftree_cli.rules.losses import Binomial, Loss, Multinomial, Poisson
 from ftree_cli.rules.problems import Gram, problem_for
 
-EXACT = Effort(1e-6, 500)
+EXACT = Convergence(1e-6, 500)
 
 
 def overlapping_design(rows=333, rules=80):
@@ -70,7 +70,7 @@ def test_bitset_products_equal_plain_ones(rows):
     np.testing.assert_allclose(design.squares(), (matrix**2).mean(axis=0))
     np.testing.assert_allclose(design.scores(Fit(terms, weights)), weights @ matrix[:, terms].T)
     weighted = matrix.T * signals[0] ** 2 @ matrix / rows
-    np.testing.assert_allclose(design.weighted_gram(signals[0] ** 2), weighted, atol=1e-5)
+    np.testing.assert_allclose(design.hessian(signals[0] ** 2), weighted, atol=1e-5)
 
 
 @pytest.mark.parametrize("strength", [0.05, 0.003])

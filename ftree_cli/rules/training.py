@@ -1,15 +1,17 @@
 """What all folds of one fit share: the data, the settings and the linear terms."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from ftree_cli.data import Floats, Ints, Predictors
 from ftree_cli.rules.losses import Loss
+from ftree_cli.rules.row_weights import spread
 from ftree_cli.rules.settings import RuleSettings
 from ftree_cli.rules.terms import Linear, TermWriter, term_values
+from ftree_cli.sampling import Sampler
 from ftree_cli.trees.nodes import Forest
 
 # Rules are fitted to the rows that they are then weighed on, so linear terms get a head start over a typical
@@ -18,11 +20,19 @@ LINEAR_SPREAD = 0.6
 
 
 @dataclass(frozen=True)
-class Task:
+class TrainingSet:
     predictors: Predictors
     loss: Loss
     settings: RuleSettings
     given_trees: Forest | None = None  # their nodes replace boosting's
+
+    def take(self, rows: Ints) -> Self:
+        """Its linear terms are clipped to the range of these rows."""
+        return replace(self, predictors=self.predictors.take(rows), loss=self.loss.take(rows))
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        return Sampler.of(self.predictors)
 
     @cached_property
     def writer(self) -> TermWriter:
@@ -47,7 +57,8 @@ class Task:
         centres, scales = np.empty((2, len(self.linear_terms)))
         for index, term in enumerate(self.linear_terms):
             values = term_values(term, self.predictors.values.T)
-            centres[index], scales[index] = values.mean(), spread(values) / LINEAR_SPREAD
+            centres[index] = self.loss.mean(values)
+            scales[index] = spread(values, self.loss.row_weights) / LINEAR_SPREAD
             dense[1 + index] = (values - centres[index]) / scales[index]
         return dense, centres, scales
 
@@ -56,10 +67,3 @@ class Task:
 
     def dense(self, rows: Ints) -> Floats:
         return self.standardised[0].take(rows, axis=1)
-
-
-def spread(values: Floats) -> float:
-    """The root mean square about the columns' means, free of overflow and underflow."""
-    centred = values - values.mean(axis=0)
-    largest = float(np.abs(centred).max())
-    return largest * math.sqrt(np.square(centred / largest).mean()) if largest else 0.0
