@@ -36,7 +36,7 @@ def test_only_commands_know_option_names():
     options = {name for command in commands for parameter in command.params for name in parameter.opts}
     for path, source in SOURCES.items():
         assert path.parts[0] == "commands" or not re.search(r"--[a-z]{2}", source), path
-        assert set(map(option_name, re.findall(r"\bsetting\(.(\w+).\)", source))) <= options, path
+        assert set(map(option_name, re.findall(r"\bsetting\(\W(\w+)\W\)", source))) <= options, path
 
 
 def test_the_help_imports_nothing_heavy():

@@ -210,6 +210,8 @@ def fit(
     cp_value, mtry_value = _auto_or(cp, "--cp", float, 0), _auto_or(mtry, "--mtry", int, 1)
     if cp_value == "auto" and not is_single:
         raise UsageError("--cp auto prunes a single tree. Ensembles tune their leaf size instead.")
+    columns.check(curves)
+    layout.check(curves)
 
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.models.tree_fitting import Request, fit_ensemble, fit_single

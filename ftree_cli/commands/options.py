@@ -99,6 +99,14 @@ class CurveLayout:
         Option("--calendar", help="Align --long dates by calendar, not by age.", rich_help_panel=READING),
     ] = False
 
+    def __post_init__(self) -> None:
+        if self.calendar and self.long is None:
+            raise UsageError("--calendar goes with --long. Dates in other curve files always stay dates.")
+
+    def check(self, curve_paths: list[str] | None) -> None:
+        if self.long is not None and not curve_paths:
+            raise UsageError("--long describes curve files, but none is given.")
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -110,6 +118,9 @@ class Columns:
     drop: Annotated[
         list[str] | None, Option(metavar="COL", help="Leave a column out.", rich_help_panel=READING)
     ] = None
+    keep: Annotated[
+        list[str] | None, Option(metavar="A,B,C", help="Use only these predictors.", rich_help_panel=READING)
+    ] = None
     categorical: Annotated[
         list[str] | None, Option(metavar="COL", help="Read a column as categories.", rich_help_panel=READING)
     ] = None
@@ -117,6 +128,33 @@ class Columns:
         list[str] | None,
         Option(metavar="COL=LOW,...,HIGH", help="Read a column as ordered levels.", rich_help_panel=READING),
     ] = None
+    group: Annotated[
+        str | None,
+        Option(
+            metavar="COL",
+            help="Draw and hold out together the rows that share a value.",
+            show_default="replicates",
+            rich_help_panel=READING,
+        ),
+    ] = None
+    date: Annotated[
+        str | None,
+        Option(
+            metavar="COL",
+            help="Order the rows in time, to validate on later ones.",
+            show_default="dates in the data",
+            rich_help_panel=READING,
+        ),
+    ] = None
+    weight: Annotated[
+        str | None, Option(metavar="COL", help="How much each row counts, from 0.", rich_help_panel=READING)
+    ] = None
+
+    def check(self, curve_paths: list[str] | None) -> None:
+        if bool(curve_paths) == bool(self.target):
+            raise UsageError(
+                "Give either curve files after the predictors, or --target COL to predict a column."
+            )
 
 
 def with_groups(

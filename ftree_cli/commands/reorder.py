@@ -69,7 +69,8 @@ def reorder(
     from ftree_cli.wording import counted
 
     check_plot_path(plot)
-    check_outputs([out.output, plot], [*(curve_paths or ()), *(place_paths or ()), distance, append])
+    inputs = [path for path in (*(curve_paths or ()), *(place_paths or ()), distance, append) if path]
+    check_outputs([out.output, plot], inputs)
     new = None
     if distance:
         ids, matrix = read_distances(distance)
@@ -96,7 +97,7 @@ def reorder(
     columns = with_column(append, name, result_ids, values, id_column=id_column) if append else table
     if plot:
         plot_order(plot, known, distances, dendrogram, order, description)
-    write_table(columns, out.output, out.format)
+    write_table(columns, out.output, out.format, sources=inputs if append else ())
 
 
 def _read_new_curves(paths: list[str], known: "Curves", layout: CurveLayout, jobs: int) -> "Curves":

@@ -29,6 +29,7 @@ def score(
     levels = quantile_levels(quantiles)
     if len(levels) == 1:
         raise UsageError("Coverage needs both ends of a band, such as --quantiles 0.1,0.9.")
+    layout.check(curves)
 
     from ftree_cli.datasets.loading import read_outcomes
     from ftree_cli.models.forecasts import Forecaster

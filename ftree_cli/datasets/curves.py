@@ -21,6 +21,7 @@ class Curves:
     source: str
     ids: list[str]
     response: Response
+    first_dates: Floats | None = None  # of each id's first record, in a long table with dates
 
     def __post_init__(self) -> None:
         MAX_POINTS.check(len(self.response.grid), self.source)

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ftree_cli.data import Dataset, Floats, Grid, Ints, Predictors, Response, Schema
+from ftree_cli.data import Bools, Dataset, Floats, Grid, Ints, Predictors, Response, RowRoles, Schema
+from ftree_cli.datasets.groups import read_groups
 from ftree_cli.datasets.ids import default_id_index, picked
 from ftree_cli.datasets.matching import (
     CurveFiles,
@@ -17,13 +18,15 @@ from ftree_cli.datasets.matching import (
     pair_with_curves,
     row_keys,
     table_ids,
-    take_rows,
 )
 from ftree_cli.datasets.outcomes import onto_model_grids, targets_in_table
 from ftree_cli.datasets.predictors import encode_column, side_by_side
 from ftree_cli.datasets.roles import Roles, learn_predictors, learn_targets
-from ftree_cli.errors import FtreeError, UsageError, setting
+from ftree_cli.datasets.time_order import dates_of_new_rows, with_default_dates, with_named_dates
+from ftree_cli.datasets.weights import has_weight, read_weights
+from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.arrays import keep_only, releasing_arrow_memory, to_arrow
+from ftree_cli.tables.column import Column
 from ftree_cli.tables.reader import read_table
 from ftree_cli.tables.table import Table
 from ftree_cli.tables.writer import Columns
@@ -40,35 +43,38 @@ def read_dataset(
     target: Sequence[str] | None = None,
     id_column: str | None = None,
     drop: Sequence[str] | None = None,
+    keep: Sequence[str] | None = None,
     categorical: Sequence[str] | None = None,
     ordered: Sequence[str] | None = None,
+    group: str | None = None,
+    date: str | None = None,
+    weight: str | None = None,
     long: str | None = None,
     calendar: bool = False,
     jobs: int = 1,
 ) -> Dataset:
-    """Training data: the rows that have a response, in the order of the predictor file."""
-    if bool(curve_paths) == bool(target):
-        raise UsageError(
-            f"Give either curve files after the predictors, or {setting('target')} COL to predict a column."
-        )
-    _check_layout(curve_paths, long, calendar)
+    """Training data: the rows that have a response, in the order of the predictor file.
+
+    The responses are the curve files, or without any the targets.
+    """
     table = read_table(predictors_path, jobs)
-    roles = Roles.of(table, target or (), drop or (), categorical or (), ordered or ())
+    lists = {"target": target, "drop": drop, "keep": keep, "categorical": categorical}
+    roles = Roles.of(table, lists, {"group": group, "date": date, "weight": weight}, ordered or ())
     id_index = _chosen_id_index(table, id_column)
     if curve_paths:
-        pairing = pair_with_curves(table, id_index, curve_paths, long, calendar, jobs, roles.dropped)
+        not_ids = {*roles.dropped, *roles.kept, roles.weight}
+        pairing = pair_with_curves(table, id_index, curve_paths, long, calendar, jobs, not_ids)
+        roles.check_id_column(table, pairing.id_index)
+        pairing = pairing.where(_has_weight(table, roles.weight, pairing.rows))
     else:
         id_index = default_id_index(table) if id_index is None else id_index
-        if id_index in roles.targets:
-            raise UsageError(
-                f"{quoted(table.headers[id_index])} holds the ids, so it cannot be a {setting('target')}."
-            )
-        ids = table_ids(table, id_index)
-        pairing = Pairing(id_index, ids, np.arange(len(table)), learn_targets(table, roles, ids))
+        roles.check_id_column(table, id_index)
+        pairing = _weighted_rows(table, id_index, roles.weight)
+        pairing = replace(pairing, responses=learn_targets(table, roles, pairing.kept_ids, pairing.rows))
     pairing = _without_unobserved(table.name, pairing)
-    columns, values = learn_predictors(table, roles, pairing.id_index, pairing.rows)
-    predictors = Predictors(pairing.kept_ids, columns, values, _header(table, pairing.id_index))
-    return Dataset(predictors, tuple(map(_without_empty_points, pairing.responses)))
+    return Dataset(
+        _training_rows(table, roles, pairing), tuple(map(_without_empty_points, pairing.responses))
+    )
 
 
 @releasing_arrow_memory()
@@ -78,11 +84,10 @@ def read_new_rows(path: str, schema: Schema, *, id_column: str | None = None, jo
     indices = _model_columns(table, schema)
     id_index = _known_id_index(table, schema, id_column)
     id_index = _default_id_index(table, indices) if id_index is None else id_index
-    ids = table_ids(table, id_index)
-    values = _encode(table, indices, schema, np.arange(len(table)))
-    if blank := picked(ids, np.isnan(values).all(axis=1)):
+    rows = _new_rows(table, indices, schema, _weighted_rows(table, id_index, None))
+    if blank := picked(rows.ids, np.isnan(rows.values).all(axis=1)):
         log.warning("%s: every predictor is missing for %s.", table.name, listed(blank))
-    return Predictors(ids, schema.columns, values, _header(table, id_index))
+    return rows
 
 
 @releasing_arrow_memory()
@@ -97,21 +102,21 @@ def read_outcomes(
     jobs: int = 1,
 ) -> Dataset:
     """Rows with known outcomes: the responses that were supplied, on the model's grids and by its names."""
-    _check_layout(curve_paths, long, calendar)
     table = read_table(predictors_path, jobs)
     indices = _model_columns(table, schema)
     id_index = _known_id_index(table, schema, id_column)
+    weight_index = _role_index(table, schema, schema.roles.weight)
     if curve_paths:
         pairing = pair_with_curves(table, id_index, curve_paths, long, calendar, jobs)
-        pairing = replace(pairing, responses=onto_model_grids(pairing.responses, schema))
+        pairing = pairing.where(_has_weight(table, weight_index, pairing.rows))
+        responses = onto_model_grids(pairing.responses, schema)
     else:
         id_index = _default_id_index(table, indices) if id_index is None else id_index
-        ids = table_ids(table, id_index)
-        pairing = Pairing(id_index, ids, np.arange(len(table)), targets_in_table(table, schema, ids))
-    pairing = _without_unobserved(table.name, pairing)
-    values = _encode(table, indices, schema, pairing.rows)
-    predictors = Predictors(pairing.kept_ids, schema.columns, values, _header(table, pairing.id_index))
-    return Dataset(predictors, pairing.responses)
+        pairing = _weighted_rows(table, id_index, weight_index)
+        responses = targets_in_table(table, schema, pairing.kept_ids, pairing.rows)
+    pairing = _without_unobserved(table.name, replace(pairing, responses=responses))
+    weights = _weights(table, weight_index, pairing.rows)
+    return Dataset(replace(_new_rows(table, indices, schema, pairing), weights=weights), pairing.responses)
 
 
 @releasing_arrow_memory()
@@ -119,10 +124,9 @@ def read_curve_sets(
     paths: Sequence[str], *, long: str | None = None, calendar: bool = False, jobs: int = 1
 ) -> tuple[list[str], tuple[Response, ...]]:
     """Curves without predictors: the ids that all files have, in the first one's order, and their curves."""
-    _check_layout(paths, long, calendar)
     curves = CurveFiles(paths, long, calendar, jobs).read(None)
     source, ids = curves[0].source, curves[0].ids
-    pairing = _without_unobserved(source, Pairing(None, ids, *align(source, ids, curves)))
+    pairing = _without_unobserved(source, align(source, ids, curves))
     return pairing.kept_ids, pairing.responses
 
 
@@ -154,14 +158,52 @@ def with_column(
     return {**kept, name: added}
 
 
-def _check_layout(curve_paths: Sequence[str] | None, long: str | None, calendar: bool) -> None:
-    if long is not None and not curve_paths:
-        raise UsageError(f"{setting('long')} describes curve files, but none is given.")
-    if calendar and long is None:
-        raise UsageError(
-            f"{setting('calendar')} goes with {setting('long')}. "
-            f"Dates in other curve files always stay dates."
-        )
+def _training_rows(table: Table, roles: Roles, pairing: Pairing) -> Predictors:
+    id_index, rows = pairing.id_index, pairing.rows
+    predictors = Predictors(
+        pairing.kept_ids,
+        *learn_predictors(table, roles, id_index, rows),
+        _header(table, id_index),
+        RowRoles(group=_header(table, roles.group), weight=_header(table, roles.weight)),
+        weights=_weights(table, roles.weight, rows),
+    )
+    if roles.group is not None and roles.group != id_index:
+        predictors = replace(predictors, groups=read_groups(table.column(roles.group).take(rows)))
+    if roles.date is not None:
+        return with_named_dates(predictors, table.column(roles.date).take(rows))
+    return with_default_dates(predictors, _column(table, id_index, rows), pairing.first_dates)
+
+
+def _new_rows(table: Table, indices: Sequence[int], schema: Schema, pairing: Pairing) -> Predictors:
+    cells = (table.column(index).take(pairing.rows) for index in indices)
+    columns, values = zip(*map(encode_column, cells, schema.columns), strict=True)
+    id_column = _header(table, pairing.id_index)
+    rows = Predictors(pairing.kept_ids, columns, side_by_side(values), id_column, schema.roles)
+    dates = _column(table, _role_index(table, schema, schema.roles.date), pairing.rows)
+    ids = _column(table, pairing.id_index, pairing.rows)
+    return replace(rows, dates=dates_of_new_rows(rows, dates, ids, pairing.first_dates))
+
+
+def _weighted_rows(table: Table, id_index: int | None, weight_index: int | None) -> Pairing:
+    """The rows whose weight is not 0, with no responses yet."""
+    pairing = Pairing(id_index, table_ids(table, id_index), np.arange(len(table)), ())
+    return pairing.where(_has_weight(table, weight_index, pairing.rows))
+
+
+def _has_weight(table: Table, index: int | None, rows: Ints) -> Bools:
+    return np.ones(len(rows), bool) if index is None else has_weight(table.column(index).take(rows))
+
+
+def _weights(table: Table, index: int | None, rows: Ints) -> Floats | None:
+    return None if index is None else read_weights(table.column(index).take(rows))
+
+
+def _column(table: Table, index: int | None, rows: Ints) -> Column | None:
+    return None if index is None else table.column(index).take(rows)
+
+
+def _role_index(table: Table, schema: Schema, name: str | None) -> int | None:
+    return None if name is None else table.find(name, rivals=schema.names)
 
 
 def _header(table: Table, index: int | None) -> str | None:
@@ -194,11 +236,6 @@ def _model_columns(table: Table, schema: Schema) -> list[int]:
     return [index for index in indices if index is not None]
 
 
-def _encode(table: Table, indices: Sequence[int], schema: Schema, rows: Ints) -> Floats:
-    columns = (table.column(index).take(rows) for index in indices)
-    return side_by_side(list(map(encode_column, columns, schema.columns)))
-
-
 def _without_unobserved(source: str, pairing: Pairing) -> Pairing:
     is_observed = [~np.isnan(response.values).all(axis=1) for response in pairing.responses]
     for response, observed in zip(pairing.responses, is_observed, strict=True):
@@ -211,8 +248,7 @@ def _without_unobserved(source: str, pairing: Pairing) -> Pairing:
         log.warning(
             "%s: left out %s with no value of %s: %s.", source, counted(len(ids), "id"), names, listed(ids)
         )
-    responses = tuple(take_rows(response, np.flatnonzero(kept)) for response in pairing.responses)
-    return replace(pairing, rows=pairing.rows[kept], responses=responses)
+    return pairing.where(kept)
 
 
 def _without_empty_points(response: Response) -> Response:

@@ -56,6 +56,7 @@ def read_long(table: Table, names: list[str], calendar: bool) -> list[Curves]:
         place = f"{table.origin.row_word} {table.lines[earlier]}"
         t_column.refuse(later, f"is also on {place} for {quoted(ids[owners[later]].as_py())}. Keep one row.")
 
+    first_dates = times[order[np.diff(owners[order], prepend=-1) > 0]] if t_column.kind == "date" else None
     if t_column.kind == "date" and not calendar:
         ages, step = _ages(times[order], owners[order])
         times = np.empty(len(times))
@@ -70,7 +71,7 @@ def read_long(table: Table, names: list[str], calendar: bool) -> list[Curves]:
         require_memory(8 * len(ids) * len(points), f"{column.title}, as curves,")
         values = np.full((len(ids), len(points)), np.nan)
         values[owners, places] = column.numbers()
-        return Curves(table.name, ids.to_pylist(), Response(name, grid, values))
+        return Curves(table.name, ids.to_pylist(), Response(name, grid, values), first_dates)
 
     return list(map(curves_of, names[2:], value_columns))
 

@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
 
-from ftree_cli.data import Ints, Response
+from ftree_cli.data import Bools, Floats, Ints, Response
 from ftree_cli.datasets.curves import Curves
 from ftree_cli.datasets.ids import (
     default_id_index,
@@ -82,6 +83,12 @@ class Pairing:
     ids: list[str]  # of all rows
     rows: Ints
     responses: tuple[Response, ...]
+    first_dates: Floats | None = None  # of each of `rows`, from a long table with dates
+
+    def where(self, kept: Bools) -> Self:
+        responses = tuple(take_rows(response, np.flatnonzero(kept)) for response in self.responses)
+        first_dates = None if self.first_dates is None else self.first_dates[kept]
+        return replace(self, rows=self.rows[kept], responses=responses, first_dates=first_dates)
 
     @property
     def kept_ids(self) -> list[str]:
@@ -102,7 +109,7 @@ def pair_with_curves(
     long: str | None,
     calendar: bool,
     jobs: int,
-    dropped: Container[int] = (),
+    not_ids: Container[int | None] = (),
 ) -> Pairing:
     """`id_index` is the id column if it is known, and otherwise the curves' ids help to find it."""
     if long is not None and _is_long(table, parse_long(long)):
@@ -111,18 +118,20 @@ def pair_with_curves(
     if _is_wide(table, files.possible_ids):
         raise _swapped(table)
     if id_index is None:
-        id_index = find_id_index(table, files.possible_ids, dropped)
+        id_index = find_id_index(table, files.possible_ids, not_ids)
     ids = table_ids(table, id_index)
     curves = files.read(ids)
     keys = row_keys(table, id_index, ids, curves[0].source, curves[0].ids)
-    rows, responses = align(table.name, keys, curves)
-    return Pairing(id_index, ids, rows, responses)
+    return replace(align(table.name, keys, curves), id_index=id_index, ids=ids)
 
 
 def find_id_index(
-    table: Table, possible_ids: Sequence[Sequence[str]], dropped: Container[int] = ()
+    table: Table, possible_ids: Sequence[Sequence[str]], not_ids: Container[int | None] = ()
 ) -> int | None:
-    """The column that best matches any of these lists of ids, or else the default one."""
+    """The column that best matches any of these lists of ids, or else the default one.
+
+    `not_ids` have another role, so shuffled row numbers in them are not taken for ids.
+    """
     default = default_id_index(table)
 
     def score(index: int) -> float:
@@ -136,7 +145,7 @@ def find_id_index(
     fewest = min(len(table), *map(len, possible_ids)) / 2
     for index in range(len(table.headers)):
         column = table.column(index)
-        if _could_hold_ids(column) and not (index in dropped and _could_be_ranks(column)):
+        if _could_hold_ids(column) and not (index in not_ids and _could_be_ranks(column)):
             # A few numbers can match by chance. Names cannot.
             hits = to_numpy(pc.is_in(column.levels[0], wanted)).sum()
             if (hits > fewest or column.kind != "number") and (found := score(index)):
@@ -167,7 +176,7 @@ def _could_hold_ids(column: Column) -> bool:
     return len(column.levels[0]) >= min(NEARLY_UNIQUE * len(column), len(column) - 1)
 
 
-def align(source: str, ids: Sequence[str], curves: Sequence[Curves]) -> tuple[Ints, tuple[Response, ...]]:
+def align(source: str, ids: Sequence[str], curves: Sequence[Curves]) -> Pairing:
     """Which of the ids of `source` have a curve in every file, and those curves in that order."""
     by_file: dict[str, Ints] = {}
     for file, file_ids in {each.source: each.ids for each in curves}.items():
@@ -180,7 +189,8 @@ def align(source: str, ids: Sequence[str], curves: Sequence[Curves]) -> tuple[In
     if not len(rows):
         raise FtreeError(f"No id is in all of {', '.join(each.source for each in curves)}. Check their ids.")
     responses = (take_rows(each.response, found[rows]) for each, found in zip(curves, positions, strict=True))
-    return rows, tuple(responses)
+    dated = [each.first_dates[by_file[each.source][rows]] for each in curves if each.first_dates is not None]
+    return Pairing(None, list(ids), rows, tuple(responses), np.min(dated, axis=0) if dated else None)
 
 
 def take_rows(response: Response, rows: Ints) -> Response:

@@ -19,8 +19,8 @@ TARGET_KINDS = ("scalar", "class")
 SAME_POINT = 1e-4  # as a share of the grid's finest step
 
 
-def targets_in_table(table: Table, schema: Schema, ids: list[str]) -> tuple[Response, ...]:
-    """Those of the model's targets that the table has a column for."""
+def targets_in_table(table: Table, schema: Schema, ids: list[str], rows: Ints) -> tuple[Response, ...]:
+    """Those of the model's targets that the table has a column for. A class that it lacks is all zeros."""
     targets = {name: grid for name, grid in schema.grids.items() if grid.kind in TARGET_KINDS}
     if not targets:
         raise FtreeError(f"The model predicts the curves {listed(list(schema.grids))}. Give their files too.")
@@ -28,14 +28,15 @@ def targets_in_table(table: Table, schema: Schema, ids: list[str]) -> tuple[Resp
     for name, grid in targets.items():
         if (index := table.find(name, rivals=schema.names)) is None:
             continue
-        column = table.column(index)
+        column = table.column(index).take(rows)
         values, unknown = (
             encode_levels(column, grid.labels) if grid.kind == "class" else (column.numbers(), [])
         )
         if unknown:
-            log.warning(
-                "%s: the model has no class %s, so it counts as missing.", column.title, listed(unknown)
-            )
+            texts, codes = column.levels
+            values[np.isin(texts.to_pylist(), unknown)[codes]] = -1
+            message = "%s: the model has no class %s, so its predictions for those rows count as wrong."
+            log.warning(message, column.title, listed(unknown))
         responses.append(target_response(table.name, ids, name, grid, values))
     if not responses:
         raise FtreeError(

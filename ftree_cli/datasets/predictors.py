@@ -3,6 +3,7 @@
 import logging
 import unicodedata
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,24 +43,28 @@ def learn_column(
             )
         return predictor, values
     if categorical or column.kind == "text":
-        levels = _find_levels(column, na_is_missing)
-        _report_lookalikes(column, levels)
+        levels = find_levels(column, na_is_missing)
+        MAX_LEVELS.check(len(levels), column.title)
+        report_lookalikes(column, levels)
         return Predictor(name, "category", levels), encode_levels(column, levels)[0]
     if column.kind == "date":
         return Predictor(name, "date"), column.dates(f"{WRITE_DATES}, {AS_CATEGORIES}.")
     return Predictor(name), column.numbers(f"{WRITE_NUMBERS}, {AS_CATEGORIES}.")
 
 
-def encode_column(column: Column, predictor: Predictor) -> Floats:
-    """Encode a column as the model's predictor was."""
+def encode_column(column: Column, predictor: Predictor) -> tuple[Predictor, Floats]:
+    """Encode a column as the model's predictor was. One whose levels the model omits gets the column's."""
     if predictor.kind == "number":
-        return column.numbers()
+        return predictor, column.numbers()
     if predictor.kind == "date":
-        return column.dates()
+        return predictor, column.dates()
+    if not predictor.levels:
+        levels = find_levels(column, lambda: True)
+        return replace(predictor, levels=levels), encode_levels(column, levels)[0]
     values, unknown = encode_levels(column, predictor.levels)
     if unknown:
         log.warning("%s: the model has not seen %s, and treats it as missing.", column.title, listed(unknown))
-    return values
+    return predictor, values
 
 
 def encode_levels(column: Column, levels: Sequence[str]) -> tuple[Floats, list[str]]:
@@ -95,7 +100,7 @@ def reason_to_leave_out(column: Column) -> str | None:
         if not ID_NAME.fullmatch(column.header):
             return None
         is_unique = len(column.levels[0]) == len(column) >= FEWEST_NEARLY_DISTINCT
-        return "it numbers the rows. Rename it to keep it" if is_unique else None
+        return f"it numbers the rows. Rename it, or list it in {setting('keep')}" if is_unique else None
     if column.kind == "date":
         return None
     texts, codes = column.levels
@@ -115,9 +120,8 @@ def writes_na_for_missing(column: Column) -> bool:
     return column.is_written and column.kind != "text" and bool(matches(column.cells, "NA").any())
 
 
-def _find_levels(column: Column, na_is_missing: Callable[[], bool]) -> tuple[str, ...]:
+def find_levels(column: Column, na_is_missing: Callable[[], bool]) -> tuple[str, ...]:
     texts = set(column.levels[0].to_pylist()) - {"", *MISSING_ANYWHERE}
-    MAX_LEVELS.check(len(texts), column.title)
     known = texts - set(MISSING_NUMBER)
     if not known:
         return tuple(sorted(texts)) if len(texts) > 1 else ()
@@ -134,7 +138,7 @@ def _find_levels(column: Column, na_is_missing: Callable[[], bool]) -> tuple[str
     return tuple(sorted(set(map(_whole, texts))))
 
 
-def _report_lookalikes(column: Column, levels: Sequence[str]) -> None:
+def report_lookalikes(column: Column, levels: Sequence[str]) -> None:
     """They may be one category typed two ways, or two, as the genotypes AA and Aa are."""
     first_spelling: dict[str, str] = {}
     for level in levels:

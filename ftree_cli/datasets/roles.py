@@ -2,8 +2,9 @@
 
 import csv
 import functools
+import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -28,6 +29,14 @@ from ftree_cli.wording import quoted
 
 log = logging.getLogger(__name__)
 
+# Settings that cannot name the same column.
+CONFLICTS = (
+    *itertools.combinations(("target", "keep", "group", "weight"), 2),
+    *itertools.product(("target", "keep"), ("drop",)),
+    *itertools.product(("target", "weight"), ("date",)),
+    *itertools.combinations(("weight", "categorical", "ordered"), 2),
+)
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -35,45 +44,58 @@ class Roles:
 
     targets: list[int]
     dropped: set[int]
+    kept: set[int]  # empty when any column may be a predictor
     categorical: set[int]
     ordered: dict[int, list[str]]
+    group: int | None
+    date: int | None
+    weight: int | None
 
     @classmethod
     def of(
         cls,
         table: Table,
-        target: Sequence[str],
-        drop: Sequence[str],
-        categorical: Sequence[str],
+        lists: Mapping[str, Sequence[str] | None],
+        singles: Mapping[str, str | None],
         ordered: Sequence[str],
     ) -> Self:
-        orders = dict(map(_parse_ordered, ordered))
-        roles = cls(
-            list(dict.fromkeys(_find_all(table, target, setting("target")))),
-            set(_find_all(table, drop, setting("drop"))),
-            set(_find_all(table, categorical, setting("categorical"))),
-            {table.require(name, setting("ordered")): levels for name, levels in orders.items()},
+        """`lists` and `singles` hold the column names that each setting gives."""
+        orders = {
+            table.require(name, setting("ordered")): levels for name, levels in map(_parse_ordered, ordered)
+        }
+        named = {key: _find_all(table, names or (), setting(key)) for key, names in lists.items()}
+        single = {key: table.require(name, setting(key)) for key, name in singles.items() if name is not None}
+        named |= {"ordered": list(orders)} | {key: [index] for key, index in single.items()}
+        for first, second in CONFLICTS:
+            if both := set(named.get(first, ())) & set(named.get(second, ())):
+                header = quoted(table.headers[min(both)])
+                raise UsageError(f"{header} is named by both {setting(first)} and {setting(second)}.")
+        return cls(
+            targets=list(dict.fromkeys(named["target"])),
+            dropped=set(named["drop"]),
+            kept=set(named["keep"]),
+            categorical=set(named["categorical"]),
+            ordered=orders,
+            group=single.get("group"),
+            date=single.get("date"),
+            weight=single.get("weight"),
         )
-        if both := roles.dropped & set(roles.targets):
-            raise UsageError(
-                f"{quoted(table.headers[min(both)])} is named by both "
-                f"{setting('target')} and {setting('drop')}."
-            )
-        if both := roles.categorical & set(roles.ordered):
-            raise UsageError(
-                f"{quoted(table.headers[min(both)])} is named by both "
-                f"{setting('categorical')} and {setting('ordered')}."
-            )
-        return roles
+
+    def check_id_column(self, table: Table, id_index: int | None) -> None:
+        for key, indices in {"target": self.targets, "keep": self.kept, "weight": [self.weight]}.items():
+            if id_index is not None and id_index in indices:
+                raise UsageError(
+                    f"{quoted(table.headers[id_index])} holds the ids, so {setting(key)} cannot name it."
+                )
 
     def declares(self, index: int) -> bool:
         return index in self.categorical or index in self.ordered
 
 
-def learn_targets(table: Table, roles: Roles, ids: list[str]) -> tuple[Response, ...]:
+def learn_targets(table: Table, roles: Roles, ids: list[str], rows: Ints) -> tuple[Response, ...]:
     responses = []
     for index in roles.targets:
-        column = table.column(index)
+        column = table.column(index).take(rows)
         if not roles.declares(index) and column.kind == "date":
             raise FtreeError(
                 f"{column.title} holds dates. A {setting('target')} must hold numbers or classes."
@@ -107,8 +129,8 @@ def learn_predictors(
     table: Table, roles: Roles, id_index: int | None, rows: Ints
 ) -> tuple[tuple[Predictor, ...], Floats]:
     """Every column that has no other role and can tell rows apart, encoded for these rows."""
-    taken = {id_index, *roles.targets, *roles.dropped}
-    indices = [index for index in table.occupied_columns() if index not in taken]
+    taken = {id_index, *roles.targets, *roles.dropped, roles.group, roles.weight}
+    indices = [index for index in sorted(roles.kept) or table.occupied_columns() if index not in taken]
     _check_has_header(table)
     table.check_distinct([index for index in indices if table.headers[index]])
 
@@ -122,7 +144,7 @@ def learn_predictors(
         if not column.header:
             if index:  # the first holds row names
                 log.warning("%s: left out column %d, which has no header.", table.name, index + 1)
-        elif not roles.declares(index) and (reason := reason_to_leave_out(column)):
+        elif not (roles.kept or roles.declares(index)) and (reason := reason_to_leave_out(column)):
             log.warning("%s: left out %s: %s.", table.name, quoted(column.header), reason)
         else:
             meaning, values = learn_column(

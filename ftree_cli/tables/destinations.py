@@ -5,11 +5,13 @@ import gzip
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import BinaryIO, cast
 
 from ftree_cli.errors import FtreeError, UsageError
 from ftree_cli.tables.formats import check_extension, is_gzip_name
+from ftree_cli.tables.permissions import OWNER_ONLY, permitted_mode, usual_mode
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")
 GZIP_LEVEL = 1  # digits gain little from the slower levels
@@ -39,9 +41,13 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
 
 
 @contextlib.contextmanager
-def open_output(path: str) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only if the block ends well. `.gz` names are compressed."""
-    with _named_failures(path), _open_stream(path) if _is_stream(path) else _replacing(path) as stream:
+def open_output(path: str, *, sources: Sequence[str] = ()) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only if the block ends well. `.gz` names are compressed.
+
+    `sources` are the inputs whose rows it holds. It will be no more readable than they are.
+    """
+    opener = _streaming if _is_stream(path) else _replacing
+    with _named_failures(path), opener(path, sources) as stream:
         if is_gzip_name(path):
             # Without a name and a time, the same content has the same bytes.
             with gzip.GzipFile("", "wb", GZIP_LEVEL, stream, mtime=0) as packed:
@@ -63,6 +69,16 @@ def _is_stream(path: str) -> bool:
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 
 
+@contextlib.contextmanager
+def _streaming(path: str, sources: Sequence[str]) -> Iterator[BinaryIO]:
+    with _open_stream(path) as stream:
+        status = os.fstat(stream.fileno())
+        mode = stat.S_IMODE(status.st_mode)
+        if stat.S_ISREG(status.st_mode) and (tight := permitted_mode(mode, status.st_gid, sources)) != mode:
+            os.fchmod(stream.fileno(), tight)
+        yield stream
+
+
 def _open_stream(path: str) -> BinaryIO:
     if path not in STANDARD_OUTPUT:
         return open(path, "ab")
@@ -78,16 +94,16 @@ def _same_file(first: str, second: str) -> bool:
 
 
 @contextlib.contextmanager
-def _replacing(path: str) -> Iterator[BinaryIO]:
+def _replacing(path: str, sources: Sequence[str]) -> Iterator[BinaryIO]:
     target = os.path.realpath(path)
-    with _draft(path) as draft:
+    with _draft(path, sources) as draft:
         with open(draft, "wb") as stream:
             yield stream
         os.replace(draft, target)
 
 
 @contextlib.contextmanager
-def _draft(path: str) -> Iterator[str]:
+def _draft(path: str, sources: Sequence[str] = ()) -> Iterator[str]:
     """Make an empty file beside `path`, with its permissions, and remove it unless it gets renamed."""
     target = os.path.realpath(path)
     folder = os.path.dirname(target)
@@ -98,9 +114,14 @@ def _draft(path: str) -> Iterator[str]:
     draft = os.path.join(folder, f".ftree-{os.urandom(6).hex()}.tmp")
     _unfinished.add(draft)
     try:
-        open(draft, "xb").close()
-        with contextlib.suppress(FileNotFoundError):
-            os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+        old_mode = stat.S_IMODE(os.stat(target).st_mode) if os.path.exists(target) else None
+        if old_mode is None and not sources:
+            Path(draft).touch(exist_ok=False)
+        else:
+            # Whoever opens a file while it is readable can go on reading it, so it starts private.
+            Path(draft).touch(OWNER_ONLY, exist_ok=False)
+            mode = usual_mode() if old_mode is None else old_mode
+            os.chmod(draft, permitted_mode(mode, os.stat(draft).st_gid, sources))
         if not os.access(draft, os.W_OK):
             raise FtreeError(f"Cannot write {path}: it is read-only.")
         yield draft

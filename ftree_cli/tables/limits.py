@@ -28,3 +28,5 @@ MAX_CLASSES = Limit(1_000, "classes", f"Group them, or choose another {setting('
 
 # Costs and distances sum squares, which would overflow.
 MAX_MAGNITUDE = 1e150
+# Of the largest weight to the smallest. Beyond it, light rows vanish in the rounding of sums.
+MAX_WEIGHT_RATIO = 1e12

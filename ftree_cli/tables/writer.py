@@ -38,10 +38,19 @@ Cells = NDArray[Any] | Sequence[Any] | Coded
 Columns = Mapping[str, Cells]
 
 
-def write_table(chunks: Columns | Iterable[Columns], path: str = "-", format: str | None = None) -> None:
-    """Write a table, given whole or as successive chunks of rows. NaN and None are empty cells."""
+def write_table(
+    chunks: Columns | Iterable[Columns],
+    path: str = "-",
+    format: str | None = None,
+    *,
+    sources: Sequence[str] = (),
+) -> None:
+    """Write a table, given whole or as successive chunks of rows. NaN and None are empty cells.
+
+    The file is no more readable than the inputs in `sources`.
+    """
     batches = map(to_batch, [chunks] if isinstance(chunks, Mapping) else chunks)
-    with open_output(path) as stream:
+    with open_output(path, sources=sources) as stream:
         _write_batches(batches, stream, choose_format(path, format, stream.isatty()))
 
 

@@ -36,6 +36,9 @@ def test_another_grid_or_no_curves_is_refused(save, schema, refusal):
 def test_classes_keep_the_model_s_order(save, refusal, caplog):
     schema = read_dataset(save("x.csv", "x,y\n1,a\n2,b\n3,c\n"), [], target=["y"]).schema
     data = read_outcomes(save("new.csv", "Y,x\nc,1\nz,2\na,3\n"), [], schema)
-    assert (list(data.predictors.ids), data.outcomes().tolist()) == (["1", "3"], [[0, 0, 1], [1, 0, 0]])
-    assert "'z'" in caplog.text
+    assert (list(data.predictors.ids), data.outcomes().tolist()) == (
+        ["1", "2", "3"],
+        [[0, 0, 1], [0, 0, 0], [1, 0, 0]],
+    )
+    assert "'z'" in caplog.text and "wrong" in caplog.text
     assert "no column 'y'" in refusal(read_outcomes, save("new.csv", "x\n1\n"), [], schema)

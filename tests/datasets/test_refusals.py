@@ -107,19 +107,36 @@ def test_a_path_that_cannot_be_read(save, refusal, path, cause):
 @pytest.mark.parametrize(
     "options",
     [
-        {},
-        {"curve_paths": ["y.csv"], "target": ["depth"]},
         {"target": ["depth"], "drop": ["depth"]},
         {"target": ["id"]},
         {"target": ["depth"], "ordered": ["zone"]},
-        {"target": ["depth"], "long": "a,b,c"},
-        {"curve_paths": ["y.csv"], "calendar": True},
+        {"target": ["depth"], "keep": ["id"]},
+        {"target": ["depth"], "keep": ["zone"], "drop": ["Zone"]},
+        {"target": ["depth"], "keep": ["zone"], "group": "zone"},
+        {"target": ["depth"], "weight": "id"},
+        {"target": ["depth"], "weight": "zone", "group": "zone"},
+        *({"target": ["depth"], role: "depth"} for role in ("group", "date", "weight")),
         {"curve_paths": ["y.csv"], "long": "a,b"},
     ],
 )
 def test_options_that_do_not_go_together(save, options):
     with pytest.raises(UsageError):
         read_dataset(save("x.csv", PREDICTORS), **{"curve_paths": [], **options})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("fit x.csv -o m.json", "either curve files"),
+        ("rules x.csv y.csv --target a", "either curve files"),
+        ("fit x.csv --target a --long a,b,c -o m.json", "none is given"),
+        ("rules x.csv --target a --long a,b,c", "none is given"),
+        ("score m.json x.csv --long a,b,c", "none is given"),
+        ("distmat y.csv --calendar", "goes with --long"),
+    ],
+)
+def test_usage_is_checked_before_any_file_is_read(sh, arguments, words):
+    assert words in sh.refused(*arguments.split(), status=2)
 
 
 @pytest.mark.parametrize(

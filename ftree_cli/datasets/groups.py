@@ -1,0 +1,31 @@
+"""Which rows are drawn and held out together."""
+
+import logging
+
+import numpy as np
+
+from ftree_cli.data import Ints
+from ftree_cli.datasets.predictors import encode_levels, find_levels, report_lookalikes
+from ftree_cli.errors import FtreeError, setting
+from ftree_cli.tables.column import Column
+from ftree_cli.wording import counted
+
+log = logging.getLogger(__name__)
+
+
+def read_groups(column: Column) -> Ints | None:
+    """A code for each row, or None if each is a group of its own."""
+    levels = find_levels(column, lambda: True)
+    report_lookalikes(column, levels)
+    codes = encode_levels(column, levels)[0]
+    if len(empty := np.flatnonzero(np.isnan(codes))):
+        message = "%s: no group is given for %s, from this one on. Each is a group of its own."
+        log.warning(message, column.place(int(empty[0])), counted(len(empty), "row"))
+        codes[empty] = len(levels) + np.arange(len(empty))
+    known, groups = np.unique(codes, return_inverse=True)
+    if len(known) == 1:
+        raise FtreeError(
+            f"{column.title} puts all rows in one group, so none could be held out. "
+            f"Choose another {setting('group')}."
+        )
+    return groups if len(known) < len(groups) else None

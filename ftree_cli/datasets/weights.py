@@ -1,0 +1,44 @@
+"""How much each row counts."""
+
+import logging
+
+import numpy as np
+
+from ftree_cli.data import Bools, Floats
+from ftree_cli.errors import FtreeError
+from ftree_cli.tables.column import Column
+from ftree_cli.tables.limits import MAX_MAGNITUDE, MAX_WEIGHT_RATIO
+from ftree_cli.wording import counted
+
+log = logging.getLogger(__name__)
+
+WRITE_WEIGHTS = "Write a number from 0; a weight of 0 leaves the row out."
+
+
+def has_weight(column: Column) -> Bools:
+    """Which rows stay in. Empty cells do, for `read_weights` to refuse if their rows have an outcome."""
+    kept = column.numbers(WRITE_WEIGHTS) != 0
+    if not kept.any():
+        raise FtreeError(f"{column.place(0)}: this weight and all others are 0. Give some rows a weight.")
+    if not kept.all():
+        log.info("%s: left out %s of weight 0.", column.origin.name, counted(int((~kept).sum()), "row"))
+    return kept
+
+
+def read_weights(column: Column) -> Floats:
+    """The weights of rows that `has_weight` kept."""
+    weights = np.array(column.numbers(WRITE_WEIGHTS))
+    if (empty := np.isnan(weights)).any():
+        raise FtreeError(f"{column.place(int(empty.argmax()))}: the weight is missing. {WRITE_WEIGHTS}")
+    if (negative := weights < 0).any():
+        column.refuse(int(negative.argmax()), f"is negative. {WRITE_WEIGHTS}")
+    lightest, heaviest = int(weights.argmin()), int(weights.argmax())
+    if weights[heaviest] > MAX_MAGNITUDE:
+        column.refuse(heaviest, f"is beyond {MAX_MAGNITUDE:g}. Divide all weights by a constant.")
+    if weights[heaviest] > MAX_WEIGHT_RATIO * weights[lightest]:
+        column.refuse(
+            lightest,
+            f"is over {MAX_WEIGHT_RATIO:g} times smaller than the weight {weights[heaviest]:g} on "
+            f"{column.origin.row_word} {column.lines[heaviest]}. Write 0, or bring the weights closer.",
+        )
+    return weights
