@@ -171,6 +171,13 @@ class Schema:
         return [column.name for column in self.columns]
 
     @property
+    def readable(self) -> list[int]:
+        """All predictors but the categories whose levels the model does not keep."""
+        return [
+            index for index, column in enumerate(self.columns) if column.levels or column.kind != "category"
+        ]
+
+    @property
     def width(self) -> int:
         return sum(map(len, self.grids.values()))
 

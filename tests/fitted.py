@@ -13,4 +13,6 @@ def model_of(data, learner="tree", jobs=1, **settings):
     if learner == "rules":
         return validated(fit_rules(data, RuleSettings(**settings), jobs=jobs), 1, jobs)
     defaults = {"type": "randomforest", "trees": 120} if learner == "forest" else {}
-    return validated(fit_trees(data, TreeOptions(Criterion("sse"), **defaults | settings), jobs), 1, jobs)
+    return validated(
+        fit_trees(data, TreeOptions(**{"criterion": Criterion("sse")} | defaults | settings), jobs), 1, jobs
+    )

@@ -48,7 +48,7 @@ class Calibration:
         bins = int(independent // ERRORS_PER_BIN)
 
         errors, weights = np.tile(standard[rows, columns], (len(PROBABILITIES), 1)), sample.weights[rows]
-        levels, places = scale.levels(sample.forecasts)[rows, points[columns]], points[columns] + 0.0
+        levels, places = scale.levels(sample.forecasts)[rows, points[columns]], points[columns].astype(float)
         by_window = _binned(errors, places, weights, min(bins, MOST_WINDOWS), independent, groups)
         errors -= [np.interp(places, by_window[0], multiples) for multiples in by_window[1]]
         bins = min(bins, groups // GROUPS_PER_BIN, MOST_LEVEL_BINS)

@@ -131,7 +131,7 @@ def _rise_with(values: Floats, dates: Floats | None) -> Bools:
         return np.zeros(values.shape[1], bool)
     order = np.argsort(dates, kind="stable")
     is_next_date = np.diff(dates[order]) > 0
-    return ~(values[order[1:]] < values[order[:-1]])[is_next_date].any(axis=0)
+    return (values[order[1:]] < values[order[:-1]])[is_next_date].sum(axis=0) == 0
 
 
 def _far_bounds(low: Floats, high: Floats, ordered: Floats, is_time: Bools) -> Floats:

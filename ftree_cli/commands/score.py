@@ -40,6 +40,7 @@ def score(
         raise UsageError("Coverage needs both ends of a band, such as --quantiles 0.1,0.9.")
     if predictors is None and (levels or id_column or layout != CurveLayout()):
         raise UsageError("These options describe data to score. Give PREDICTORS too, or leave them out.")
+    layout.check(curves)
 
     from ftree_cli.datasets.loading import read_outcomes
     from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar

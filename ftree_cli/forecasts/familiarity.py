@@ -33,16 +33,16 @@ def report_unfamiliar(model: Model, rows: Predictors, source: str) -> None:
     is_far = domain.is_far(rows.values)
     entries = np.flatnonzero(is_far.any(axis=0))
     for entry in entries[:MOST_NAMED_PREDICTORS]:
-        far, predictor = np.flatnonzero(is_far[:, entry]), domain.predictors[entry]
+        far, predictor = np.flatnonzero(is_far[:, entry]).tolist(), domain.predictors[entry]
         column = rows.columns[predictor]
         low, high, value = (
             _short(number, column)
             for number in (domain.low[entry], domain.high[entry], rows.values[far[0], predictor])
         )
+        ids, whose = listed([rows.ids[row] for row in far]), "it is" if len(far) == 1 else "the first has"
         log.warning(
-            f"{source}: {quoted(column.name)} is far outside the training range, {low} to {high}, for "
-            f"{listed([rows.ids[row] for row in far])}: {'it is' if len(far) == 1 else 'the first has'} {value}. "
-            "Check its unit."
+            f"{source}: {quoted(column.name)} is far outside the training range, {low} to {high}, "
+            f"for {ids}: {whose} {value}. Check its unit."
         )
     if rest := [rows.names[domain.predictors[entry]] for entry in entries[MOST_NAMED_PREDICTORS:]]:
         log.warning("%s: rows are also far outside the training range of %s.", source, listed(rest))
@@ -50,16 +50,16 @@ def report_unfamiliar(model: Model, rows: Predictors, source: str) -> None:
 
 def report_training_rows(model: Model, data: Dataset, source: str) -> None:
     """Rows without ids can repeat training rows by chance, so then most of them must."""
-    used, training = model.learner.used_predictors, model.learner.training
+    used, training = model.schema.readable, model.learner.training
     has_ids = model.schema.id_column is not None
-    keys, count = _row_keys(data, used, has_ids), 0.0
+    keys, count = _row_keys(data, used, has_ids), 0
     if training is not None:
-        count = np.isin(keys, _row_keys(training, used, has_ids)).sum()
+        count = int(np.count_nonzero(np.isin(keys, _row_keys(training, used, has_ids))))
     elif model.fingerprint is not None:
         signs = _sign_sums(keys)
         noise = np.linalg.norm(signs) * np.linalg.norm(model.fingerprint) / FINGERPRINT_BITS**1.5
         estimate = signs @ model.fingerprint / FINGERPRINT_BITS
-        count = estimate if estimate > SURE * noise else 0
+        count = round(float(estimate)) if estimate > SURE * noise else 0
     if count > (0 if has_ids else len(keys) / 2):
         rows = counted(len(data.predictors.ids), "row")
         share = f"{count:,} of its {rows}" if training is not None and has_ids else f"many of its {rows}"
@@ -93,7 +93,7 @@ def _row_keys(data: Dataset, used: Sequence[int], has_ids: bool) -> NDArray[np.u
 def _sign_sums(keys: NDArray[np.uint64]) -> Ints:
     ones = np.zeros(FINGERPRINT_BITS, np.int64)
     for block in blocks(len(keys), 2**15):
-        words = _mixed(keys[block, None] + np.arange(FINGERPRINT_WORDS, dtype=np.uint64)).astype("<u8")
+        words = _mixed(np.add.outer(keys[block], np.arange(FINGERPRINT_WORDS, dtype=np.uint64))).astype("<u8")
         ones += np.unpackbits(words.view(np.uint8), axis=1).sum(axis=0, dtype=np.uint16)
     return 2 * ones - len(keys)
 

@@ -67,7 +67,7 @@ def _class_scores(one_hot: Floats, probabilities: Floats, weights: Floats) -> di
 
 
 def _auc(is_positive: Bools, chances: Floats, weights: Floats) -> float:
-    """The chance that a positive row outranks a negative one. Importing scikit-learn takes longer than a fit."""
+    """The chance that a positive row outranks a negative one. scikit-learn's takes too long to import."""
     ranks = np.unique(chances, return_inverse=True)[1]
     positives, negatives = (
         np.bincount(ranks, weights * is_positive),

@@ -28,7 +28,7 @@ def validated(
 ) -> Model:
     """`held_out` saves the work of `fitting.held_out` for a caller that has it already."""
     learner, data = fitting.learner, fitting.data
-    used, sampler = learner.used_predictors, Sampler.of(data.predictors)
+    used, sampler = learner.schema.readable, Sampler.of(data.predictors)
     held_out = fitting.held_out(jobs) if held_out is None else held_out
     found, bands, latest = {HELD_OUT: _scores(data, *held_out)}, {}, None
     random, later = np.random.default_rng(seed), None

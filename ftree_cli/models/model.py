@@ -1,4 +1,4 @@
-"""A model: what it takes and gives, the learner that predicts, and how wrong that has been on held-out rows."""
+"""A model: what it takes and gives, the learner that predicts, and its errors on held-out rows."""
 
 from dataclasses import dataclass
 

@@ -31,7 +31,7 @@ def migrated(learner: Learner, with_errors: bool, jobs: int) -> Model:
 
         if fitting := refitting(trees, jobs):
             return validated(fitting, settings.seed, jobs, arg_step=settings.arg_step)
-    domain = Domain.of(learner.training.predictors, learner.used_predictors)
+    domain = Domain.of(learner.training.predictors, learner.schema.readable)
     return Model(learner.schema, learner, domain=domain, arg_step=settings.arg_step)
 
 
