@@ -146,7 +146,7 @@ def rules(
     trees = _trees_of(from_model, data.predictors) if from_model else None
     with progress("Fitting rules", STAGES) as advance:
         fitting = fit_rules(data, settings, None if family == "auto" else family, trees, run.threads, advance)
-    log_summary(fitting, len(data.predictors.ids))
+    log_summary(fitting)
     if output or not run.quiet:
         model = validated(fitting, seed, run.threads)
         log_validation(model)
