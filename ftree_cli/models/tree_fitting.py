@@ -142,6 +142,7 @@ def _run_pilots(
     choice = tune(
         pilot, data.predictors.values, targets, options.trees, mtry=tunes_mtry, leaves=tunes_leaves, jobs=jobs
     )
+    choice = choice._replace(limits=choice.limits._replace(screen=False))  # that was the pilots' own cost
     if any(response.grid.kind == "class" for response in data.responses):
         choice = choice._replace(stretch=1.0)  # probabilities must keep adding up to 1
     tuned: dict[str, float] = {"mtry": choice.limits.mtry} if tunes_mtry else {}

@@ -9,7 +9,7 @@ from ftree_cli.data import Grid, Response
 from ftree_cli.models.forecasts import Forecaster
 from ftree_cli.models.scores import scores
 from ftree_cli.trees.criteria import Criterion
-from tests.reference import dataset, fit
+from tests.reference import dataset, fit, fitting
 
 T = np.array([0.0, 1, 2, 4, 7, 11, 16, 22])
 
@@ -82,10 +82,10 @@ def test_a_single_trees_errors_come_from_its_own_cost_and_pruning():
     x = rng.random((600, 2))
     level, shape = np.outer(x[:, 0] > 0.5, np.ones(8)), np.outer(np.sign(x[:, 1] - 0.5), np.tile([1, -1], 4))
     data = dataset(x, 10 * level + shape + 0.1 * rng.normal(size=(600, 8)))
-    by_shape = fit(data, Criterion("rdist", distance="correlation"))
-    assert np.std(by_shape.out_of_bag(1) - data.outcomes()) == pytest.approx(5, rel=0.05)
+    by_shape = fitting(data, Criterion("rdist", distance="correlation"))
+    assert np.std(by_shape.held_out(1).forecasts - data.outcomes()) == pytest.approx(5, rel=0.05)
     crossed = dataset(x, (x[:, :1] > 0.5) ^ (x[:, 1:] > 0.5))
-    assert np.mean((fit(crossed, cp="auto").out_of_bag(1) - crossed.outcomes()) ** 2) < 0.03
+    assert np.mean((fitting(crossed, cp="auto").held_out(1).forecasts - crossed.outcomes()) ** 2) < 0.03
 
 
 def test_integrals_bridge_gaps_but_invent_nothing_before_or_after_a_curve():
