@@ -1,3 +1,3 @@
 """Predict whole curves from tabular predictors, and explain why."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -35,7 +35,7 @@ Seed = Annotated[
 ]
 PlotPath = Annotated[str | None, Option("--plot", metavar="FILE", help="Also draw it: .png, .svg or .pdf.")]
 Quantiles = Annotated[
-    str | None, Option(metavar="LEVELS", help="Quantiles calibrated out of bag, such as 0.1,0.5,0.9.")
+    str | None, Option(metavar="LEVELS", help="Quantiles calibrated on held-out rows, such as 0.1,0.5,0.9.")
 ]
 DEFAULT_SEED = 1
 

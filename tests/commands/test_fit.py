@@ -108,7 +108,7 @@ def test_the_bytes_depend_on_the_seed_and_not_on_the_threads(sh, noisy, cost):
     fit = ["fit", "x.csv", "y.csv", *FOREST, "--cost", cost, "-o", "-"]
     first = sh.ok(*fit, "--jobs", 1)
     assert sh.ok(*fit, "--jobs", 3).stdout == first.stdout != sh.ok(*fit, "--seed", 2).stdout
-    assert "Pilot forests chose" in first.stderr and "Out-of-bag" in first.stderr
+    assert "Pilot forests chose" in first.stderr and "Held-out rows" in first.stderr
 
 
 @pytest.mark.parametrize("options", [FOREST, []])

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ftree_cli.models import forecasts
+from ftree_cli.forecasts import forecaster as forecasts
 from ftree_cli.reports import forecasts as tables
-from tests.reference import fit, mixed_data
+from tests.reference import mixed_data
+from tests.fitted import model_of
 
 STEP = np.repeat([0, 1], 30)
 CURVES = np.outer(10 + 10 * STEP, [3.0, 2.0, 1.0])
@@ -74,10 +75,10 @@ def test_explanations_name_the_leaf_or_the_neighbours(sh):
 
 @pytest.mark.parametrize("long", [False, True])
 def test_streaming_in_chunks_changes_no_byte(long, tmp_path, monkeypatch):
-    model, new = fit(mixed_data(0, rows=30)), mixed_data(1, rows=200).predictors
+    model, new = model_of(mixed_data(0, rows=30)), mixed_data(1, rows=200).predictors
 
     def written():
-        chunks = forecasts.Forecaster(model, 1).chunks(new.values)
+        chunks = forecasts.Forecaster(model, 1).chunks(new)
         tables.write_forecasts(chunks, model.schema, new.ids, str(tmp_path / "f.csv"), long=long)
         return (tmp_path / "f.csv").read_bytes()
 

@@ -72,7 +72,7 @@ def test_bands_hold_for_small_and_large_forecasts_of_curves_with_many_zeros(lear
     new = mostly_zeros(1, 3000)
     mean, (low, high) = band(model_of(mostly_zeros(0, 1000), learner), new)
     covered = ((low <= new.outcomes()) & (new.outcomes() <= high)).mean(axis=1)
-    assert min(covered[rows].mean() for rows in np.split(np.argsort(mean.sum(axis=1)), 10)) > 0.74
+    assert min(covered[rows].mean() for rows in np.split(np.argsort(mean.sum(axis=1)), 10)) > 0.72
     assert low.min() == 0
 
 

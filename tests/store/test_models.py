@@ -9,12 +9,14 @@ import numpy as np
 import pytest
 
 from ftree_cli.data import Predictor
+from ftree_cli.forecasts.forecaster import Forecaster
 from ftree_cli.errors import FtreeError
 from ftree_cli.models.tree_importance import tree_importance
 from ftree_cli.reports.trees import TreeView
 from ftree_cli.store import model_file
 from ftree_cli.store.model_file import load_model, save_model
-from tests.reference import fit, mixed_data
+from tests.reference import mixed_data
+from tests.fitted import model_of
 
 KINDS = {
     "single": {"min_split": 6},
@@ -47,9 +49,13 @@ def saved(kind, path):
     data = mixed_data(0, gaps=0.1)
     columns = list(data.predictors.columns)
     columns[1] = Predictor("x1", "ordered", ("none", "low", "mid", "high"))
-    model = fit(replace(data, predictors=replace(data.predictors, columns=tuple(columns))), **KINDS[kind])
+    model = model_of(replace(data, predictors=replace(data.predictors, columns=tuple(columns))), **KINDS[kind])
     save_model(model, str(path))
     return model
+
+
+def bands(model, rows):
+    return np.vstack([Forecaster(model, 1, [0.1, 0.9], total).forecast(rows)[1] for total in (False, True)])
 
 
 def places(value):
@@ -73,10 +79,11 @@ def mutate(document, rng):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("name", ["m.json", "m.json.gz"])
 def test_a_model_comes_back_whole(kind, name, tmp_path):
-    model, rows = saved(kind, tmp_path / name), mixed_data(1).predictors.values
+    model, rows = saved(kind, tmp_path / name), mixed_data(1).predictors
     loaded = load_model(str(tmp_path / name))
-    np.testing.assert_array_equal(loaded.predict(rows, 1), model.predict(rows, 1))
-    assert (loaded.settings, TreeView(loaded).rules) == (model.settings, TreeView(model).rules)
+    np.testing.assert_array_equal(bands(loaded, rows), bands(model, rows))
+    assert (loaded.learner.settings, loaded.errors.scores) == (model.learner.settings, model.errors.scores)
+    assert TreeView(loaded.learner).rules == TreeView(model.learner).rules
     save_model(loaded, str(tmp_path / f"again-{name}"))
     assert (tmp_path / f"again-{name}").read_bytes() == (tmp_path / name).read_bytes()
 
@@ -87,18 +94,18 @@ def test_a_reformatted_model_still_loads(tmp_path):
         (tmp_path / "m.json").read_text(), parse_float=lambda text: json.loads(text.removesuffix(".0"))
     )
     (tmp_path / "m.json").write_text(json.dumps(as_jq_does, indent=1, sort_keys=True))
-    assert load_model(str(tmp_path / "m.json")).settings == model.settings
+    assert load_model(str(tmp_path / "m.json")).learner.settings == model.learner.settings
 
 
 @pytest.mark.parametrize("kind", ["single", "forest"])
 def test_an_edited_model_is_refused_or_means_the_same(kind, tmp_path):
-    path, rng, rows = tmp_path / "m.json", random.Random(0), mixed_data(1).predictors.values
-    expected = saved(kind, path).predict(rows, 1)
+    path, rng, rows = tmp_path / "m.json", random.Random(0), mixed_data(1).predictors
+    expected = bands(saved(kind, path), rows)
     document, refused = json.loads(path.read_text()), 0
     for _ in range(400):
         path.write_text(json.dumps(mutate(document, rng)))
         try:
-            np.testing.assert_array_equal(load_model(str(path)).predict(rows, 1), expected)
+            np.testing.assert_array_equal(bands(load_model(str(path)), rows), expected)
         except FtreeError as error:
             assert "m.json" in str(error)
             refused += 1
@@ -107,8 +114,8 @@ def test_an_edited_model_is_refused_or_means_the_same(kind, tmp_path):
 
 @pytest.mark.parametrize("kind", ["single", "forest"])
 def test_no_edit_reaches_a_kernel_even_with_a_forged_checksum(kind, tmp_path, monkeypatch):
-    monkeypatch.setattr(model_file, "_checksum", lambda *_: "")
-    path, rng, rows = tmp_path / "m.json", random.Random(1), mixed_data(1).predictors.values
+    monkeypatch.setattr(model_file, "_verify", lambda *_: None)
+    path, rng, rows = tmp_path / "m.json", random.Random(1), mixed_data(1).predictors
     saved(kind, path)
     document = json.loads(path.read_text())
     for _ in range(300):
@@ -117,15 +124,15 @@ def test_no_edit_reaches_a_kernel_even_with_a_forged_checksum(kind, tmp_path, mo
             model = load_model(str(path))
         except FtreeError:
             continue
-        assert np.isfinite(model.predict(rows, 1)).all()
-        assert tree_importance(model, "permutation", False, 0, 1).values.shape == (4,)
+        assert np.isfinite(model.learner.predict(rows.values, 1)).all()
+        assert tree_importance(model.learner, "permutation", False, 0, 1).values.shape == (4,)
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda text: text[: len(text) // 2], "truncated"),
-        (lambda text: text.replace('"version":1', '"version":2'), "Upgrade ftree"),
+        (lambda text: text.replace('"version":2', '"version":3'), "Upgrade ftree"),
         (lambda text: text.replace('"indices":[', '"indices":[60', 1), "past the last training row"),
         (
             lambda text: text.replace('"threshold":', '"threshold":1e-3,"was":', 1),
