@@ -6,8 +6,8 @@ import pytest
 
 from ftree_cli.forecasts import forecaster as forecasts
 from ftree_cli.reports import forecasts as tables
-from tests.reference import mixed_data
 from tests.fitted import model_of
+from tests.reference import mixed_data
 
 STEP = np.repeat([0, 1], 30)
 CURVES = np.outer(10 + 10 * STEP, [3.0, 2.0, 1.0])

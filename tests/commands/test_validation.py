@@ -14,7 +14,14 @@ def wells(sh):
     rng = np.random.default_rng(0)
     length, spud = rng.uniform(1000, 3000, 200), pd.date_range("2020-01-01", periods=200, freq="W")
     crew = [f"secret{level}" for level in rng.integers(0, 3, 200)]
-    sh.write("x.csv", length=length, spud=spud, crew=crew, pad=np.arange(200) // 4, oil=length + rng.normal(0, 20, 200))
+    sh.write(
+        "x.csv",
+        length=length,
+        spud=spud,
+        crew=crew,
+        pad=np.arange(200) // 4,
+        oil=length + rng.normal(0, 20, 200),
+    )
 
 
 def fitted(sh, command, *options):

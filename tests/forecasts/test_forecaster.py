@@ -35,7 +35,9 @@ def test_bands_are_calibrated_ordered_and_never_negative(learner, cumulative, ga
     truth = cumulative_trapezoid(y, T, initial=0) if cumulative else y
     below = (truth <= quantiles)[..., 1:].mean(axis=(1, 2))
     levels = np.array([0.01, 0.1, 0.5, 0.9])
-    np.testing.assert_array_less(abs(below - levels), 3.3 * np.sqrt(levels * (1 - levels) * (1 / 1000 + 1 / 3000)))
+    np.testing.assert_array_less(
+        abs(below - levels), 3.3 * np.sqrt(levels * (1 - levels) * (1 / 1000 + 1 / 3000))
+    )
     assert (np.diff(quantiles, axis=0) >= 0).all() and quantiles.min() >= 0
     widths = (quantiles[3] - quantiles[1])[:, -1]
     assert widths[x[:, 0] > 0.8].mean() > 2.5 * widths[x[:, 0] < 0.2].mean()

@@ -79,7 +79,7 @@ def brute_dependence(model, background, of, point):
 def test_partial_dependence_equals_the_brute_force_average(of):
     model = fit(mixed_data(3, gaps=0.2), **FOREST, shrink=3.0, stretch=1.1)
     background = mixed_data(4).predictors.values
-    found = dependence(model, background, of, 6, 2)
+    found = dependence(model, mixed_data(4).predictors, of, 6, 2)
     for place in np.ndindex(found.values.shape[:-1]):
         point = [axis[k] for axis, k in zip(found.axes, place, strict=True)]
         np.testing.assert_allclose(

@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 
 from ftree_cli.data import Predictor
-from ftree_cli.forecasts.forecaster import Forecaster
 from ftree_cli.errors import FtreeError
+from ftree_cli.forecasts.forecaster import Forecaster
 from ftree_cli.models.tree_importance import tree_importance
 from ftree_cli.reports.trees import TreeView
 from ftree_cli.store import model_file
 from ftree_cli.store.model_file import load_model, save_model
-from tests.reference import mixed_data
 from tests.fitted import model_of
+from tests.reference import mixed_data
 
 KINDS = {
     "single": {"min_split": 6},
@@ -49,7 +49,9 @@ def saved(kind, path):
     data = mixed_data(0, gaps=0.1)
     columns = list(data.predictors.columns)
     columns[1] = Predictor("x1", "ordered", ("none", "low", "mid", "high"))
-    model = model_of(replace(data, predictors=replace(data.predictors, columns=tuple(columns))), **KINDS[kind])
+    model = model_of(
+        replace(data, predictors=replace(data.predictors, columns=tuple(columns))), **KINDS[kind]
+    )
     save_model(model, str(path))
     return model
 

@@ -29,5 +29,7 @@ def test_rules_of_format_1_say_why_they_have_no_bands(sh):
 
 
 def test_an_edit_to_format_1_is_still_refused(sh):
-    (sh.folder / "m.json").write_text((RELEASED / "1-tree.json").read_text().replace('"cp":0.005', '"cp":0.006'))
+    (sh.folder / "m.json").write_text(
+        (RELEASED / "1-tree.json").read_text().replace('"cp":0.005', '"cp":0.006')
+    )
     assert "changed after it was saved" in sh.refused("show", "m.json")
