@@ -4,11 +4,12 @@ import logging
 
 import numpy as np
 
-from ftree_cli.data import Ints
+from ftree_cli.data import Ints, Predictors
 from ftree_cli.datasets.predictors import encode_levels, find_levels, report_lookalikes
+from ftree_cli.datasets.replicates import find_replicates
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.column import Column
-from ftree_cli.wording import counted
+from ftree_cli.wording import counted, listed, quoted
 
 log = logging.getLogger(__name__)
 
@@ -29,3 +30,22 @@ def read_groups(column: Column) -> Ints | None:
             f"Choose another {setting('group')}."
         )
     return groups if len(known) < len(groups) else None
+
+
+def replicate_groups(predictors: Predictors) -> Ints | None:
+    """The groups that the predictors themselves show."""
+    is_numeric = np.array([column.kind in ("number", "date") for column in predictors.columns])
+    if (found := find_replicates(predictors.values, is_numeric)) is None:
+        return None
+    sizes = np.bincount(found.groups)
+    names = [predictors.columns[index].name for index in found.columns]
+    log.info(
+        "%s are replicates, in %s that agree on %s. Each group is held out whole. "
+        "To overrule that, give %s your own groups, or %s for none.",
+        counted(int(sizes[sizes > 1].sum()), "row"),
+        counted(int((sizes > 1).sum()), "group"),
+        "every predictor" if len(names) == len(predictors.columns) else listed(names),
+        setting("group"),
+        f"the id column {quoted(predictors.id_column)}" if predictors.id_column else "a column of ids",
+    )
+    return found.groups

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ftree_cli.data import Bools, Dataset, Floats, Grid, Ints, Predictors, Response, RowRoles, Schema
-from ftree_cli.datasets.groups import read_groups
+from ftree_cli.datasets.groups import read_groups, replicate_groups
 from ftree_cli.datasets.ids import default_id_index, picked
 from ftree_cli.datasets.matching import (
     CurveFiles,
@@ -167,7 +167,9 @@ def _training_rows(table: Table, roles: Roles, pairing: Pairing) -> Predictors:
         RowRoles(group=_header(table, roles.group), weight=_header(table, roles.weight)),
         weights=_weights(table, roles.weight, rows),
     )
-    if roles.group is not None and roles.group != id_index:
+    if roles.group is None:
+        predictors = replace(predictors, groups=replicate_groups(predictors))
+    elif roles.group != id_index:
         predictors = replace(predictors, groups=read_groups(table.column(roles.group).take(rows)))
     if roles.date is not None:
         return with_named_dates(predictors, table.column(roles.date).take(rows))

@@ -1,0 +1,212 @@
+"""Find rows that measure the same thing again, which would flatter a held-out error if they were parted.
+
+Replicates have the same predictors, where a new row would seldom have those of any training row. Repeated
+visits agree on some finely measured predictors, far beyond chance, while the others vary.
+"""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ftree_cli.data import Bools, Floats, Ints
+from ftree_cli.threads import blocks
+
+# A sample of this many times the root of the row count holds about 800 pairs from duplicates, at any size.
+SAMPLE_FACTOR = 40
+HASH_BLOCK_CELLS = 1 << 16
+FEWEST_MEASURED_VALUES = 10  # fewer are the settings of a design
+MOST_REPEAT_CHANCE = 0.25  # that a new row has the predictors of some training row
+LARGEST_REPLICATE_SHARE = 0.2  # a larger cell, such as all zeros, is one that new rows fall in too
+LEAST_REPLICATE_LIFT = 4  # pairs of identical rows, over those expected by chance
+FEWEST_REPLICATED_SHARE = 0.05  # fewer tied rows barely move an error
+
+MOST_CANDIDATES = 16  # predictors that are compared pair by pair
+MOST_TIE_CHANCE = 0.1  # that two rows share a value of a finely measured predictor
+LEAST_ROUGHNESS = 0.1  # below it, one predictor is a smooth function of another
+LEAST_VISIT_LIFT = 10  # pairs of rows that agree, over those expected by chance
+KEPT_EXCESS = 0.8  # the share of a subject's pairs of rows that a baseline predictor leaves together
+FEWEST_SUBJECTS = 20
+FEWEST_REVISITED_SHARE = 0.3
+
+
+class Replicates(NamedTuple):
+    groups: Ints  # of each row, counted from 0
+    columns: list[int]  # the predictors on which a group's rows agree
+
+
+class Agreement(NamedTuple):
+    """How the sampled rows agree on some predictors."""
+
+    columns: list[int]
+    codes: Ints  # equal for rows that agree
+    pairs: int
+    expected_pairs: float  # by chance
+
+    @property
+    def excess(self) -> float:
+        return self.pairs - self.expected_pairs
+
+
+def find_replicates(values: Floats, is_numeric: Bools) -> Replicates | None:
+    """`values` has a row per observation. Only numeric columns can be measurements."""
+    rows = len(values)
+    size = min(rows, int(SAMPLE_FACTOR * math.sqrt(rows)))
+    sample = values[np.sort(np.random.default_rng(0).choice(rows, size, replace=False))]
+    ordered = np.sort(sample, axis=0)
+    steps = (ordered[1:] > ordered[:-1]).sum(axis=0)
+    has_ties = steps < size - 1
+    measured = np.flatnonzero(is_numeric & has_ties & (steps + 1 >= FEWEST_MEASURED_VALUES))
+    if not len(measured):
+        return None
+    finest = measured[np.argsort(-steps[measured], kind="stable")][:MOST_CANDIDATES]
+    if visits := _repeated_visits(values, sample, finest.tolist()):
+        return visits
+    return _identical_rows(values, sample, measured) if has_ties.all() else None
+
+
+def _identical_rows(values: Floats, sample: Floats, measured: Ints) -> Replicates | None:
+    _, firsts = np.unique(_hash_rows(sample), return_index=True)
+    if len(firsts) == len(sample):
+        return None
+    groups = _row_codes(values)
+    is_common = np.bincount(groups)[groups] > LARGEST_REPLICATE_SHARE * len(values)
+    cell_count = groups.max() + 1
+    groups = _set_apart(groups, is_common | np.isnan(values)[:, measured].all(axis=1))
+    if _tied_share(groups) < FEWEST_REPLICATED_SHARE:
+        return None
+    chance = _match_chance(sample[firsts], measured)
+    if cell_count * chance > MOST_REPEAT_CHANCE:
+        return None
+    if _tied_pairs(groups) < LEAST_REPLICATE_LIFT * chance * math.comb(len(values), 2):
+        return None
+    return Replicates(groups, list(range(values.shape[1])))
+
+
+def _match_chance(cells: Floats, measured: Ints) -> float:
+    """That a new row equals one of these different rows, if it combines their columns' values freely."""
+    codes = [_codes(column) for column in cells.T]
+    chance = 1.0
+    joint: Ints = np.zeros(len(cells), np.int64)
+    for column in sorted(range(len(codes)), key=lambda column: -codes[column].max()):
+        finer = _joint_codes(joint, codes[column])
+        if finer.max() == joint.max():  # the earlier columns determine it, as a town does its region
+            continue
+        joint = finer
+        chance *= ((np.bincount(codes[column]) / len(cells)) ** 2).sum()
+        if joint.max() == len(cells) - 1:
+            break
+    # A measurement that is not crossed with others shows by its uneven gaps how many values lie in between.
+    gaps = (np.diff(np.unique(column[~np.isnan(column)])) for column in cells.T[measured])
+    return chance * min(
+        (each.min() / np.median(each) for each in gaps if len(each) > len(cells) / 2), default=1
+    )
+
+
+def _repeated_visits(values: Floats, sample: Floats, candidates: list[int]) -> Replicates | None:
+    columns = sorted(_baseline_columns(sample, candidates))
+    if not columns:
+        return None
+    baseline = values[:, columns]
+    groups = _set_apart(_row_codes(baseline), (~np.isnan(baseline)).sum(axis=1) < 2)
+    sizes = np.bincount(groups)
+    subjects = np.count_nonzero(sizes > 1)
+    # A few stations followed over many dates get forecast again, so their rows are not held out together.
+    are_many_and_small = subjects >= max(FEWEST_SUBJECTS, 2 * sizes[groups].mean())
+    is_usual = _tied_share(groups) >= FEWEST_REVISITED_SHARE
+    return Replicates(groups, columns) if are_many_and_small and is_usual else None
+
+
+def _baseline_columns(sample: Floats, candidates: list[int]) -> list[int]:
+    """The pair of columns with the most agreement beyond chance, and the others that agree along with it."""
+    all_pairs = math.comb(len(sample), 2)
+    codes = {column: _codes(sample[:, column]) for column in candidates}
+    tied = {column: _tied_pairs(codes[column]) for column in candidates}
+    fine = [column for column in candidates if tied[column] <= MOST_TIE_CHANCE * all_pairs]
+    roughness = _roughness({column: codes[column] for column in fine})
+    single: dict[int, Agreement] = {}
+    for column in fine:  # one quantity in two units counts once
+        if all(roughness[column, other] >= LEAST_ROUGHNESS for other in single):
+            single[column] = Agreement([column], codes[column], tied[column], tied[column])
+
+    def joined(known: Agreement, column: int) -> Agreement:
+        chance = tied[column] / all_pairs / min(roughness[column, other] for other in known.columns)
+        joint = _joint_codes(known.codes, codes[column])
+        return Agreement([*known.columns, column], joint, _tied_pairs(joint), known.expected_pairs * chance)
+
+    excess = {
+        (first, second): _tied_pairs(codes[first] * len(sample) + codes[second])
+        - tied[first] * tied[second] / all_pairs / roughness[first, second]
+        for first, second in itertools.combinations(single, 2)
+    }
+    seed = max(excess, key=excess.__getitem__, default=None)
+    if seed is None or excess[seed] < FEWEST_SUBJECTS:
+        return []
+    best = joined(single[seed[0]], seed[1])
+    for column in single:
+        if column not in seed and (wider := joined(best, column)).excess >= KEPT_EXCESS * best.excess:
+            best = wider
+    # A ratio ties whenever its two parts tie by chance, but then the parts show no excess of their own.
+    least = min(pairs for columns, pairs in excess.items() if set(columns) <= set(best.columns))
+    return (
+        best.columns
+        if best.pairs >= LEAST_VISIT_LIFT * best.expected_pairs and least > best.excess / 2
+        else []
+    )
+
+
+def _roughness(codes: dict[int, Ints]) -> dict[tuple[int, int], float]:
+    """How far the rank of one column moves between neighbouring values of another, for each pair.
+
+    It is about 1 for independent columns and near 0 for a smooth function. Ties on both columns are more
+    frequent than under independence by about its inverse.
+    """
+    ranks = np.array(
+        [(np.cumsum(np.bincount(each)) - np.bincount(each) / 2)[each] for each in codes.values()]
+    )
+    moves = []
+    for each in codes.values():
+        row_of_value = np.empty(each.max() + 1, np.int64)
+        row_of_value[each] = np.arange(len(each))
+        moves.append(3 * np.abs(np.diff(ranks[:, row_of_value])).mean(axis=1) / len(each))
+    return {
+        (first, second): min(1.0, moves[i][j], moves[j][i])
+        for (i, first), (j, second) in itertools.permutations(enumerate(codes), 2)
+    }
+
+
+def _codes(values: Floats | Ints) -> Ints:
+    """Dense ranks. Missing values share the last."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _joint_codes(first: Ints, second: Ints) -> Ints:
+    return _codes(first * (second.max() + 1) + second)
+
+
+def _row_codes(values: Floats) -> Ints:
+    return _codes(_hash_rows(values))
+
+
+def _hash_rows(values: Floats) -> Ints:
+    """64 bits per row, so that equal rows are found by one sort."""
+    multipliers = np.random.default_rng(0).integers(2**64, size=values.shape[1], dtype=np.uint64) | 1
+    hashes = np.empty(len(values), np.uint64)
+    for band in blocks(len(values), HASH_BLOCK_CELLS // values.shape[1] + 1):
+        bits = np.where(np.isnan(values[band]), np.nan, values[band] + 0.0).view(np.uint64)  # one NaN, one 0
+        hashes[band] = (bits ^ (bits >> 32)) @ multipliers
+    return hashes
+
+
+def _set_apart(groups: Ints, alone: Bools) -> Ints:
+    return _codes(np.where(alone, len(groups) + np.arange(len(groups)), groups)) if alone.any() else groups
+
+
+def _tied_pairs(codes: Ints) -> int:
+    sizes = np.unique(codes, return_counts=True)[1]
+    return int((sizes * (sizes - 1)).sum()) // 2
+
+
+def _tied_share(groups: Ints) -> float:
+    return float((np.bincount(groups)[groups] > 1).mean())
