@@ -24,7 +24,9 @@ from ftree_cli.threads import map_in_order
 from ftree_cli.trees.nodes import Forest
 
 STAGES = 3  # candidates, the lasso, the other selectors
+# A refit only measures errors, which change little beyond these sizes.
 MOST_REFITTED_ROWS = 40_000
+MOST_REBOOSTED_ROWS = 4000
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,8 @@ class RuleFitting:
 
         def predict(number: int) -> Floats:
             rng, fold = np.random.default_rng([self.training.settings.seed, number]), folds[number]
-            training = self.training.take(
-                at_most(MOST_REFITTED_ROWS, fold.training, self.training.sampler, rng)
-            )
+            rows = at_most(MOST_REFITTED_ROWS, fold.training, self.training.sampler, rng)
+            training = replace(self.training.take(rows), most_boosted_rows=MOST_REBOOSTED_ROWS)
             solver = FoldSolver(training, None, rng)
             fit, family = solver.reach(self.parameters), self.learner.family
             learner = _in_user_units(fit, solver.pool, training, self.targets, self.data.schema, family, {})

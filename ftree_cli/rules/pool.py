@@ -21,9 +21,9 @@ from ftree_cli.sampling import Sampler
 PRICE_PER_CONDITION = 0.25  # beyond the first
 # At 0 a rule's price ignores its support; at 1 it is as if the rule were standardised.
 STANDARDISATION = 0.3
-MOST_BOOSTED_ROWS = 20_000
 MOST_GIVEN_RULES = 4000
 FEWEST_KEPT_GROUPS = 1000
+FEWEST_DRAWN_GROUPS = 4  # fewer would give nearly every tree the same subsample
 MOST_TESTED_SLOPES = 50
 
 
@@ -63,8 +63,12 @@ def at_most(count: int, rows: Ints, sampler: Sampler, rng: np.random.Generator) 
         return rows
     share, sampler = count / len(rows), sampler.take(rows)
     if share * sampler.group_count < FEWEST_KEPT_GROUPS:
-        sampler = Sampler(np.arange(len(rows)), len(rows))
+        sampler = _by_row(sampler)
     return rows[sampler.subsample(share, rng)]
+
+
+def _by_row(sampler: Sampler) -> Sampler:
+    return Sampler(np.arange(sampler.rows), sampler.rows)
 
 
 def _grow_candidates(training: TrainingSet, rows: Ints, rng: np.random.Generator) -> Candidates:
@@ -73,9 +77,12 @@ def _grow_candidates(training: TrainingSet, rows: Ints, rng: np.random.Generator
         return Candidates.of_levels(training.predictors.columns)
     if training.given_trees is not None:
         return Candidates.of(training.given_trees, settings.max_conditions, MOST_GIVEN_RULES)
-    rows = at_most(MOST_BOOSTED_ROWS, rows, training.sampler, rng)
+    plenty = min(max(len(rows) / 2000, 1.0), 10.0)
+    rows = at_most(training.most_boosted_rows, rows, training.sampler, rng)
     values, level_counts = training.predictors.values[rows], training.predictors.level_counts
     loss, sampler = training.loss.take(rows), training.sampler.take(rows)
+    if sampler.group_count < FEWEST_DRAWN_GROUPS:
+        sampler = _by_row(sampler)
 
     def unproven(categories: list[int], *residuals: Floats) -> list[int]:
         return [
@@ -89,7 +96,7 @@ def _grow_candidates(training: TrainingSet, rows: Ints, rng: np.random.Generator
     def boost_without(categories: list[int]) -> tuple[Candidates, Floats]:
         offered = values.copy()
         offered[:, categories] = 0  # the grower skips a constant
-        plan = _plan(settings, sampler, len(level_counts) - len(categories))
+        plan = _plan(settings, sampler, len(level_counts) - len(categories), plenty)
         draws = Draws.of(sampler, plan, rng)
         forest, residuals = boost(offered, level_counts, loss, plan, draws)
         candidates = Candidates.of(forest, settings.max_conditions)
@@ -107,12 +114,14 @@ def _grow_candidates(training: TrainingSet, rows: Ints, rng: np.random.Generator
     return candidates
 
 
-def _plan(settings: RuleSettings, sampler: Sampler, width: int) -> Boosting:
-    """Groups are the independent observations, so they set the sizes."""
+def _plan(settings: RuleSettings, sampler: Sampler, width: int, plenty: float) -> Boosting:
+    """Groups are the independent observations, so they set the sizes.
+
+    `plenty` is 1 to 10. More rows support finer rules, which come late in boosting.
+    """
     groups = sampler.group_count
     share = min(0.4, 20 / math.sqrt(groups))
     drawn = share * sampler.rows
-    plenty = min(max(sampler.rows / 2000, 1.0), 10.0)  # more rows support finer rules, which come late
     plan = Boosting(
         trees=round(400 * plenty**0.2),
         rate=0.03 * plenty**0.3,

@@ -25,6 +25,7 @@ class TrainingSet:
     loss: Loss
     settings: RuleSettings
     given_trees: Forest | None = None  # their nodes replace boosting's
+    most_boosted_rows: int = 20_000
 
     def take(self, rows: Ints) -> Self:
         """Its linear terms are clipped to the range of these rows."""

@@ -35,7 +35,7 @@ def test_zero_and_one_are_classes_and_the_model_can_be_piped(sh):
     sh.write("x.csv", a=A, b=B, y=1 * (RULE ^ (C == 0)))
     done = sh.ok("rules", "x.csv", "--target", "y", "-o", "-", "--plot", "terms.svg")
     assert json.loads(done.stdout)["terms"][0]["term"] == "a >= 5 & b >= 3"
-    assert "log_loss" in done.stderr and "a >= 5 & b >= 3" in done.stderr
+    assert "log odds that y is 1" in done.stderr and "a >= 5 & b >= 3" in done.stderr
     assert sh.ok("predict", "-", "x.csv", stdin=done.stdout).stdout.startswith("id,prediction,p_0,p_1\n")
     assert "log odds" in (sh.folder / "terms.svg").read_text()
 

@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import r2_score
 
-from ftree_cli.data import Dataset, Grid, Predictor, Predictors, Response
+from ftree_cli.data import Predictor
 from ftree_cli.errors import FtreeError, UsageError
 from ftree_cli.models.rule_fitting import fit_rules
 from ftree_cli.rules.bitsets import unpack
@@ -19,22 +19,7 @@ from ftree_cli.rules.settings import RuleSettings
 from ftree_cli.rules.terms import term_values
 from ftree_cli.rules.training import TrainingSet
 from ftree_cli.store.rule_codec import rule_fields, rule_model_from
-
-
-def dataset(x, *outcomes, columns=None):
-    x = np.array(x, float)
-    columns = columns or tuple(Predictor(f"x{index}") for index in range(x.shape[1]))
-    responses = []
-    for index, values in enumerate(outcomes):
-        values = np.array(values, float).reshape(len(x), -1)
-        width = values.shape[1]
-        grid = Grid("number", np.arange(1.0 * width)) if width > 1 else Grid.labelled("scalar", [f"y{index}"])
-        responses.append(Response(f"y{index}", grid, values))
-    return Dataset(Predictors([str(row) for row in range(len(x))], columns, x), tuple(responses))
-
-
-def fitted(data, family=None, **settings):
-    return fit_rules(data, RuleSettings(**settings), family).learner
+from tests.rules.examples import dataset, fitted
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,13 @@
 """The solvers against their optimality conditions, scikit-learn and brute force."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.linear_model import Lasso, LogisticRegression, MultiTaskLasso
 
-from ftree_cli.rules.bitsets import pack
+from ftree_cli.rules.bitsets import pack, unpack
 from ftree_cli.rules.descent import Penalty
 from ftree_cli.rules.design import Design, Fit
 from ftree_cli.rules.forward import LEAST_GAIN, ForwardSelection
@@ -90,6 +91,36 @@ def test_optimality_conditions_hold(family, strength):
     paid = strength * weights[:, 1:][:, used] / lengths[used]
     np.testing.assert_allclose(slopes[:, 1:][:, used], paid, atol=1e-3 * strength)
     assert np.linalg.norm(slopes[:, 1:], axis=0).max() <= 1.001 * strength
+
+
+@pytest.mark.parametrize("family", ["number", "curve", "binomial", "multinomial", "poisson", "gaps"])
+def test_a_row_weight_equals_repeating_the_row(family):
+    design, _, signals = overlapping_design()
+    loss, copies = loss_of(family, signals), np.random.default_rng(0).integers(1, 5, design.rows)
+    rows, row_weights = np.arange(design.rows).repeat(copies), copies / copies.mean()
+    repeated = Design(design.dense[:, rows], pack(unpack(design.bits, design.rows)[:, rows]))
+    design, penalty = replace(design, row_weights=row_weights), even_penalty(design, 0.01)
+    np.testing.assert_allclose(design.squares(), repeated.squares())
+    found = solved(design, replace(loss, row_weights=row_weights), penalty)
+    expected, terms = solved(repeated, loss.take(rows), penalty), np.arange(len(design))
+    np.testing.assert_allclose(
+        design.scores(Fit(terms, found)), design.scores(Fit(terms, expected)), atol=1e-3
+    )
+    chosen = [
+        ForwardSelection(Gram(each), targets, penalty.signs, 10).grow_to(8, swaps=True).tolist()
+        for each, targets in ((design, signals), (repeated, signals[:, rows]))
+    ]
+    assert chosen[0] == chosen[1]
+
+
+def test_the_weighted_lasso_agrees_with_scikit_learn():
+    design, matrix, signals = overlapping_design()
+    sample_weight = np.random.default_rng(0).lognormal(size=design.rows)
+    row_weights = sample_weight / sample_weight.mean()
+    loss = Loss(signals[:1], row_weights=row_weights)
+    weights = solved(replace(design, row_weights=row_weights), loss, even_penalty(design, 0.004))
+    peer = Lasso(0.004, tol=1e-12, max_iter=10**5).fit(matrix[:, 1:], signals[0], sample_weight)
+    np.testing.assert_allclose(matrix @ weights[0], peer.predict(matrix[:, 1:]), atol=1e-5)
 
 
 def test_only_observed_points_count():
