@@ -23,10 +23,6 @@ class Learner(Protocol):
         """The training rows, if the learner needs them to predict."""
 
     @property
-    def used_predictors(self) -> list[int]:
-        """Those that can move a prediction."""
-
-    @property
     def additive_scale(self) -> str:
         """The name of the scale of `partial_dependence`, when it is not the response's own."""
 

@@ -6,10 +6,11 @@ from scipy.integrate import cumulative_trapezoid
 from sklearn import metrics
 
 from ftree_cli.data import Grid, Response
-from ftree_cli.models.forecasts import Forecaster
-from ftree_cli.models.scores import scores
+from ftree_cli.forecasts.forecaster import Forecaster
+from ftree_cli.forecasts.scores import scores
 from ftree_cli.trees.criteria import Criterion
-from tests.reference import dataset, fit
+from tests.fitted import LEARNERS, model_of
+from tests.reference import dataset
 
 T = np.array([0.0, 1, 2, 4, 7, 11, 16, 22])
 
@@ -27,10 +28,10 @@ def skewed(seed, rows, gaps=False):
 
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize("cumulative", [False, True])
-@pytest.mark.parametrize("settings", [{"type": "randomforest", "trees": 150}, {}])
-def test_bands_are_calibrated_ordered_and_never_negative(settings, cumulative, gaps):
-    model, (x, y) = fit(dataset(*skewed(0, 1000, gaps), t=T), **settings), skewed(1, 3000)
-    quantiles = Forecaster(model, 1, [0.01, 0.1, 0.5, 0.9], cumulative).forecast(x)[1]
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_bands_are_calibrated_ordered_and_never_negative(learner, cumulative, gaps):
+    model, (x, y) = model_of(dataset(*skewed(0, 1000, gaps), t=T), learner), skewed(1, 3000)
+    quantiles = Forecaster(model, 1, [0.01, 0.1, 0.5, 0.9], cumulative).forecast(dataset(x, x).predictors)[1]
     truth = cumulative_trapezoid(y, T, initial=0) if cumulative else y
     below = (truth <= quantiles)[..., 1:].mean(axis=(1, 2))
     np.testing.assert_allclose(below, [0.01, 0.1, 0.5, 0.9], atol=0.04)
@@ -40,9 +41,9 @@ def test_bands_are_calibrated_ordered_and_never_negative(settings, cumulative, g
 
 
 def test_cumulative_bands_are_narrower_than_summed_pointwise_ones():
-    model, x = fit(dataset(*skewed(0, 500), t=T), type="randomforest", trees=100), skewed(1, 200)[0]
-    mean, pointwise = Forecaster(model, 1, [0.1, 0.9]).forecast(x)
-    total, cumulative = Forecaster(model, 1, [0.1, 0.9], cumulative=True).forecast(x)
+    model, x = model_of(dataset(*skewed(0, 500), t=T), type="randomforest", trees=100), skewed(1, 200)[0]
+    mean, pointwise = Forecaster(model, 1, [0.1, 0.9]).forecast(dataset(x, x).predictors)
+    total, cumulative = Forecaster(model, 1, [0.1, 0.9], cumulative=True).forecast(dataset(x, x).predictors)
     np.testing.assert_allclose(total, cumulative_trapezoid(mean, T, initial=0))
     assert (
         np.ptp(cumulative[..., -1], axis=0).mean() < 0.8 * np.trapezoid(np.ptp(pointwise, axis=0), T).mean()
@@ -69,11 +70,29 @@ def test_scores_agree_with_scikit_learn():
     )
 
 
+def test_weighted_scores_agree_with_scikit_learn():
+    rng = np.random.default_rng(1)
+    (actual, predicted), weights = rng.normal(size=(2, 50, 8)), rng.lognormal(size=50)
+    found = scores(Response("y", Grid("number", T), actual), predicted, None, weights)
+    r2 = metrics.r2_score(actual, predicted, sample_weight=weights, multioutput="variance_weighted")
+    assert found["r2"] == pytest.approx(r2)
+    assert found["mae"] == pytest.approx(
+        metrics.mean_absolute_error(actual, predicted, sample_weight=weights)
+    )
+    classes, tied = rng.integers(0, 2, 50), rng.integers(1, 5, 50) / 5
+    actual = Response("y", Grid.labelled("class", "ab"), np.eye(2)[classes])
+    found = scores(actual, np.c_[1 - tied, tied], None, weights)
+    assert found["auc"] == pytest.approx(metrics.roc_auc_score(classes, tied, sample_weight=weights))
+    assert found["log_loss"] == pytest.approx(metrics.log_loss(classes, tied, sample_weight=weights))
+
+
 def test_a_band_keeps_its_width_where_a_single_curve_was_observed():
     x, y = skewed(0, 200)
     y[1:, -1] = np.nan
-    model = fit(dataset(x, y, t=T), type="randomforest", trees=50)
-    widths = np.ptp(Forecaster(model, 1, [0.1, 0.9]).forecast(x)[1], axis=0).mean(axis=0)
+    model = model_of(dataset(x, y, t=T), type="randomforest", trees=50)
+    widths = np.ptp(Forecaster(model, 1, [0.1, 0.9]).forecast(dataset(x, x).predictors)[1], axis=0).mean(
+        axis=0
+    )
     assert widths[-1] > 0.5 * widths[-2]
 
 
@@ -82,19 +101,19 @@ def test_a_single_trees_errors_come_from_its_own_cost_and_pruning():
     x = rng.random((600, 2))
     level, shape = np.outer(x[:, 0] > 0.5, np.ones(8)), np.outer(np.sign(x[:, 1] - 0.5), np.tile([1, -1], 4))
     data = dataset(x, 10 * level + shape + 0.1 * rng.normal(size=(600, 8)))
-    by_shape = fit(data, Criterion("rdist", distance="correlation"))
-    assert np.std(by_shape.out_of_bag(1) - data.outcomes()) == pytest.approx(5, rel=0.05)
+    by_shape = model_of(data, criterion=Criterion("rdist", distance="correlation"))
+    assert by_shape.errors.scores["held-out"]["y0"]["rmse"] == pytest.approx(5, rel=0.05)
     crossed = dataset(x, (x[:, :1] > 0.5) ^ (x[:, 1:] > 0.5))
-    assert np.mean((fit(crossed, cp="auto").out_of_bag(1) - crossed.outcomes()) ** 2) < 0.03
+    assert model_of(crossed, cp="auto").errors.scores["held-out"]["y0"]["rmse"] ** 2 < 0.03
 
 
 def test_integrals_bridge_gaps_but_invent_nothing_before_or_after_a_curve():
-    forecaster = Forecaster(fit(dataset(*skewed(0, 30))), 1, cumulative=True)
+    forecaster = Forecaster(model_of(dataset(*skewed(0, 30))), 1, cumulative=True)
     curve = np.array([[np.nan, np.nan, 2, np.nan, 4, 4, np.nan, np.nan]])
     np.testing.assert_array_equal(forecaster.finish(curve), [[0, 0, 1, 3.5, 7, 11, np.nan, np.nan]])
 
 
 def test_a_point_where_all_curves_agree_is_covered():
     data = dataset(skewed(0, 90)[0], np.full((90, 3), 0.1))
-    forecast = Forecaster(fit(data, type="bagging", trees=30), 1, [0.1, 0.9]).forecast(data.predictors.values)
+    forecast = Forecaster(model_of(data, type="bagging", trees=30), 1, [0.1, 0.9]).forecast(data.predictors)
     assert scores(data.responses[0], *forecast)["coverage"] == 1
