@@ -69,7 +69,8 @@ def boost(
     values: Floats, level_counts: Ints, loss: Loss, plan: Boosting, draws: Draws
 ) -> tuple[Forest, Floats]:
     """Return the trees, which list no members, and the residuals that the last one was grown on."""
-    predictors, cost = SortedPredictors.of(values, level_counts), ScalarCost.of(np.empty(len(values)))
+    predictors = SortedPredictors.of(values, level_counts, loss.row_weights)
+    cost = ScalarCost.of(np.empty(len(values)))
     most_leaves = int(draws.leaves.max())
     limits = Limits(plan.mtry, 2 * plan.min_bucket, plan.min_bucket, plan.max_depth, 0.0, most_leaves)
     work = Workspace.of(predictors, limits, cost.values.reshape(-1, 1))

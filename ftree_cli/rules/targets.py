@@ -10,7 +10,7 @@ from ftree_cli.rules.gaps import GappyComponents, GappyPoints
 from ftree_cli.rules.losses import Binomial, Loss, Multinomial, Poisson
 from ftree_cli.rules.row_weights import spread, weighted
 from ftree_cli.rules.settings import Family
-from ftree_cli.trees.components import principal_scores
+from ftree_cli.trees.components import column_means, principal_scores
 
 MOST_COMPONENTS = 32
 # Up to these widths every point is fitted. Unlike a curve's points, plain entries need not be alike.
@@ -48,9 +48,7 @@ def _encode_numbers(responses: Sequence[Response], keep_points: bool, row_weight
     observed, widths = ~np.isnan(values), [len(response.grid) for response in responses]
     first = values[observed.argmax(axis=0), np.arange(values.shape[1])]  # from it, constants are exactly 0
     values -= first
-    values[~observed] = 0
-    counts = weighted(observed.T, row_weights).sum(axis=1)
-    means = weighted(values.T, row_weights).sum(axis=1) / np.where(counts > 0, counts, 1)
+    means = column_means(values, row_weights)
     values -= means
     values[~observed] = 0
     parts = np.split(values, np.cumsum(widths)[:-1], axis=1)
@@ -78,19 +76,9 @@ def _encode_numbers(responses: Sequence[Response], keep_points: bool, row_weight
     return Targets(loss, basis * units, np.nan_to_num(first) + means + centre * units, scales, left_out)
 
 
-def _components(values: Floats, count: int, row_weights: Floats | None) -> tuple[Floats, Floats, Floats]:
-    """`principal_scores` under row weights."""
-    if row_weights is None:
-        return principal_scores(values, count)
-    mean = row_weights @ values / len(values)
-    scaled = (values - mean) * np.sqrt(row_weights)[:, None]
-    directions = principal_scores(np.vstack([scaled, -scaled]), count)[1]  # mirrored, their mean stays 0
-    return (values - mean) @ directions.T, directions, mean
-
-
 def _leading_components(values: Floats, row_weights: Floats | None) -> tuple[Floats, Floats, Floats]:
     """Leave out the components that are tiny, and the small ones that level off as noise does."""
-    scores, directions, mean = _components(values, MOST_COMPONENTS, row_weights)
+    scores, directions, mean = principal_scores(values, MOST_COMPONENTS, row_weights)
     variances = weighted(np.square(scores.T), row_weights).mean(axis=1)
     noise = 2 * variances[-1] if len(variances) == MOST_COMPONENTS else 0.0
     count = max(1, int((variances > np.clip(noise, 1e-5 * variances.sum(), 1e-3 * variances.sum())).sum()))
@@ -101,6 +89,6 @@ def _completed(values: Floats, observed: Bools, row_weights: Floats | None) -> F
     """Bridge the gaps at a growing rank. This finds the curves' shapes; no weight is fitted to it."""
     completed = values.copy()
     for rank in COMPLETION_RANKS:
-        scores, directions, mean = _components(completed, rank, row_weights)
+        scores, directions, mean = principal_scores(completed, rank, row_weights)
         np.copyto(completed, scores @ directions + mean, where=~observed)
     return completed
