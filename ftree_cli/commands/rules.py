@@ -20,7 +20,7 @@ from ftree_cli.rules.settings import MOST_CONDITIONS, MOST_TERMS, Direction, Rul
 
 if TYPE_CHECKING:
     from ftree_cli.data import Predictors
-    from ftree_cli.trees.nodes import Forest
+    from ftree_cli.rules.training import GivenTrees
 
 TERMS = "Choosing terms"
 
@@ -143,7 +143,9 @@ def rules(
     check_plot_path(plot)
     check_outputs([output, table, effect_curves, plot], [predictors_path, *(curve_paths or ()), from_model])
     data = read_dataset(predictors_path, curve_paths or [], **vars(columns), **vars(layout), jobs=run.threads)
-    trees = _trees_of(from_model, data.predictors) if from_model else None
+    trees = (
+        _trees_of(from_model, data.predictors, settings.max_conditions, run.threads) if from_model else None
+    )
     with progress("Fitting rules", STAGES) as advance:
         fitting = fit_rules(data, settings, None if family == "auto" else family, trees, run.threads, advance)
     log_summary(fitting)
@@ -163,11 +165,11 @@ def rules(
         log_table(terms_table(fitting.learner))
 
 
-def _trees_of(path: str, predictors: "Predictors") -> "Forest":
-    from ftree_cli.models.rule_borrowing import matched_forest
+def _trees_of(path: str, predictors: "Predictors", depth: int, jobs: int) -> "GivenTrees":
+    from ftree_cli.models.rule_borrowing import borrowed_trees
     from ftree_cli.reports.explainers import explainer_of
     from ftree_cli.store.model_file import load_model
 
     if (trees := explainer_of(load_model(path).learner).trees) is None:
         raise FtreeError(f"{path} is a RuleFit model. --from-model takes one that `ftree fit` made.")
-    return matched_forest(trees.forest, trees.schema, predictors, path)
+    return borrowed_trees(trees, predictors, depth, path, jobs)

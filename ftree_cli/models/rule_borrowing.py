@@ -1,16 +1,91 @@
 """Makes another model's trees speak of this data's predictors, so that their nodes can be candidate rules."""
 
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 
-from ftree_cli.data import Ints, Predictor, Predictors, Schema
+from ftree_cli.data import Floats, Ints, Predictor, Predictors, Schema
 from ftree_cli.errors import FtreeError, setting
+from ftree_cli.models.tree_fitting import refitting
+from ftree_cli.models.trees import TreeLearner
+from ftree_cli.rules.training import GivenTrees
+from ftree_cli.sampling import Fold
 from ftree_cli.trees.nodes import LEAF, Forest, Tree
 
 ABSENT = np.iinfo(np.int32).max
 
 
-def matched_forest(forest: Forest, schema: Schema, predictors: Predictors, source: str) -> Forest:
-    """Predictors and levels are matched by name. `source` names the model in messages."""
+def borrowed_trees(
+    learner: TreeLearner, predictors: Predictors, depth: int, source: str, jobs: int
+) -> GivenTrees:
+    """The learner's trees, grown again to `depth` for each fold that holds out some of their rows.
+
+    Predictors and levels are matched by name. `source` names the model in messages.
+    """
+    whole = _matched_forest(learner.forest, learner.schema, predictors, source)
+    shared = _shared_predictors(learner.schema, predictors, source)
+    places = _row_places(learner.data.predictors, predictors, shared)
+    if (places < 0).all():
+        return lambda rows: whole
+    settings = learner.settings
+    if settings.from_file:  # the model lacks its cost, so squared error stands in
+        settings = replace(settings, cost="sse", components=None, from_file=False)
+    if not settings.pruned:
+        settings = replace(settings, max_depth=min(settings.max_depth, depth))
+    fitting = refitting(replace(learner, settings=settings), jobs)
+    assert fitting is not None
+
+    def grown_on(rows: Ints) -> Forest:
+        is_kept = (places < 0) | np.isin(places, rows)
+        if is_kept.all():
+            return whole
+        if not is_kept.any():
+            return whole._replace(starts=whole.starts[:1])
+        forest = fitting.regrown(Fold(np.flatnonzero(is_kept), np.flatnonzero(~is_kept)), 1)
+        split_on = forest.nodes["predictor"]
+        split_on[~np.isin(split_on, list(shared))] = LEAF  # a fold may use a predictor that this table lacks
+        return _matched_forest(forest, learner.schema, predictors, source)
+
+    return grown_on
+
+
+def _shared_predictors(schema: Schema, predictors: Predictors, source: str) -> dict[int, int]:
+    """Our place for each of their predictors that we have too."""
+    shared = {}
+    for index, column in enumerate(schema.columns):
+        with suppress(FtreeError):
+            shared[index] = _place_of(column, predictors, source)
+    return shared
+
+
+def _row_places(theirs: Predictors, ours: Predictors, shared: dict[int, int]) -> Ints:
+    """For each of their rows, ours with the same values, or -1. Ids would not do: they can be row numbers."""
+    if not shared:
+        return np.full(len(theirs.values), -1)
+    recoded = theirs.values[:, list(shared)]
+    for values, (index, place) in zip(recoded.T, shared.items(), strict=True):
+        if theirs.columns[index].levels:
+            codes = np.r_[_codes_in(ours.columns[place], theirs.columns[index]), np.nan]
+            values[:] = codes[np.nan_to_num(values, nan=-1).astype(int)]
+    unmatched = defaultdict(list)  # equal rows pair up in order
+    for row, key in reversed(list(enumerate(_row_keys(ours.values[:, list(shared.values())])))):
+        unmatched[key].append(row)
+    return np.array([(unmatched[key] or [-1]).pop() for key in _row_keys(recoded)])
+
+
+def _row_keys(values: Floats) -> list[bytes]:
+    return [row.tobytes() for row in np.nan_to_num(values, nan=np.inf) + 0.0]
+
+
+def _codes_in(ours: Predictor, theirs: Predictor) -> Ints:
+    """Our code for each of their levels."""
+    codes = {level: code for code, level in enumerate(ours.levels)}
+    return np.array([codes.get(level, ABSENT) for level in theirs.levels])
+
+
+def _matched_forest(forest: Forest, schema: Schema, predictors: Predictors, source: str) -> Forest:
     nodes = forest.nodes.copy()
     is_split = nodes["predictor"] != LEAF
     places, recodings = np.zeros(len(schema.columns), np.int32), {}
@@ -19,8 +94,7 @@ def matched_forest(forest: Forest, schema: Schema, predictors: Predictors, sourc
         places[index] = _place_of(theirs, predictors, source)
         ours = predictors.columns[places[index]]
         if theirs.levels != ours.levels:
-            codes = {level: code for code, level in enumerate(ours.levels)}
-            recodings[int(places[index])] = np.array([codes.get(level, ABSENT) for level in theirs.levels])
+            recodings[int(places[index])] = _codes_in(ours, theirs)
     nodes["predictor"][is_split] = places[nodes["predictor"][is_split]]
     matched = forest._replace(nodes=nodes, levels=forest.levels.copy())
     for tree in matched.trees() if recodings else ():

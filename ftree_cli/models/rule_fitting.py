@@ -18,10 +18,9 @@ from ftree_cli.rules.row_weights import normalised
 from ftree_cli.rules.selection import BUDGETS, Trial, Validation
 from ftree_cli.rules.settings import MOST_TERMS, Family, RuleSettings
 from ftree_cli.rules.targets import Targets, encode
-from ftree_cli.rules.training import TrainingSet
+from ftree_cli.rules.training import GivenTrees, TrainingSet
 from ftree_cli.sampling import Fold
 from ftree_cli.threads import map_in_order
-from ftree_cli.trees.nodes import Forest
 
 STAGES = 3  # candidates, the lasso, the other selectors
 # A refit only measures errors, which change little beyond these sizes.
@@ -72,7 +71,7 @@ def fit_rules(
     data: Dataset,
     settings: RuleSettings,
     family: Family | None = None,
-    given_trees: Forest | None = None,
+    given_trees: GivenTrees | None = None,
     jobs: int = 1,
     advance: Callable[[int], None] = lambda _: None,
 ) -> RuleFitting:

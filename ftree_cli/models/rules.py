@@ -8,7 +8,6 @@ import numpy as np
 
 from ftree_cli.data import Floats, Schema
 from ftree_cli.rules.losses import logistic, rate, softmax
-from ftree_cli.rules.row_weights import normalised, weighted
 from ftree_cli.rules.settings import Family
 from ftree_cli.rules.terms import Term, term_values
 from ftree_cli.threads import blocks, run_all
@@ -81,13 +80,11 @@ class RuleLearner:
     def term_importance(self) -> Floats:
         return self.magnitudes() * self.deviations
 
-    def importance(self, rows: Floats | None, weights: Floats | None = None) -> Floats:
+    def importance(self, rows: Floats | None) -> Floats:
         """Of each predictor: over the training rows, or as the mean of its local importance at `rows`."""
         if rows is None:
             return self.term_importance() @ self._shares()
-        shares = weighted(np.full(len(rows), 1 / len(rows)), normalised(weights))
-        pieces = zip(blocks(len(rows), ROWS_PER_BLOCK), self._local_blocks(rows), strict=True)
-        return np.sum([shares[block] @ local for block, local in pieces], axis=0)
+        return np.sum([block.sum(axis=0) for block in self._local_blocks(rows)], axis=0) / len(rows)
 
     def local_importance(self, rows: Floats) -> Floats:
         """Of shape (rows, predictors)."""

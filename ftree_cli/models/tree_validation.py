@@ -116,6 +116,12 @@ class TreeFitting:
             forests = [self.refitter.forest(fold, self._fold_forest_size(fold), jobs) for fold in folds]
         return [self._predict(forest, fold, jobs) for forest, fold in zip(forests, folds, strict=True)]
 
+    def regrown(self, fold: Fold, jobs: int) -> Forest:
+        """As many trees as the learner has, grown on the fold's training rows."""
+        if self.learner.is_single:
+            return Forest.of(self._single_trees([fold], jobs))
+        return self.refitter.forest(fold, self.learner.forest.size, jobs)
+
     def trees_with_rows_left_out(self, jobs: int) -> Averager:
         """The ensemble itself. A single tree leaves out no row, so the trees of its folds stand in."""
         if not self.learner.is_single or not self.refitter.folds:

@@ -113,11 +113,6 @@ def log_summary(fitting: "RuleFitting") -> None:
         )
     else:
         log.info("No term improves on a constant for held-out rows, so the model is its intercept.")
-    if model.settings["from_model"]:
-        log.info(
-            "If the given trees saw these rows, the held-out errors are optimistic and the bands too narrow."
-            " Check on new rows with `ftree score`."
-        )
     if len(fitting.by_budget) > 1:
         budgets = fitting.by_budget
         columns: dict[str, Any] = {"terms": [each.size for each in budgets]}

@@ -76,7 +76,7 @@ def _grow_candidates(training: TrainingSet, rows: Ints, rng: np.random.Generator
     if settings.terms == "linear":
         return Candidates.of_levels(training.predictors.columns)
     if training.given_trees is not None:
-        return Candidates.of(training.given_trees, settings.max_conditions, MOST_GIVEN_RULES)
+        return Candidates.of(training.given_trees(rows), settings.max_conditions, MOST_GIVEN_RULES)
     plenty = min(max(len(rows) / 2000, 1.0), 10.0)
     rows = at_most(training.most_boosted_rows, rows, training.sampler, rng)
     values, level_counts = training.predictors.values[rows], training.predictors.level_counts

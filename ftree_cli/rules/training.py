@@ -1,5 +1,6 @@
 """What all folds of one fit share: the data, the settings and the linear terms."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -18,18 +19,24 @@ from ftree_cli.trees.nodes import Forest
 # rule's standard deviation of 0.4.
 LINEAR_SPREAD = 0.6
 
+# Takes some rows, and gives trees that have seen none of the table's other rows.
+GivenTrees = Callable[[Ints], Forest]
+
 
 @dataclass(frozen=True)
 class TrainingSet:
     predictors: Predictors
     loss: Loss
     settings: RuleSettings
-    given_trees: Forest | None = None  # their nodes replace boosting's
+    given_trees: GivenTrees | None = None  # their nodes replace boosting's
     most_boosted_rows: int = 20_000
 
     def take(self, rows: Ints) -> Self:
         """Its linear terms are clipped to the range of these rows."""
-        return replace(self, predictors=self.predictors.take(rows), loss=self.loss.take(rows))
+        given = self.given_trees
+        renumbered = None if given is None else lambda some: given(rows[some])
+        predictors, loss = self.predictors.take(rows), self.loss.take(rows)
+        return replace(self, predictors=predictors, loss=loss, given_trees=renumbered)
 
     @cached_property
     def sampler(self) -> Sampler:

@@ -80,7 +80,7 @@ def test_rules_from_a_tree_model_are_matched_by_name(sh):
     sh.write("x.csv", other=C[kept], zone=zones[kept], a=A[kept], y=y[kept])
     sh.fit("old.csv", "--target", "y")
     done = sh.ok("rules", "x.csv", "--target", "y", "--from-model", "model.json", "--max-terms", 1)
-    assert "zone in (v, y) & a >= 5" in done.stdout and "optimistic" in done.stderr
+    assert "zone in (v, y) & a >= 5" in done.stdout
     assert "splits on zone" in sh.refused(
         "rules", "x.csv", "--target", "y", "--drop", "zone", "--from-model", "model.json"
     )

@@ -18,7 +18,7 @@ from ftree_cli.rules.pool import Pool
 from ftree_cli.rules.settings import RuleSettings
 from ftree_cli.rules.terms import term_values
 from ftree_cli.rules.training import TrainingSet
-from ftree_cli.store.rule_codec import rule_fields, rule_model_from
+from ftree_cli.store.rule_codec import fields_of, learner_from
 from tests.rules.examples import dataset, fitted
 
 
@@ -96,15 +96,15 @@ def test_importance_follows_its_definition(mixed, mixed_model):
 
 
 def test_the_model_survives_json_and_does_not_depend_on_threads(mixed, mixed_model):
-    text = json.dumps(rule_fields(mixed_model), allow_nan=False)
-    loaded, rows = rule_model_from(json.loads(text), mixed.schema), mixed.predictors.values
+    text = json.dumps(fields_of(mixed_model), allow_nan=False)
+    loaded, rows = learner_from(json.loads(text), mixed.schema, ()), mixed.predictors.values
     assert (loaded.predict(rows, 1) == mixed_model.predict(rows, 1)).all()
-    assert json.dumps(rule_fields(loaded)) == text
-    assert json.dumps(rule_fields(fit_rules(mixed, RuleSettings(), jobs=3).learner)) == text
+    assert json.dumps(fields_of(loaded)) == text
+    assert json.dumps(fields_of(fit_rules(mixed, RuleSettings(), jobs=3).learner)) == text
 
 
 def test_a_damaged_document_is_refused_or_still_works(mixed):
-    document, refusals = rule_fields(fitted(mixed, max_terms=6)), 0
+    document, refusals = fields_of(fitted(mixed, max_terms=6)), 0
 
     def places(node):
         for key in node if isinstance(node, dict) else range(len(node)):
@@ -120,7 +120,7 @@ def test_a_damaged_document_is_refused_or_still_works(mixed):
             node = node[key]
         node[place[-1]] = junk
         try:
-            model = rule_model_from(damaged, mixed.schema)
+            model = learner_from(damaged, mixed.schema, ())
         except (ValueError, KeyError, TypeError):
             refusals += 1
         else:

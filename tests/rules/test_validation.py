@@ -7,12 +7,15 @@ from sklearn.metrics import log_loss, mean_squared_error, r2_score
 
 from ftree_cli.data import Predictor
 from ftree_cli.errors import FtreeError
+from ftree_cli.models.rule_borrowing import borrowed_trees
 from ftree_cli.models.rule_fitting import fit_rules
+from ftree_cli.models.tree_fitting import TreeOptions, fit_trees
 from ftree_cli.rules.categories import levels_differ
 from ftree_cli.rules.pool import at_most
 from ftree_cli.rules.settings import RuleSettings
 from ftree_cli.rules.targets import encode
 from ftree_cli.sampling import Fold, Sampler
+from ftree_cli.trees.criteria import Criterion
 from tests.rules.examples import dataset, fitted
 
 CREWS = Predictor("crew", "category", tuple(f"c{level}" for level in range(60)))
@@ -48,6 +51,36 @@ def test_a_refit_knows_nothing_of_the_range_of_later_rows():
     forecasts = fitting.predict_folds(folds, 1)
     np.testing.assert_allclose(forecasts, 98, atol=3)
     np.testing.assert_array_equal(fitting.predict_folds(folds, 2), forecasts)
+
+
+@pytest.mark.parametrize("kind", ["single", "bagging"])
+def test_given_trees_do_not_flatter_the_rows_that_they_saw(kind):
+    rng = np.random.default_rng(0)
+    x = np.c_[rng.random((200, 10)), rng.integers(3, size=200)]
+    x[::7, 1::9] = np.nan
+    columns = (*(Predictor(f"x{index}") for index in range(10)), Predictor("zone", "category", tuple("abc")))
+    data = dataset(x, rng.normal(size=200), columns=columns)
+    trees = fit_trees(data, TreeOptions(Criterion("sse"), kind, 100, min_bucket=3), 1).learner
+    data = data.take(rng.permutation(200)[:190])
+    given = borrowed_trees(trees, data.predictors, 3, "model.json", 1)
+
+    def held_out_r2(given_trees):
+        fitting = fit_rules(data, RuleSettings(), None, given_trees)
+        return r2_score(data.outcomes(), fitting.held_out(1).forecasts)
+
+    assert held_out_r2(given) < 0.02 < held_out_r2(lambda rows: trees.forest) - 0.03
+
+
+def test_a_fold_that_holds_out_all_rows_of_the_given_trees_has_no_rules():
+    x = np.arange(100.0)[:, None]
+    data = dataset(x, 5 * (x > 74))
+    trees = fit_trees(data.take(np.arange(50, 100)), TreeOptions(Criterion("sse")), 1).learner
+    given = borrowed_trees(trees, data.predictors, 3, "model.json", 1)
+    fitting = fit_rules(data, RuleSettings(), None, given)
+    assert fitting.learner.terms[0].text(data.schema.columns) == "x0 >= 75"
+    np.testing.assert_allclose(
+        fitting.predict_folds([Fold(np.arange(50), np.arange(50, 100))], 1), 0, atol=1e-9
+    )
 
 
 def visits(patients, rng):
@@ -120,7 +153,7 @@ def test_term_statistics_and_importance_are_weighted():
     values = model.term_values(repeated)
     np.testing.assert_allclose(model.means, values.mean(axis=1))
     np.testing.assert_allclose(model.deviations, values.std(axis=1))
-    np.testing.assert_allclose(model.importance(x, 1.0 * copies), model.importance(repeated))
+    np.testing.assert_allclose(model.term_importance(), (model.effects * values).std(axis=1))
     assert model.predict(repeated, 1).mean() == pytest.approx(np.average(y, weights=copies))
 
 
