@@ -18,13 +18,14 @@ from ftree_cli.rules.row_weights import normalised
 from ftree_cli.rules.selection import BUDGETS, Trial, Validation
 from ftree_cli.rules.settings import MOST_TERMS, Family, RuleSettings
 from ftree_cli.rules.targets import Targets, encode
-from ftree_cli.rules.training import TrainingSet
+from ftree_cli.rules.training import GivenTrees, TrainingSet
 from ftree_cli.sampling import Fold
 from ftree_cli.threads import map_in_order
-from ftree_cli.trees.nodes import Forest
 
 STAGES = 3  # candidates, the lasso, the other selectors
+# A refit only measures errors, which change little beyond these sizes.
 MOST_REFITTED_ROWS = 40_000
+MOST_REBOOSTED_ROWS = 4000
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,8 @@ class RuleFitting:
 
         def predict(number: int) -> Floats:
             rng, fold = np.random.default_rng([self.training.settings.seed, number]), folds[number]
-            training = self.training.take(
-                at_most(MOST_REFITTED_ROWS, fold.training, self.training.sampler, rng)
-            )
+            rows = at_most(MOST_REFITTED_ROWS, fold.training, self.training.sampler, rng)
+            training = replace(self.training.take(rows), most_boosted_rows=MOST_REBOOSTED_ROWS)
             solver = FoldSolver(training, None, rng)
             fit, family = solver.reach(self.parameters), self.learner.family
             learner = _in_user_units(fit, solver.pool, training, self.targets, self.data.schema, family, {})
@@ -71,7 +71,7 @@ def fit_rules(
     data: Dataset,
     settings: RuleSettings,
     family: Family | None = None,
-    given_trees: Forest | None = None,
+    given_trees: GivenTrees | None = None,
     jobs: int = 1,
     advance: Callable[[int], None] = lambda _: None,
 ) -> RuleFitting:

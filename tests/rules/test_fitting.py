@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import r2_score
 
-from ftree_cli.data import Dataset, Grid, Predictor, Predictors, Response
+from ftree_cli.data import Predictor
 from ftree_cli.errors import FtreeError, UsageError
 from ftree_cli.models.rule_fitting import fit_rules
 from ftree_cli.rules.bitsets import unpack
@@ -18,23 +18,8 @@ from ftree_cli.rules.pool import Pool
 from ftree_cli.rules.settings import RuleSettings
 from ftree_cli.rules.terms import term_values
 from ftree_cli.rules.training import TrainingSet
-from ftree_cli.store.rule_codec import rule_fields, rule_model_from
-
-
-def dataset(x, *outcomes, columns=None):
-    x = np.array(x, float)
-    columns = columns or tuple(Predictor(f"x{index}") for index in range(x.shape[1]))
-    responses = []
-    for index, values in enumerate(outcomes):
-        values = np.array(values, float).reshape(len(x), -1)
-        width = values.shape[1]
-        grid = Grid("number", np.arange(1.0 * width)) if width > 1 else Grid.labelled("scalar", [f"y{index}"])
-        responses.append(Response(f"y{index}", grid, values))
-    return Dataset(Predictors([str(row) for row in range(len(x))], columns, x), tuple(responses))
-
-
-def fitted(data, family=None, **settings):
-    return fit_rules(data, RuleSettings(**settings), family).learner
+from ftree_cli.store.rule_codec import fields_of, learner_from
+from tests.rules.examples import dataset, fitted
 
 
 @pytest.fixture(scope="module")
@@ -111,15 +96,15 @@ def test_importance_follows_its_definition(mixed, mixed_model):
 
 
 def test_the_model_survives_json_and_does_not_depend_on_threads(mixed, mixed_model):
-    text = json.dumps(rule_fields(mixed_model), allow_nan=False)
-    loaded, rows = rule_model_from(json.loads(text), mixed.schema), mixed.predictors.values
+    text = json.dumps(fields_of(mixed_model), allow_nan=False)
+    loaded, rows = learner_from(json.loads(text), mixed.schema, ()), mixed.predictors.values
     assert (loaded.predict(rows, 1) == mixed_model.predict(rows, 1)).all()
-    assert json.dumps(rule_fields(loaded)) == text
-    assert json.dumps(rule_fields(fit_rules(mixed, RuleSettings(), jobs=3).learner)) == text
+    assert json.dumps(fields_of(loaded)) == text
+    assert json.dumps(fields_of(fit_rules(mixed, RuleSettings(), jobs=3).learner)) == text
 
 
 def test_a_damaged_document_is_refused_or_still_works(mixed):
-    document, refusals = rule_fields(fitted(mixed, max_terms=6)), 0
+    document, refusals = fields_of(fitted(mixed, max_terms=6)), 0
 
     def places(node):
         for key in node if isinstance(node, dict) else range(len(node)):
@@ -135,7 +120,7 @@ def test_a_damaged_document_is_refused_or_still_works(mixed):
             node = node[key]
         node[place[-1]] = junk
         try:
-            model = rule_model_from(damaged, mixed.schema)
+            model = learner_from(damaged, mixed.schema, ())
         except (ValueError, KeyError, TypeError):
             refusals += 1
         else:
