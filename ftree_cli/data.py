@@ -120,19 +120,50 @@ class Grid:
 
 
 @dataclass(frozen=True)
+class Records:
+    """Observations at their own times, which need not be points of the grid. They are in order of row."""
+
+    rows: Ints
+    places: Floats  # counted in points of the grid: 2.5 is midway from the third to the fourth
+    values: Floats
+
+    def take(self, rows: Ints) -> Self:
+        starts, stops = self.rows.searchsorted(rows), self.rows.searchsorted(rows, side="right")
+        counts = stops - starts
+        kept = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        return type(self)(np.repeat(np.arange(len(rows)), counts), self.places[kept], self.values[kept])
+
+    def read_off(self, curves: Floats) -> Floats:
+        """Interpolate curves on the grid at the records' times. The last two axes are rows and points."""
+        below = np.clip(self.places.astype(np.int64), 0, max(curves.shape[-1] - 2, 0))
+        low, high = (
+            curves[..., self.rows, np.minimum(below + step, curves.shape[-1] - 1)] for step in (0, 1)
+        )
+        return low + (self.places - below) * (high - low)
+
+    def on_grid(self, values: Floats, shape: tuple[int, ...]) -> Floats:
+        """Given a value per record: their mean at each row's nearest point, and NaN where it has none."""
+        cells = self.rows * shape[1] + np.rint(self.places).astype(np.int64)
+        totals, counts = (np.bincount(cells, each, shape[0] * shape[1]) for each in (values, None))
+        with np.errstate(invalid="ignore"):
+            return (totals / counts).reshape(shape)
+
+
+@dataclass(frozen=True)
 class Response:
     """One outcome per observation: a curve, a vector, a number or a one-hot class."""
 
     name: str
     grid: Grid
     values: Floats  # (rows, points), C order, NaN where unobserved
+    records: Records | None = None  # when some times are off the grid; `values` is then their `on_grid`
 
     @property
     def has_gaps(self) -> bool:
         return bool(np.isnan(self.values).any())
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, values=self.values[rows])
+        return replace(self, values=self.values[rows], records=self.records and self.records.take(rows))
 
 
 @dataclass(frozen=True)
