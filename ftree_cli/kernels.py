@@ -27,7 +27,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger(__name__)
 
-ENGINES = ("distances", "rules", "trees")
+ENGINES = ("curves", "distances", "rules", "trees")
 # Sums may be reordered, so that they vectorise. NaN keeps its meaning, because it marks gaps.
 VECTORISED = frozenset({"reassoc", "contract", "nsz"})
 # Minima and maxima vectorise only when there is known to be no NaN.

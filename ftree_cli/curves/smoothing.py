@@ -1,0 +1,59 @@
+"""Whittaker's smoother: weighted least squares with a penalty on second differences."""
+
+import numpy as np
+
+from ftree_cli.data import Floats
+from ftree_cli.kernels import kernel
+
+ANCHOR = 1e-9  # a point with no weight and no penalty keeps its value
+POOLED_OBSERVATIONS = 30
+
+
+def pooling_reach(counts: Floats) -> int:
+    """How many points on either side hold enough observations for a steady average."""
+    return int(np.ceil(POOLED_OBSERVATIONS / max(counts.mean(), 1e-3) / 2))
+
+
+def window_sums(values: Floats, reach: int) -> Floats:
+    totals, points = np.r_[0.0, np.cumsum(values)], np.arange(len(values))
+    return totals[np.minimum(points + reach + 1, len(values))] - totals[np.maximum(points - reach, 0)]
+
+
+def thinness(counts: Floats) -> Floats:
+    """From 0 where most curves are observed, to 1 where none is."""
+    reach = pooling_reach(counts)
+    pooled = window_sums(counts, reach) / window_sums(np.ones(len(counts)), reach)
+    return 1 - pooled / pooled.max()
+
+
+def smoothed(curves: Floats, weights: Floats, widths: Floats) -> Floats:
+    """Smooth along the last axis. At a point of average weight, the smoother spans about its width in points."""
+    weights = weights / (weights.mean() or 1.0) + ANCHOR
+    penalties, count = widths[1:-1] ** 4, len(weights)
+    # Row j of `bands` is the j-th diagonal of W + D' P D, where each row of D is (1, -2, 1).
+    bands = np.zeros((3, count + 2))
+    bands[0, :count] = weights
+    for band, shift, product in ((0, 0, 1), (0, 1, 4), (0, 2, 1), (1, 0, -2), (1, 1, -2), (2, 0, 1)):
+        bands[band, shift : shift + len(penalties)] += product * penalties
+    solutions = np.zeros((count + 2, curves.size // count))
+    solutions[:count] = (weights * curves).reshape(-1, count).T
+    _solve_pentadiagonal(bands, solutions)
+    return np.ascontiguousarray(solutions[:count].T).reshape(curves.shape)
+
+
+@kernel()
+def _solve_pentadiagonal(bands: Floats, right: Floats) -> None:
+    """Gaussian elimination of a positive definite system, in place. Both have two spare zeros at the end."""
+    diagonal, first, second = bands[0], bands[1], bands[2]
+    for i in range(len(right) - 2):
+        diagonal[i] = max(diagonal[i], ANCHOR)
+        below, two_below = first[i] / diagonal[i], second[i] / diagonal[i]
+        diagonal[i + 1] -= below * first[i]
+        first[i + 1] -= below * second[i]
+        diagonal[i + 2] -= two_below * second[i]
+        for k in range(right.shape[1]):
+            right[i + 1, k] -= below * right[i, k]
+            right[i + 2, k] -= two_below * right[i, k]
+    for i in range(len(right) - 3, -1, -1):
+        for k in range(right.shape[1]):
+            right[i, k] = (right[i, k] - first[i] * right[i + 1, k] - second[i] * right[i + 2, k]) / diagonal[i]
