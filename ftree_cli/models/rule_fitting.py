@@ -25,7 +25,7 @@ from ftree_cli.threads import map_in_order
 STAGES = 3  # candidates, the lasso, the other selectors
 # A refit only measures errors, which change little beyond these sizes.
 MOST_REFITTED_ROWS = 40_000
-MOST_REBOOSTED_ROWS = 4000
+MOST_REBOOSTED_ROWS = 2500
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,8 @@ class Validation:
         constant, sampler, row_weights = trials[0], self._held_sampler, self.held_loss.row_weights
         shares = np.bincount(sampler.groups, weighted(np.ones(sampler.rows), row_weights)) / sampler.rows
         groups = 1 / float(shares @ shares)  # Kish's effective number
-        charge = min(max(0.3 / groups, 5e-5), 5e-4)  # a share of the error, whose least value is noisy
+        # A share of the error. With few groups its least value is noisy, and a term can fit a single group.
+        charge = min(max(0.3 / groups, 5e-5), 5e-4 * min(sampler.rows / sampler.group_count, 4))
         allowed, floor = [trial for trial in trials if trial.size <= most_terms], NEGLIGIBLE * constant.error
         best = min(allowed, key=lambda trial: (trial.error + floor) * (1 + charge * trial.size))
         standard_error = sampler.standard_error(constant.errors - best.errors, row_weights)
