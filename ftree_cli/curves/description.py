@@ -59,7 +59,9 @@ class Description:
             part = response.take(rows)
             if slopes_of is None:
                 return rows, (part.values[:, core] - origin) / unit
-            scaled = _aligned(part, ends.extended(slopes_of, response.grid.points, core, relative), origin, unit)
+            scaled = _aligned(
+                part, ends.extended(slopes_of, response.grid.points, core, relative), origin, unit
+            )
             ends.rein_in(scaled[:, core], slopes_of, is_thin[core])
             return rows, scaled[:, core]
 
@@ -92,7 +94,9 @@ class Description:
             whole = np.where(observed.mask > 0, observed.values, factors.curves(scores))
             filled[rows] = np.maximum(self.origin + self.unit * whole, floor)
             doubt = covariances.reshape(len(scores), -1) @ factors.products + NOISE * factors.noise
-            certainty[rows] = np.maximum((1 - doubt * (1 - observed.mask) / variances) ** POWER, LEAST_CERTAINTY)
+            certainty[rows] = np.maximum(
+                (1 - doubt * (1 - observed.mask) / variances) ** POWER, LEAST_CERTAINTY
+            )
 
         run_all(complete, blocks(len(filled), BLOCK_CELLS // (filled.shape[1] + factors.rank**2) + 1), jobs)
         return Completion(filled, certainty)

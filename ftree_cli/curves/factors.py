@@ -78,7 +78,9 @@ class Factors:
         residuals = observed.values - self.mean
         residuals *= observed.mask
         information = observed.mask @ (self.products / self.noise).T
-        covariances = np.linalg.inv(information.reshape(len(residuals), self.rank, self.rank) + np.eye(self.rank))
+        covariances = np.linalg.inv(
+            information.reshape(len(residuals), self.rank, self.rank) + np.eye(self.rank)
+        )
         pulls = residuals @ (self.loadings / self.noise).T
         return Posterior(np.einsum("ijk,ik->ij", covariances, pulls), covariances, residuals)
 
@@ -91,7 +93,9 @@ class Factors:
         distances = np.square(residuals - observed.mask * (scores @ self.loadings)) @ (1 / self.noise)
         distances += np.square(scores).sum(axis=1)
         volumes = observed.mask @ np.log(self.noise) - np.linalg.slogdet(covariances)[1]
-        return -(volumes + (TAIL_DEGREES + observed.mask.sum(axis=1)) * np.log1p(distances / TAIL_DEGREES)) / 2
+        return (
+            -(volumes + (TAIL_DEGREES + observed.mask.sum(axis=1)) * np.log1p(distances / TAIL_DEGREES)) / 2
+        )
 
     def improved(self, observed: Observed, stiffness: Stiffness, iterations: int) -> Self:
         factors = self
@@ -106,7 +110,9 @@ class Factors:
         directions = np.cos(np.outer(np.linspace(0, np.pi, left.shape[1]), np.arange(self.rank, rank)))
         for _ in range(POWER_ITERATIONS):
             directions = np.linalg.qr(left.T @ (left @ directions))[0]
-        sizes = np.linalg.norm(left @ directions, axis=0) / np.sqrt(len(left) * max(observed.mask.mean(), 1e-9))
+        sizes = np.linalg.norm(left @ directions, axis=0) / np.sqrt(
+            len(left) * max(observed.mask.mean(), 1e-9)
+        )
         added = (directions * sizes).T * np.sqrt(self.noise) / 2
         return type(self)(self.mean, np.vstack([self.loadings, added]), self.noise)
 
@@ -123,7 +129,9 @@ class Factors:
         coefficients = np.vstack([np.zeros(len(units)), self.loadings])  # the first is the mean's change
         for term, own in enumerate(coefficients):
             gram = grams[term, term]
-            steps = (targets[term] - (grams[term] * coefficients).sum(axis=0)) / np.maximum(gram, 1e-300) / units
+            steps = (
+                (targets[term] - (grams[term] * coefficients).sum(axis=0)) / np.maximum(gram, 1e-300) / units
+            )
             if term:
                 own[:] = units * smoothed(own / units + steps, gram, stiffness.loadings)
             elif stiffness.relative:
@@ -132,7 +140,9 @@ class Factors:
             else:
                 own[:] = smoothed(self.mean + steps, gram, stiffness.mean) - self.mean
         squares = observed.weights @ np.square(residuals)
-        left = squares + (coefficients * (np.einsum("ijt,jt->it", grams, coefficients) - 2 * targets)).sum(axis=0)
+        left = squares + (coefficients * (np.einsum("ijt,jt->it", grams, coefficients) - 2 * targets)).sum(
+            axis=0
+        )
         noise = _noise(np.maximum(left, LEAST_NOISE * squares), observed.counts, units, stiffness)
 
         # Move the scores' own mean and covariance into the curves, which speeds convergence many times.
@@ -140,7 +150,9 @@ class Factors:
         centre, mean = overall[0, 1:], self.mean + coefficients[0]
         root = np.linalg.cholesky(overall[1:, 1:] - np.outer(centre, centre) + 1e-9 * np.eye(self.rank))
         moved = mean + centre @ coefficients[1:]
-        return type(self)(np.maximum(moved, mean / 2) if stiffness.relative else moved, root.T @ coefficients[1:], noise)
+        return type(self)(
+            np.maximum(moved, mean / 2) if stiffness.relative else moved, root.T @ coefficients[1:], noise
+        )
 
 
 def _noise(squares: Floats, counts: Floats, units: Floats, stiffness: Stiffness) -> Floats:

@@ -93,7 +93,9 @@ def chosen_factors(
     for name in (*smoothing[:2], "rank", *smoothing, "rank"):
         for direction in (1,) if name == "rank" else (1, -1):
             before = complexity
-            while ladders.allows(candidate := complexity._replace(**{name: getattr(complexity, name) + direction}), len(values)):
+            while ladders.allows(
+                candidate := complexity._replace(**{name: getattr(complexity, name) + direction}), len(values)
+            ):
                 tried, likelihoods = attempt(candidate, fits)
                 gains = likelihoods - best
                 margin = judges.standard_error(gains, judge_weights) if direction > 0 else 0.0

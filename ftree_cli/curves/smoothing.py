@@ -56,4 +56,6 @@ def _solve_pentadiagonal(bands: Floats, right: Floats) -> None:
             right[i + 2, k] -= two_below * right[i, k]
     for i in range(len(right) - 3, -1, -1):
         for k in range(right.shape[1]):
-            right[i, k] = (right[i, k] - first[i] * right[i + 1, k] - second[i] * right[i + 2, k]) / diagonal[i]
+            right[i, k] = (right[i, k] - first[i] * right[i + 1, k] - second[i] * right[i + 2, k]) / diagonal[
+                i
+            ]
