@@ -157,13 +157,22 @@ class Response:
     grid: Grid
     values: Floats  # (rows, points), C order, NaN where unobserved
     records: Records | None = None  # when some times are off the grid; `values` is then their `on_grid`
+    certainty: NDArray[np.float32] | None = None  # once gaps are filled: how much each value counts, up to 1
 
     @property
     def has_gaps(self) -> bool:
         return bool(np.isnan(self.values).any())
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, values=self.values[rows], records=self.records and self.records.take(rows))
+        records, certainty = self.records and self.records.take(rows), self.certainty
+        certainty = None if certainty is None else certainty[rows]
+        return replace(self, values=self.values[rows], records=records, certainty=certainty)
+
+    def errors(self, forecasts: Floats) -> Floats:
+        """Actual minus forecast, on the grid. A record is compared at its own time."""
+        if (records := self.records) is None:
+            return self.values - forecasts
+        return records.on_grid(records.values - records.read_off(forecasts), self.values.shape)
 
 
 @dataclass(frozen=True)
@@ -181,6 +190,16 @@ class Dataset:
     def schema(self) -> "Schema":
         grids = {response.name: response.grid for response in self.responses}
         return Schema(self.predictors.columns, self.predictors.id_column, grids, self.predictors.roles)
+
+    def certainties(self) -> NDArray[np.float32] | None:
+        """Of `outcomes`, or None when no gap was filled."""
+        if all(response.certainty is None for response in self.responses):
+            return None
+        first, *others = (
+            np.ones(each.values.shape, np.float32) if each.certainty is None else each.certainty
+            for each in self.responses
+        )
+        return np.hstack([first, *others]) if others else first
 
     def outcomes(self) -> Floats:
         """All responses side by side, as models predict them."""

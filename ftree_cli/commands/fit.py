@@ -215,6 +215,7 @@ def fit(
 
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.forecasts.validation import validated
+    from ftree_cli.models.gaps import with_smoothing
     from ftree_cli.models.tree_fitting import TreeOptions, fit_trees
     from ftree_cli.reports import summaries
     from ftree_cli.reports.console import progress
@@ -244,10 +245,10 @@ def fit(
         with progress("Growing trees", 1 if is_single else options.trees) as advance:
             fitting = fit_trees(data, options, run.threads, executor, advance)
 
-    held_out = fitting.held_out(run.threads, every_row=bool(oob))
-    model = validated(fitting, seed, run.threads, held_out, costing.arg_step)
+    final = with_smoothing(fitting, fitting.held_out(run.threads, every_row=bool(oob)))
+    model = validated(final, seed, run.threads, costing.arg_step)
     if oob:
-        write_held_out(held_out, data, oob, run.threads)
+        write_held_out(final.held_out(run.threads), data, oob, run.threads)
     save_model(model, output, [predictors, *(curves or [])])
     if not run.quiet:
         summaries.log_trees(fitting)

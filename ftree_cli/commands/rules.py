@@ -1,7 +1,7 @@
 """`ftree rules`: fit RuleFit and print its terms."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Option
 
@@ -128,7 +128,9 @@ def rules(
 
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.forecasts.validation import validated
+    from ftree_cli.models.gaps import with_smoothing
     from ftree_cli.models.rule_fitting import STAGES, fit_rules
+    from ftree_cli.models.rules import RuleLearner
     from ftree_cli.reports.console import log_table, progress
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.rules import plot_terms
@@ -149,20 +151,22 @@ def rules(
     with progress("Fitting rules", STAGES) as advance:
         fitting = fit_rules(data, settings, None if family == "auto" else family, trees, run.threads, advance)
     log_summary(fitting)
+    final = with_smoothing(fitting, fitting.held_out(run.threads))
+    learner = cast(RuleLearner, final.learner)
     if output or not run.quiet:
-        model = validated(fitting, seed, run.threads)
+        model = validated(final, seed, run.threads)
         log_validation(model)
     if output:
         save_model(model, output)
         log_contents(model)
     if effect_curves:
-        write_table(effect_curves_table(fitting.learner), effect_curves)
+        write_table(effect_curves_table(learner), effect_curves)
     if plot:
-        plot_terms(fitting.learner, plot)
+        plot_terms(learner, plot)
     if table:
-        write_table(terms_table(fitting.learner), table, format)
+        write_table(terms_table(learner), table, format)
     else:
-        log_table(terms_table(fitting.learner))
+        log_table(terms_table(learner))
 
 
 def _trees_of(path: str, predictors: "Predictors", depth: int, jobs: int) -> "GivenTrees":

@@ -20,13 +20,14 @@ FEWEST_SAMPLED, MOST_SAMPLED = 200, 20_000
 FITTING_ITERATIONS = 5
 BLOCK_CELLS = 200_000
 LOWEST_RELATIVE_MEAN = 1e-3  # of the highest; a mean that comes nearer 0 has no use for logarithms
-NOISE, POWER = 1.0, 2
+# A filled value knows nothing of the predictors, so it pulls their effects toward 0 unless it is nearly sure.
+CERTAINTY_POWER = 8
 LEAST_CERTAINTY = 1e-3
 
 
 class Completion(NamedTuple):
     filled: Floats  # the observed values, with the expected ones in the gaps
-    certainty: NDArray[np.float32]  # the share of a point's variance that the curve's observations settle
+    certainty: NDArray[np.float32]  # 1 where observed; else it grows with the share of the variance explained
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Description:
     factors: Factors
     origin: float
     unit: float
+    relative: bool  # whether the curves are positive, and differ in proportion to their mean
     core: Ints  # the first point that enough curves reach, and the one after the last
 
     @classmethod
@@ -73,7 +75,7 @@ class Description:
         rows, scaled = sample(FITTING_CELLS, factors)
         factors = factors.improved(Observed.of(scaled, weights[rows]), stiffness, FITTING_ITERATIONS)
         whole = ends.extended(factors, response.grid.points, core, relative)
-        return cls(whole, origin, unit, np.array([core.start, core.stop]))
+        return cls(whole, origin, unit, relative, np.array([core.start, core.stop]))
 
     def completed(self, response: Response, jobs: int = 1) -> Completion:
         """Values outside the core are not used, and those at thin points are reined in."""
@@ -85,7 +87,7 @@ class Description:
             is_thin[: core.start] = is_thin[core.stop :] = False
             ends.rein_in(filled, factors, is_thin)
         certainty = np.empty(filled.shape, np.float32)
-        variances = np.square(factors.loadings).sum(axis=0) + NOISE * factors.noise + 1e-300
+        variances = np.square(factors.loadings).sum(axis=0) + factors.noise + 1e-300
         floor = 0.0 if np.fmin.reduce(response.values, axis=None) >= 0 else -np.inf
 
         def complete(rows: slice) -> None:
@@ -93,9 +95,9 @@ class Description:
             scores, covariances, _ = factors.posterior(observed)
             whole = np.where(observed.mask > 0, observed.values, factors.curves(scores))
             filled[rows] = np.maximum(self.origin + self.unit * whole, floor)
-            doubt = covariances.reshape(len(scores), -1) @ factors.products + NOISE * factors.noise
+            doubt = covariances.reshape(len(scores), -1) @ factors.products + factors.noise
             certainty[rows] = np.maximum(
-                (1 - doubt * (1 - observed.mask) / variances) ** POWER, LEAST_CERTAINTY
+                (1 - doubt * (1 - observed.mask) / variances) ** CERTAINTY_POWER, LEAST_CERTAINTY
             )
 
         run_all(complete, blocks(len(filled), BLOCK_CELLS // (filled.shape[1] + factors.rank**2) + 1), jobs)
@@ -122,4 +124,4 @@ def _aligned(response: Response, factors: Factors, origin: float, unit: float) -
 def _by_priority(is_known: NDArray[np.bool_], is_thin: NDArray[np.bool_]) -> Ints:
     """The rows that have an observation, shuffled, with the few that reach a thin point first."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(is_known.any(axis=1)))
-    return rows[np.argsort(~is_known[:, is_thin].any(axis=1)[rows], kind="stable")]
+    return rows[np.argsort(~is_known[:, is_thin][rows].any(axis=1), kind="stable")]

@@ -39,7 +39,7 @@ def rein_in(values: Floats, factors: Factors, is_thin: Bools) -> None:
     rows = np.flatnonzero(~np.isnan(values[:, is_thin]).all(axis=1))
     if not len(rows):
         return
-    cells, scales = np.ix_(rows, is_thin), np.sqrt(factors.noise[is_thin])
+    cells, scales = np.ix_(rows, np.flatnonzero(is_thin)), np.sqrt(factors.noise[is_thin])
     scores = factors.posterior(Observed.of(np.where(is_thin, np.nan, values[rows]))).scores
     course = factors.curves(scores)[:, is_thin]
     apart = np.abs(values[cells] - course) / scales

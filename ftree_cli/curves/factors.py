@@ -78,7 +78,7 @@ class Factors:
         residuals = observed.values - self.mean
         residuals *= observed.mask
         information = observed.mask @ (self.products / self.noise).T
-        covariances = np.linalg.inv(
+        covariances: Floats = np.linalg.inv(
             information.reshape(len(residuals), self.rank, self.rank) + np.eye(self.rank)
         )
         pulls = residuals @ (self.loadings / self.noise).T

@@ -23,13 +23,9 @@ FOLDS = 5
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 6000, 1000, 600_000
 
 
-def validated(
-    fitting: Fitting, seed: int, jobs: int, held_out: HeldOut | None = None, arg_step: float | None = None
-) -> Model:
-    """`held_out` saves the work of `fitting.held_out` for a caller that has it already."""
-    learner, data = fitting.learner, fitting.data
+def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = None) -> Model:
+    learner, data, held_out = fitting.learner, fitting.data, fitting.held_out(jobs)
     used, sampler = learner.schema.readable, Sampler.of(data.predictors)
-    held_out = fitting.held_out(jobs) if held_out is None else held_out
     found, bands, latest = {HELD_OUT: _scores(data, *held_out)}, {}, None
     random, later = np.random.default_rng(seed), None
     if forward := sampler.forward_folds():
@@ -80,8 +76,7 @@ class _Forecasts:
 
     def of(self, response: Response, cumulative: bool, arg_step: float | None) -> ErrorSample:
         forecasts = self.values[:, self.data.schema.spans[response.name]]
-        errors = response.values[self.rows] - forecasts
-        forecasts = np.nan_to_num(forecasts)  # a fold may have no curve at a point
+        errors = response.take(self.rows).errors(forecasts)
         if cumulative:
             forecasts, errors = (
                 running_integrals(part, response.grid, arg_step) for part in (forecasts, errors)

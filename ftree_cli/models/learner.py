@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ftree_cli.curves.description import Description
+from ftree_cli.curves.forecast_smoothing import Smoother
 from ftree_cli.data import Dataset, Floats, Ints, Schema
 from ftree_cli.sampling import Fold
 
@@ -35,6 +37,9 @@ class Learner(Protocol):
         RuleFit answers on the scale where its terms add up: log odds for classes, log rate for counts.
         """
 
+    def smoothed_by(self, smoothers: dict[str, Smoother]) -> "Learner":
+        """The same learner, with these responses' forecasts smoothed along t."""
+
     def condensed(self) -> "Learner":
         """A learner with the same interactions, and responses few enough to measure those quickly."""
 
@@ -55,6 +60,10 @@ class Fitting(Protocol):
     @property
     def data(self) -> Dataset:
         """The training rows, with the responses that the learner predicts."""
+
+    @property
+    def descriptions(self) -> dict[str, Description]:
+        """Of the responses whose gaps were filled in for the fit."""
 
     def held_out(self, jobs: int) -> HeldOut:
         """Out of bag or cross-validated. On a large table, enough of the rows to measure errors on."""

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ftree_cli.curves.description import Description
 from ftree_cli.data import Dataset, Floats, Predictor, Schema
+from ftree_cli.models import gaps
 from ftree_cli.models.learner import HeldOut
 from ftree_cli.models.rule_families import check_settings, with_family
 from ftree_cli.models.rules import RuleLearner, expected_values
@@ -41,6 +43,7 @@ class Validated:
 class RuleFitting:
     learner: RuleLearner
     data: Dataset
+    descriptions: dict[str, Description]
     chosen: Validated
     by_budget: list[Validated]  # what other limits on the terms would give
     candidates: int
@@ -78,7 +81,9 @@ def fit_rules(
     """`advance` hears of each of the STAGES as it ends."""
     data, family = with_family(data, family)
     check_settings(data, family, settings)
-    targets = encode(data.responses, family, bool(settings.monotone), normalised(data.predictors.weights))
+    descriptions = gaps.described(data, jobs)
+    whole = gaps.completed(data, descriptions, jobs)
+    targets = encode(whole, family, bool(settings.monotone), normalised(data.predictors.weights))
     training = TrainingSet(data.predictors, targets.loss, settings, given_trees)
     validation = Validation(training, jobs)
     advance(1)
@@ -99,6 +104,7 @@ def fit_rules(
     return RuleFitting(
         learner=_without_unused_levels(learner),
         data=data,
+        descriptions=descriptions,
         chosen=validated(chosen),
         by_budget=[validated(trial) for trial in _worthwhile(validation, trials, chosen)],
         candidates=len(validation.final.pool.design) - 1,
@@ -181,11 +187,4 @@ def _in_user_units(
         scales=targets.scales,
         settings=settings,
     )
-    order = np.argsort(-model.term_importance(), kind="stable")
-    return replace(
-        model,
-        terms=tuple(terms[index] for index in order),
-        effects=model.effects[order],
-        means=model.means[order],
-        deviations=model.deviations[order],
-    )
+    return model.by_importance()

@@ -1,11 +1,12 @@
 """A RuleFit model: an intercept, and a weight or an effect curve for each of its terms."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from ftree_cli.curves.forecast_smoothing import Smoother
 from ftree_cli.data import Floats, Schema
 from ftree_cli.rules.losses import logistic, rate, softmax
 from ftree_cli.rules.settings import Family
@@ -35,6 +36,24 @@ class RuleLearner:
     @property
     def used_predictors(self) -> list[int]:
         return sorted({predictor for term in self.terms for predictor in term.predictors})
+
+    def smoothed_by(self, smoothers: dict[str, Smoother]) -> Self:
+        """Smoothing is linear, so it goes into the effect curves, which still add up to the forecast."""
+        intercept, effects = self.intercept.copy(), self.effects.copy()
+        for name, smoother in smoothers.items():
+            span = self.schema.spans[name]
+            intercept[span] = smoother.mean + smoother.of_differences(intercept[span] - smoother.mean)
+            effects[:, span] = smoother.of_differences(effects[:, span])
+        return replace(self, intercept=intercept, effects=effects).by_importance()
+
+    def by_importance(self) -> Self:
+        order = np.argsort(-self.term_importance(), kind="stable")
+        terms, means, deviations = (
+            tuple(self.terms[index] for index in order),
+            self.means[order],
+            self.deviations[order],
+        )
+        return replace(self, terms=terms, effects=self.effects[order], means=means, deviations=deviations)
 
     def condensed(self) -> Self:
         return self

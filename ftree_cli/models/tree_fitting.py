@@ -8,6 +8,7 @@ import numpy as np
 
 from ftree_cli.data import Dataset
 from ftree_cli.memory import require_memory
+from ftree_cli.models import gaps
 from ftree_cli.models.tree_validation import Refitter, TreeFitting
 from ftree_cli.models.trees import TreeLearner, TreeSettings
 from ftree_cli.trees import importance
@@ -50,15 +51,21 @@ def fit_trees(
     advance: Callable[[int], None] = lambda trees: None,
 ) -> TreeFitting:
     """An ensemble grows on `executor`, by default on threads, and tells `advance` of each tree."""
-    setup = _setup(data, options, jobs)
+    descriptions = gaps.described(data, jobs)
+    whole = gaps.completed(data, descriptions, jobs)
+    setup = _setup(whole, options, jobs)
     if options.type == "single":
-        return _fit_single(setup, data, options, jobs)
-    return _fit_ensemble(setup, data, options, jobs, executor or on_threads(jobs), advance)
+        fitting = _fit_single(setup, whole, options, jobs)
+    else:
+        fitting = _fit_ensemble(setup, whole, options, jobs, executor or on_threads(jobs), advance)
+    return replace(
+        fitting, learner=replace(fitting.learner, data=data, descriptions=descriptions, filled=whole)
+    )
 
 
 def refitting(learner: TreeLearner, jobs: int) -> TreeFitting | None:
     """For a learner from a file. None for a single tree whose cost needs a file that the model lacks."""
-    data, settings = learner.data, learner.settings
+    data, settings = learner.whole_curves(), learner.settings
     criterion = settings.criterion()
     if criterion is None and learner.is_single:
         return None

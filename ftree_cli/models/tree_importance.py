@@ -16,7 +16,7 @@ def tree_importance(
     model: TreeLearner, method: str | None, by_time: bool, seed: int, jobs: int
 ) -> Importance:
     method = method or ("sensitivity" if model.is_single else "permutation")
-    rows, outcomes = model.data.predictors.values, model.data.outcomes()
+    rows, outcomes = model.data.predictors.values, model.completed.outcomes()
     if method == "permutation":
         return _permutation(model, by_time, seed, jobs)
     if method == "gain":

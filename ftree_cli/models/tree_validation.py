@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ftree_cli.curves.description import Description
 from ftree_cli.data import Dataset, Floats, Ints
 from ftree_cli.models.learner import HeldOut
 from ftree_cli.models.trees import TreeLearner
@@ -79,7 +80,7 @@ class Refitter:
         values, sampled = error_values(self.data.responses, weights), np.zeros(len(weights))
         rows = setup.training[:: len(setup.training) // SUMMARY_ROWS + 1]
         sampled[rows] = weights[rows]
-        return summarise(values, weights if np.isnan(values).any() else sampled)
+        return summarise(values, sampled)
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,10 @@ class TreeFitting:
     @property
     def data(self) -> Dataset:
         return self.learner.data
+
+    @property
+    def descriptions(self) -> dict[str, Description]:
+        return self.learner.descriptions
 
     def held_out(self, jobs: int, every_row: bool = False) -> HeldOut:
         """Out of bag, or for a single tree cross-validated. A large table gives only some of its rows."""

@@ -1,18 +1,21 @@
 """A fitted tree, bag of trees or random forest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 
+from ftree_cli.curves.description import Description
+from ftree_cli.curves.forecast_smoothing import Smoother
 from ftree_cli.data import Dataset, Floats, Grid, Ints, Response, Schema
+from ftree_cli.models import gaps
 from ftree_cli.trees.averaging import Averager
 from ftree_cli.trees.components import column_means, summarise
 from ftree_cli.trees.criteria import Criterion, error_values
 from ftree_cli.trees.dependence import partial_dependence
-from ftree_cli.trees.nodes import LEAF, Forest, Nodes
+from ftree_cli.trees.nodes import Forest, Nodes
 from ftree_cli.trees.weights import relative_weights, weights_within
 from ftree_cli.trees.workspace import Limits
 
@@ -56,6 +59,9 @@ class TreeLearner:
     forest: Forest
     sensitivity: Floats
     rivals: Nodes | None = None  # for a single tree: (nodes, predictors), each one's best split
+    descriptions: dict[str, Description] = field(default_factory=dict)  # of the responses with gaps
+    smoothers: dict[str, Smoother] = field(default_factory=dict)
+    filled: Dataset | None = None  # spares a fit from working out `completed` again
 
     kind = "trees"
     additive_scale = ""
@@ -73,53 +79,59 @@ class TreeLearner:
         return self.data
 
     @cached_property
-    def used_predictors(self) -> list[int]:
-        predictors = self.forest.nodes["predictor"]
-        return np.flatnonzero(np.bincount(predictors[predictors != LEAF])).tolist()
-
-    @cached_property
     def weights(self) -> Floats | None:
         return relative_weights(self.data.predictors.weights)
 
     @cached_property
-    def averager(self) -> Averager:
-        return Averager(self.forest, self._leaf_curves(slice(None)), self.settings.shrink, self.weights)
+    def completed(self) -> Dataset:
+        """A model of format 1 has no descriptions, and its leaves average the observed points alone."""
+        return self.filled or gaps.completed(self.data, self.descriptions, 1)
 
-    def averager_within(self, forest: Forest, training: Ints) -> Averager:
-        """For trees that were grown on these rows alone. No other row reaches its forecasts."""
-        rows = len(self.data.predictors.values)
-        weights = None if self.weights is None else weights_within(training, self.weights, rows)
-        fallback = None
-        if self._has_gaps:
-            shares = weights_within(training, self.weights, rows)
-            fallback = np.concatenate([_bridged_mean(part.values, shares) for part in self.data.responses])
-        values = self.averager.values if self.settings.stretch == 1 else self._leaf_curves(training)
-        return Averager(forest, values, self.settings.shrink, weights, fallback)
+    def whole_curves(self) -> Dataset:
+        """`completed`, for a model of format 1 too. Trees grow only on these."""
+        return gaps.completed(self.completed, gaps.described(self.completed, 1), 1)
 
     @cached_property
-    def _has_gaps(self) -> bool:
-        return any(response.has_gaps for response in self.data.responses)
+    def averager(self) -> Averager:
+        values, certainties = self._leaf_curves(slice(None)), self.completed.certainties()
+        return Averager(self.forest, values, self.settings.shrink, self.weights, certainties)
+
+    def averager_within(self, forest: Forest, training: Ints) -> Averager:
+        """For trees that were grown on these rows alone."""
+        rows = len(self.data.predictors.values)
+        weights = None if self.weights is None else weights_within(training, self.weights, rows)
+        values = self.averager.values if self.settings.stretch == 1 else self._leaf_curves(training)
+        return replace(self.averager, forest=forest, values=values, weights=weights)
 
     def _leaf_curves(self, training: Ints | slice) -> Floats:
         """What the leaves average."""
-        stretch, weights = self.settings.stretch, self.weights
+        data, stretch = self.completed, self.settings.stretch
         if stretch == 1:
-            return self.data.outcomes()
+            return data.outcomes()
         return np.hstack(
-            [_stretched(part.values, stretch, training, weights) for part in self.data.responses]
+            [_stretched(part.values, stretch, training, self.weights) for part in data.responses]
         )
 
     def predict(self, rows: Floats, jobs: int) -> Floats:
-        return self.averager.predict(rows, jobs)
+        return gaps.smoothed(self.averager.predict(rows, jobs), self.smoothers, self.schema)
+
+    def predict_per_tree(self, rows: Floats, jobs: int) -> Floats:
+        """(rows, trees, points)"""
+        return gaps.smoothed(self.averager.predict_per_tree(rows, jobs), self.smoothers, self.schema)
 
     def partial_dependence(self, background: Floats, of: Sequence[int], points: Floats, jobs: int) -> Floats:
-        return partial_dependence(self.averager, background, of, points, jobs)
+        means = partial_dependence(self.averager, background, of, points, jobs)
+        return gaps.smoothed(means, self.smoothers, self.schema)
+
+    def smoothed_by(self, smoothers: dict[str, Smoother]) -> Self:
+        return replace(self, smoothers=smoothers)
 
     def condensed(self) -> Self:
         """The same trees on a few numbers per row that keep most of the differences between rows."""
-        summary = summarise(error_values(self.data.responses, self.weights), self.weights)
+        summary = summarise(error_values(self.whole_curves().responses, self.weights), self.weights)
         response = Response("summary", Grid.labelled("label", [""] * summary.shape[1]), summary)
-        return replace(self, data=replace(self.data, responses=(response,)))
+        data = replace(self.data, responses=(response,))
+        return replace(self, data=data, descriptions={}, smoothers={}, filled=None)
 
 
 def _stretched(values: Floats, stretch: float, training: Ints | slice, weights: Floats | None) -> Floats:
@@ -132,9 +144,3 @@ def _stretched(values: Floats, stretch: float, training: Ints | slice, weights: 
     stretched = mean + stretch * (values - mean)
     least, most = np.fmin.reduce(seen, axis=None), np.fmax.reduce(seen, axis=None)
     return np.clip(stretched, least, most, out=stretched) if least >= 0 else stretched
-
-
-def _bridged_mean(values: Floats, weights: Floats) -> Floats:
-    """The mean curve of the rows with a weight, interpolated at the points that none of them reaches."""
-    mean, reached = column_means(values, weights), np.flatnonzero(~np.isnan(values[weights > 0]).all(axis=0))
-    return np.interp(np.arange(len(mean)), reached, mean[reached]) if len(reached) else mean

@@ -51,7 +51,7 @@ def write_held_out(held_out: HeldOut, data: Dataset, path: str, jobs: int) -> No
 
 def per_tree_forecasts(forecaster: Forecaster, learner: TreeLearner, rows: Floats) -> Floats:
     """(rows, trees, points)"""
-    return forecaster.finish(learner.averager.predict_per_tree(rows, forecaster.jobs))
+    return forecaster.finish(learner.predict_per_tree(rows, forecaster.jobs))
 
 
 def per_tree_table(forecaster: Forecaster, learner: TreeLearner, predictors: Predictors) -> Iterator[Columns]:

@@ -1,11 +1,12 @@
-"""Half the squared error of curves at their observed points only. The `targets` just guide the boosting."""
+"""Half the squared error of curves whose gaps were filled in, with each value counted by its certainty."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ftree_cli.data import Bools, Floats, Ints
+from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, kernel
 from ftree_cli.rules.losses import Loss
 from ftree_cli.threads import blocks
@@ -15,16 +16,16 @@ from ftree_cli.threads import blocks
 class GappyPoints(Loss):
     """With a score for every point."""
 
-    observed: Bools  # (points, rows)
+    certainties: Floats  # (points, rows)
 
     def take(self, rows: Ints) -> Self:
-        return replace(super().take(rows), observed=self.observed.take(rows, axis=1))
+        return replace(super().take(rows), certainties=self.certainties.take(rows, axis=1))
 
     def errors(self, scores: Floats) -> Floats:
-        return np.square(self.residuals(scores)).sum(axis=0) / 2
+        return ((self.targets - scores) * self.residuals(scores)).sum(axis=0) / 2
 
     def residuals(self, scores: Floats) -> Floats:
-        return (self.targets - scores) * self.observed
+        return (self.targets - scores) * self.certainties
 
 
 @dataclass(frozen=True)
@@ -34,18 +35,20 @@ class GappyComponents(Loss):
     squares: Floats  # of each curve
     products: Floats  # (components, rows): of each curve with the components
     patterns: Ints  # each row's entry in `overlaps`
-    overlaps: Floats  # (patterns of gaps, components, components): their products over the observed points
+    overlaps: Floats  # (patterns of gaps, components, components): their products weighted by certainty
 
     @classmethod
-    def of(cls, targets: Floats, curves: Floats, observed: Bools, basis: Floats) -> Self:
-        """`curves` and `observed` are (rows, points), and `basis` is (components, points)."""
-        packed = np.packbits(observed, axis=1)
+    def of(cls, targets: Floats, curves: Floats, certainties: NDArray[np.float32], basis: Floats) -> Self:
+        """`curves` and `certainties` are (rows, points), and `basis` is (components, points)."""
+        packed = np.packbits(certainties == 1, axis=1)  # the gaps alone decide the certainties
         keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
         _, examples, patterns = np.unique(keys, return_index=True, return_inverse=True)
         pairs = (basis[:, None] * basis).reshape(-1, basis.shape[1])
-        overlaps = np.vstack([observed[examples[block]] @ pairs.T for block in blocks(len(examples), 1024)])
-        seen = np.where(observed, curves, 0.0)
-        squares = np.einsum("ij,ij->i", seen, seen)
+        overlaps = np.vstack(
+            [certainties[examples[block]] @ pairs.T for block in blocks(len(examples), 1024)]
+        )
+        seen = curves * certainties
+        squares = np.einsum("ij,ij->i", seen, curves)
         return cls(targets, squares, basis @ seen.T, patterns, overlaps.reshape(-1, len(basis), len(basis)))
 
     def take(self, rows: Ints) -> Self:

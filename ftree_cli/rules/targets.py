@@ -1,22 +1,20 @@
 """Turns responses into the few well-scaled columns that the solvers fit, and their weights back again."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ftree_cli.data import Bools, Floats, Response
+from ftree_cli.data import Dataset, Floats
 from ftree_cli.rules.gaps import GappyComponents, GappyPoints
 from ftree_cli.rules.losses import Binomial, Loss, Multinomial, Poisson
 from ftree_cli.rules.row_weights import spread, weighted
 from ftree_cli.rules.settings import Family
 from ftree_cli.trees.components import column_means, principal_scores
 
-MOST_COMPONENTS = 32
+MOST_COMPONENTS, MOST_COMPONENTS_WITH_GAPS = 32, 14
 # Up to these widths every point is fitted. Unlike a curve's points, plain entries need not be alike.
 WIDEST_UNREDUCED_CURVE = 8
 WIDEST_UNREDUCED_VECTOR = 100
-COMPLETION_RANKS = (1, 1, 2, 2, 3, 3, 4, 4, 6, 6, 8, 8)
 
 
 @dataclass(frozen=True)
@@ -30,65 +28,54 @@ class Targets:
     left_out: Floats  # each row's loss outside the basis
 
 
-def encode(
-    responses: Sequence[Response], family: Family, keep_points: bool, row_weights: Floats | None
-) -> Targets:
-    """With `keep_points`, the sign of a weight is that of the effect at a point."""
+def encode(data: Dataset, family: Family, keep_points: bool, row_weights: Floats | None) -> Targets:
+    """Any gaps are filled already. With `keep_points`, a weight's sign is that of the effect at a point."""
     if family == "gaussian":
-        return _encode_numbers(responses, keep_points, row_weights)
-    values = responses[0].values[:, 1:] if family == "binomial" else responses[0].values
+        return _encode_numbers(data, keep_points, row_weights)
+    values = data.outcomes()[:, 1:] if family == "binomial" else data.outcomes()
     loss_type = {"binomial": Binomial, "multinomial": Multinomial, "poisson": Poisson}[family]
     loss, width = loss_type(values.T.copy(), row_weights=row_weights), values.shape[1]
     return Targets(loss, np.eye(width), np.zeros(width), np.ones(1), np.zeros(len(values)))
 
 
-def _encode_numbers(responses: Sequence[Response], keep_points: bool, row_weights: Floats | None) -> Targets:
+def _encode_numbers(data: Dataset, keep_points: bool, row_weights: Floats | None) -> Targets:
     """Every response gets the same total variance."""
-    values = np.hstack([response.values for response in responses])
-    observed, widths = ~np.isnan(values), [len(response.grid) for response in responses]
-    first = values[observed.argmax(axis=0), np.arange(values.shape[1])]  # from it, constants are exactly 0
+    responses, certainties = data.responses, data.certainties()
+    values, widths = np.hstack([each.values for each in responses]), [len(each.grid) for each in responses]
+    first = values[0].copy()  # from it, constants are exactly 0
     values -= first
     means = column_means(values, row_weights)
     values -= means
-    values[~observed] = 0
     parts = np.split(values, np.cumsum(widths)[:-1], axis=1)
     scales = np.array([spread(part, row_weights) or 1.0 for part in parts])
     units = (scales * np.sqrt(widths)).repeat(widths)
     values /= units
     has_curves = any(response.grid.is_curve for response in responses)
     widest = WIDEST_UNREDUCED_CURVE if has_curves else WIDEST_UNREDUCED_VECTOR
-    is_complete = bool(observed.all())
-    completed = values if is_complete else _completed(values, observed, row_weights)
     keep_points = keep_points or values.shape[1] <= widest
     if keep_points:
-        scores, basis, centre = completed, np.eye(values.shape[1]), np.zeros(values.shape[1])
+        scores, basis, centre = values, np.eye(values.shape[1]), np.zeros(values.shape[1])
     else:
-        scores, basis, centre = _leading_components(completed, row_weights)
+        most = MOST_COMPONENTS if certainties is None else MOST_COMPONENTS_WITH_GAPS
+        scores, basis, centre = _leading_components(values, most, row_weights)
     values -= centre
     loss, left_out = Loss(scores.T.copy()), np.zeros(len(values))
-    if is_complete:
+    if certainties is None:
         left_out = (np.einsum("ij,ij->i", values, values) - np.square(loss.targets).sum(axis=0)) / 2
     elif keep_points:
-        loss = GappyPoints(loss.targets, observed.T.copy())
+        loss = GappyPoints(loss.targets, certainties.T.astype(np.float64, order="C"))
     else:
-        loss = GappyComponents.of(loss.targets, values, observed, basis)
+        loss = GappyComponents.of(loss.targets, values, certainties, basis)
     loss = replace(loss, row_weights=row_weights)
-    return Targets(loss, basis * units, np.nan_to_num(first) + means + centre * units, scales, left_out)
+    return Targets(loss, basis * units, first + means + centre * units, scales, left_out)
 
 
-def _leading_components(values: Floats, row_weights: Floats | None) -> tuple[Floats, Floats, Floats]:
+def _leading_components(
+    values: Floats, most: int, row_weights: Floats | None
+) -> tuple[Floats, Floats, Floats]:
     """Leave out the components that are tiny, and the small ones that level off as noise does."""
-    scores, directions, mean = principal_scores(values, MOST_COMPONENTS, row_weights)
+    scores, directions, mean = principal_scores(values, most, row_weights)
     variances = weighted(np.square(scores.T), row_weights).mean(axis=1)
-    noise = 2 * variances[-1] if len(variances) == MOST_COMPONENTS else 0.0
+    noise = 2 * variances[-1] if len(variances) == most else 0.0
     count = max(1, int((variances > np.clip(noise, 1e-5 * variances.sum(), 1e-3 * variances.sum())).sum()))
     return scores[:, :count], directions[:count], mean
-
-
-def _completed(values: Floats, observed: Bools, row_weights: Floats | None) -> Floats:
-    """Bridge the gaps at a growing rank. This finds the curves' shapes; no weight is fitted to it."""
-    completed = values.copy()
-    for rank in COMPLETION_RANKS:
-        scores, directions, mean = principal_scores(completed, rank, row_weights)
-        np.copyto(completed, scores @ directions + mean, where=~observed)
-    return completed

@@ -1,20 +1,18 @@
 """A model's held-out errors, its domain and its fingerprint, as fields of the model file."""
 
-import dataclasses
 import math
-from typing import Any, TypeVar, get_type_hints
+from typing import Any
 
 import numpy as np
 
 from ftree_cli.bands.calibration import Calibration
 from ftree_cli.bands.domain import Domain
-from ftree_cli.data import Floats, Ints, Schema
+from ftree_cli.data import Schema
 from ftree_cli.forecasts.familiarity import FINGERPRINT_BITS
 from ftree_cli.models.learner import Learner
 from ftree_cli.models.model import HeldOutErrors, Model, ResponseBands, Scores
-from ftree_cli.store.fields import Fields, numbers, pack, require, unpack
-
-Record = TypeVar("Record")
+from ftree_cli.store.fields import Fields, numbers, require, unpack
+from ftree_cli.store.records import record_fields, record_from
 
 
 def error_fields(model: Model) -> Fields:
@@ -30,9 +28,9 @@ def error_fields(model: Model) -> Fields:
             for validation, scores in errors.scores.items()
         },
         "latest_date": errors.latest_date,
-        "bands": {name: _fields_of(bands) for name, bands in errors.bands.items()},
-        "domain": _fields_of(model.domain),
-        "fingerprint": _fields_of(model.fingerprint),
+        "bands": {name: record_fields(bands) for name, bands in errors.bands.items()},
+        "domain": record_fields(model.domain),
+        "fingerprint": record_fields(model.fingerprint),
     }
 
 
@@ -40,7 +38,7 @@ def model_from(document: Fields, learner: Learner) -> Model:
     schema, fingerprint = learner.schema, document["fingerprint"]
     scores = {validation: _scores_from(fields) for validation, fields in document["validation"].items()}
     bands = {name: _bands_from(fields) for name, fields in document["bands"].items()}
-    domain = _record_from(Domain, document["domain"])
+    domain = record_from(Domain, document["domain"])
     _try_out(schema, domain, bands)
     arg_step, latest_date = (_optional_number(document[name], name) for name in ("arg_step", "latest_date"))
     require(arg_step is None or arg_step > 0, "arg_step must be above 0")
@@ -48,32 +46,9 @@ def model_from(document: Fields, learner: Learner) -> Model:
     return Model(schema, learner, HeldOutErrors(scores, bands, latest_date), domain, mark, arg_step)
 
 
-def _fields_of(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
-        return {field.name: _fields_of(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    return pack(value) if isinstance(value, np.ndarray) else value
-
-
-def _record_from(kind: type[Record], fields: Fields) -> Record:
-    """A dataclass of arrays, numbers and other such dataclasses, read by its annotations."""
-
-    def read(name: str, hint: Any) -> Any:
-        if hint in (Floats, Ints):
-            array = unpack(fields[name], tuple(fields[name]["shape"]))
-            return array if hint == Floats else _whole(array)
-        return numbers([fields[name]], name).item() if hint is float else _record_from(hint, fields[name])
-
-    return kind(**{name: read(name, hint) for name, hint in get_type_hints(kind).items()})
-
-
-def _whole(array: Floats) -> Ints:
-    require(((array >= 0) & (array < 2**31)).all(), "an index is out of range")
-    return array.astype(np.int64)
-
-
 def _bands_from(fields: Fields) -> ResponseBands:
-    cumulative = fields["cumulative"] and _record_from(Calibration, fields["cumulative"])
-    pointwise = _record_from(Calibration, fields["pointwise"])
+    cumulative = fields["cumulative"] and record_from(Calibration, fields["cumulative"])
+    pointwise = record_from(Calibration, fields["pointwise"])
     return ResponseBands(bool(fields["never_negative"]), pointwise, cumulative or None)
 
 

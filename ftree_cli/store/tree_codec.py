@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ftree_cli.data import Dataset, Predictors, Response, Schema
+from ftree_cli.curves.description import Description
+from ftree_cli.curves.forecast_smoothing import Smoother
+from ftree_cli.data import Dataset, Grid, Predictors, Records, Response, Schema
 from ftree_cli.distances.names import METRICS
 from ftree_cli.models.trees import TreeLearner, TreeSettings
 from ftree_cli.store.codec import Codec
 from ftree_cli.store.fields import Fields, numbers, pack, require, texts, unpack
+from ftree_cli.store.records import record_fields, record_from
 from ftree_cli.store.tree_nodes import Flattener, forest_checksum, nest
 from ftree_cli.tables.limits import MAX_MAGNITUDE
 from ftree_cli.trees.names import COSTS, MAX_STRETCH
@@ -26,10 +29,12 @@ def fields_of(model: TreeLearner) -> Fields:
     return {
         "settings": settings,
         "sensitivity": model.sensitivity.tolist(),
+        "descriptions": {name: record_fields(each) for name, each in model.descriptions.items()},
+        "smoothers": {name: record_fields(each) for name, each in model.smoothers.items()},
         "training": {
             "ids": list(model.data.predictors.ids),
             "predictors": pack(model.data.predictors.values),
-            "responses": [pack(response.values) for response in model.data.responses],
+            "responses": [record_fields(each.records or each.values) for each in model.data.responses],
         }
         | {
             name: pack(fact)
@@ -58,7 +63,45 @@ def learner_from(document: Fields, schema: Schema, roots: Iterable[Fields]) -> T
     flat = [flattener.flatten(root, is_single) for root in roots]
     require(len(flat) == 1 if is_single else flat, "the number of trees is wrong")
     trees, rivals = zip(*flat, strict=True)
-    return TreeLearner(data, settings, Forest.of(trees), sensitivity, rivals[0])
+    descriptions = {
+        name: _description_from(each, schema.grids[name])
+        for name, each in document.get("descriptions", {}).items()
+    }
+    smoothers = {
+        name: _smoother_from(each, schema.grids[name]) for name, each in document.get("smoothers", {}).items()
+    }
+    return TreeLearner(data, settings, Forest.of(trees), sensitivity, rivals[0], descriptions, smoothers)
+
+
+def _description_from(fields: Fields, grid: Grid) -> Description:
+    description = record_from(Description, fields)
+    factors, (first, stop) = description.factors, description.core
+    shapes = {factors.mean.shape, factors.noise.shape, factors.loadings.shape[1:]}
+    require(shapes == {(len(grid),)} and first < stop <= len(grid), "a description does not fit its response")
+    is_finite = np.isfinite(factors.mean + factors.loadings.sum(axis=0)).all()
+    require(
+        is_finite and (factors.noise > 0).all() and 0 < description.unit < 1e200,
+        "a description is out of range",
+    )
+    require(abs(description.origin) <= MAX_MAGNITUDE, "a description is out of range")
+    return description
+
+
+def _smoother_from(fields: Fields, grid: Grid) -> Smoother:
+    smoother = record_from(Smoother, fields)
+    shapes = {each.shape for each in (smoother.mean, smoother.units, smoother.widths)}
+    require(shapes == {(len(grid),)} and (smoother.units > 0).all(), "a smoother does not fit its response")
+    return smoother
+
+
+def _response_from(fields: Fields, name: str, grid: Grid, rows: int) -> Response:
+    """Irregular times are stored as their records."""
+    if "places" not in fields:
+        return Response(name, grid, unpack(fields, (rows, len(grid))))
+    records = record_from(Records, fields)
+    is_inside = (records.rows < rows) & (records.places >= 0) & (records.places <= len(grid) - 1)
+    require(is_inside.all() and (np.diff(records.rows) >= 0).all(), "a record is out of place")
+    return Response(name, grid, records.on_grid(records.values, (rows, len(grid))), records)
 
 
 def _settings_from(fields: Fields) -> TreeSettings:
@@ -88,7 +131,7 @@ def _data_from(fields: Fields, schema: Schema) -> Dataset:
         is_valid = not column.levels or np.isin(codes[codes == codes], np.arange(len(column.levels))).all()
         require(is_valid, f"{column.name} holds a level that it does not list")
     responses = tuple(
-        Response(name, grid, unpack(packed, (len(ids), len(grid))))
+        _response_from(packed, name, grid, len(ids))
         for (name, grid), packed in zip(schema.grids.items(), fields["responses"], strict=True)
     )
     require(

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import kernel, subroutine
@@ -17,6 +18,7 @@ from ftree_cli.threads import blocks, run_all
 from ftree_cli.trees.components import column_means
 from ftree_cli.trees.nodes import LEAF, ROW, Forest, Tree, goes_left, tree_at
 from ftree_cli.trees.vectors import aligned_zeros, clear
+from ftree_cli.trees.weights import or_ones
 
 STRIP_WIDTH = 32
 MOST_ROUTED_AT_ONCE = 8_000_000
@@ -34,20 +36,23 @@ class Strip(NamedTuple):
     addends: Floats
     overall: Floats  # for a tree that drew no curve observed at a point
     shrink: float
+    lightest_row: float = 1.0
 
     @classmethod
     def of(cls, averager: "Averager", points: slice) -> Self:
         values, weights, shrink = averager.values[:, points], averager.weights, averager.shrink
         is_gap = np.isnan(values)
-        if weights is None and not is_gap.any():
+        if weights is None and averager.certainties is None and not is_gap.any():
             addends = aligned_zeros(*values.shape)
             addends[:] = values
             return cls(addends, np.zeros(values.shape[1]), shrink)
-        addends = np.hstack([np.where(is_gap, 0.0, values), ~is_gap])
-        if weights is not None:
-            addends *= weights[:, None]
-        overall = column_means(values, weights) if averager.fallback is None else averager.fallback[points]
-        return cls(addends, overall, shrink)
+        lightest = 1.0 if weights is None else float(weights[weights > 0].min())
+        counts = or_ones(weights, len(values))[:, None] * ~is_gap
+        if averager.certainties is not None:
+            counts *= averager.certainties[:, points]
+        addends = aligned_zeros(len(values), 2 * values.shape[1])
+        addends[:] = np.hstack([np.where(is_gap, 0.0, values) * counts, counts])
+        return cls(addends, column_means(values, weights), shrink, lightest)
 
     def scratch(self, nodes: int) -> tuple[Floats, Floats]:
         """Room for the sums and the values of `fill_values`."""
@@ -66,7 +71,7 @@ class Averager:
     values: Floats
     shrink: float = 0.0
     weights: Floats | None = None  # with a mean of 1, so that `shrink` counts rows
-    fallback: Floats | None = None  # where a tree has no observation; by default the mean of all rows
+    certainties: NDArray[np.float32] | None = None  # weigh each value, where gaps were filled in
 
     def predict(self, rows: Floats, jobs: int) -> Floats:
         return self._average(rows, jobs)
@@ -210,7 +215,7 @@ def fill_values(tree: Tree, strip: Strip, sums: Floats, values: Floats) -> None:
         for child in range(node["left"], node["left"] + 2):
             value, mean = values[child], sums[child]
             if has_counts:
-                _step_down_by_counts(above, mean_above, value, mean, strip.shrink)
+                _step_down_by_counts(above, mean_above, value, mean, strip)
                 continue
             step = 1 / (1 + strip.shrink / (node["stop"] - node["start"]))
             count = float(nodes[child]["stop"] - nodes[child]["start"])
@@ -221,13 +226,14 @@ def fill_values(tree: Tree, strip: Strip, sums: Floats, values: Floats) -> None:
 
 @subroutine(inline=True)
 def _step_down_by_counts(
-    above: Floats, mean_above: Floats, value: Floats, mean: Floats, shrink: float
+    above: Floats, mean_above: Floats, value: Floats, mean: Floats, strip: Strip
 ) -> None:
-    """Where the child has no observation, its parent answers."""
+    """Where the child's values count for less than one observation, its parent makes up the rest."""
     counts, counts_above = mean[len(value) :], mean_above[len(value) :]
     for t in range(len(value)):
-        step = 1 / (1 + shrink / (counts_above[t] if counts_above[t] > 0 else 1.0))
-        mean[t] = mean[t] / counts[t] if counts[t] > 0 else mean_above[t]
+        step = 1 / (1 + strip.shrink / max(counts_above[t], strip.lightest_row))
+        count = max(counts[t], strip.lightest_row)
+        mean[t] = (mean[t] + (count - counts[t]) * mean_above[t]) / count
         value[t] = (above[t] - step * mean_above[t]) + step * mean[t]
 
 
