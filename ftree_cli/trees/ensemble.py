@@ -128,7 +128,7 @@ def _grow_on(
     cost, grower = setup.cost.with_own_scratch(), grow
     if isinstance(cost, CustomCost):
         cost.min_bucket, grower = setup.limits.min_bucket, grow.py_func  # type: ignore[attr-defined]
-    work = Workspace.of(setup.predictors, setup.limits, setup.profiles, keep_rivals)
+    work = Workspace.of(setup.predictors, setup.limits, setup.profiles, keep_rivals, setup.sampler.groups)
     ends, weights, grown = np.empty(setup.rows + 1, np.int64), or_ones(setup.weights, setup.rows), []
     for draws, seed in samples:
         count = grower(cost, setup.predictors, draws * weights, setup.limits, seed, work)

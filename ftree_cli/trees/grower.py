@@ -8,9 +8,11 @@ import numpy as np
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import kernel, subroutine
-from ftree_cli.trees.cost import Cost
+from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Cost
+from ftree_cli.trees.evidence import levels_differ
 from ftree_cli.trees.nodes import LEAF, ROW, Node, goes_left
 from ftree_cli.trees.search import search_node
+from ftree_cli.trees.splits import group_levels
 from ftree_cli.trees.workspace import RANDOM_MODULUS, Limits, SortedPredictors, Workspace
 
 
@@ -25,6 +27,7 @@ def grow(
     nodes, open_leaves = work.nodes, work.open_leaves
     rows = _start_tree(predictors, weights, seed, work)
     _start_node(nodes[0], 0, rows, 0)
+    _test_categories(predictors, weights, rows, work)
     least_gain = 0.0
     if limits.cp > 0:
         exact = bool(limits.cp)  # a literal would compile a second copy of the cost
@@ -73,6 +76,17 @@ def _start_tree(predictors: SortedPredictors, weights: Floats, seed: int, work: 
             row = target[kept] = source[k]
             kept += is_drawn[row]
     return int(np.int64(kept))
+
+
+@subroutine()
+def _test_categories(predictors: SortedPredictors, weights: Floats, rows: int, work: Workspace) -> None:
+    for predictor in range(len(predictors.columns)):
+        if predictors.level_counts[predictor] > MOST_ENUMERATED_LEVELS:
+            order, bounds = work.order[predictor, :rows], work.scratch.bounds
+            levels = group_levels(predictors.columns[predictor], order, bounds)
+            work.is_doubted[predictor] = not levels_differ(
+                work.profiles, order, bounds[: levels + 1], weights
+            )
 
 
 @subroutine(inline=True)

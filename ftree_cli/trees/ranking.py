@@ -18,18 +18,22 @@ class Profiles(NamedTuple):
     weights: Floats
     scores: Floats
     scatter: Floats  # (width + 2, width): the means' scatter matrix, their direction, and a spare row
+    groups: Ints  # each row's group in the sampler
+    group_sums: Floats  # (rows, width), zero between uses
 
     @classmethod
-    def of(cls, values: Floats, levels: int) -> Self:
+    def of(cls, values: Floats, levels: int, groups: Ints | None) -> Self:
         width = values.shape[1]
         weights, scores = np.empty((2, levels + 1))
-        return cls(values, np.empty((levels + 1, width)), weights, scores, np.empty((width + 2, width)))
+        means, scatter = np.empty((levels + 1, width)), np.empty((width + 2, width))
+        groups = np.arange(len(values)) if groups is None else groups
+        return cls(values, means, weights, scores, scatter, groups, np.zeros(values.shape))
 
 
 @subroutine()
 def rank_levels(profiles: Profiles, order: Ints, bounds: Ints, weights: Floats, ranking: Ints) -> None:
     groups, width = len(bounds) - 1, profiles.values.shape[1]
-    _centred_means(profiles, order, bounds, weights)
+    centred_means(profiles, order, bounds, weights)
     _find_direction(profiles, groups)
     direction, scores = profiles.scatter[width], profiles.scores
     for group in range(groups):
@@ -50,7 +54,8 @@ def rank_levels(profiles: Profiles, order: Ints, bounds: Ints, weights: Floats, 
 
 
 @subroutine()
-def _centred_means(profiles: Profiles, order: Ints, bounds: Ints, weights: Floats) -> None:
+def centred_means(profiles: Profiles, order: Ints, bounds: Ints, weights: Floats) -> None:
+    """Find each level's weight, and its mean minus that of all. The latter is left in the spare row."""
     groups, means = len(bounds) - 1, profiles.means
     centre, weight = profiles.scatter[-1], 0.0
     for t in range(len(centre)):
@@ -66,9 +71,11 @@ def _centred_means(profiles: Profiles, order: Ints, bounds: Ints, weights: Float
         weight += profiles.weights[group]
         for t in range(len(centre)):
             centre[t] += means[group, t]
+    for t in range(len(centre)):
+        centre[t] /= weight
     for group in range(groups):
         for t in range(len(centre)):
-            means[group, t] = means[group, t] / profiles.weights[group] - centre[t] / weight
+            means[group, t] = means[group, t] / profiles.weights[group] - centre[t]
 
 
 @subroutine()

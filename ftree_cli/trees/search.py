@@ -6,6 +6,7 @@ These steps are inlined, because passing the workspace would cost more than sear
 from ftree_cli.data import Floats
 from ftree_cli.kernels import subroutine
 from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Cost
+from ftree_cli.trees.evidence import most_distinct_level
 from ftree_cli.trees.nodes import Node
 from ftree_cli.trees.ranking import rank_levels
 from ftree_cli.trees.splits import (
@@ -16,6 +17,7 @@ from ftree_cli.trees.splits import (
     best_threshold,
     group_levels,
     record_subset,
+    single_level_gain,
 )
 from ftree_cli.trees.workspace import RANDOM_MODULUS, Limits, SortedPredictors, Workspace
 
@@ -102,7 +104,12 @@ def _search_predictor(
         runner_up, slack = best_threshold(cost, column, order, search, scratch, split)
     else:
         groups = group_levels(column, order, scratch.bounds)
-        if groups <= MOST_ENUMERATED_LEVELS:
+        if work.is_doubted[predictor]:
+            bounds = scratch.bounds[: groups + 1]
+            level = most_distinct_level(work.profiles, order, bounds, search.weights, search.min_bucket)
+            split["gain"] = single_level_gain(cost, order, groups, level, search, scratch)
+            runner_up, slack = NO_GAIN, 0.0
+        elif groups <= MOST_ENUMERATED_LEVELS:
             split["gain"], runner_up, slack = best_subset(cost, order, groups, search, scratch)
         else:
             rank_levels(work.profiles, order, scratch.bounds[: groups + 1], search.weights, scratch.ranking)

@@ -164,6 +164,24 @@ def best_ranked_subset(
 
 
 @subroutine()
+def single_level_gain(
+    cost: Cost, order: Ints, groups: int, level: int, search: Search, scratch: SplitScratch
+) -> float:
+    """The exact gain of parting one level, unless it is -1, from the rest. Mark it in `scratch.sides`."""
+    for group in range(groups):
+        scratch.sides[group] = group == level
+    if level < 0:
+        return NO_GAIN
+    start, stop = scratch.bounds[level], scratch.bounds[level + 1]
+    arranged, halves = scratch.arranged[: len(order)], scratch.ranking[:3]
+    for k in range(len(order)):
+        arranged[k] = order[k + start - len(order)]  # negative positions wrap round, so the level leads
+    halves[0], halves[1], halves[2] = 0, stop - start, len(order)
+    cost.subset_gains(arranged, halves, search.weights, scratch.gains[:2])
+    return float(scratch.gains[1])
+
+
+@subroutine()
 def record_subset(
     column: Floats, order: Ints, groups: int, search: Search, scratch: SplitScratch, split: Node, levels: Ints
 ) -> None:

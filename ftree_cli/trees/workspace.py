@@ -57,12 +57,18 @@ class Workspace(NamedTuple):
     tried: Nodes
     uncertainty: Floats  # (predictors, 2): the runner-up's gain and the error bound
     state: Ints  # the random state, and the levels in use
+    is_doubted: Ints  # by predictor: its many levels show no effect, so they are parted one at a time
     scratch: SplitScratch
     profiles: Profiles
 
     @classmethod
     def of(
-        cls, predictors: SortedPredictors, limits: Limits, profiles: Floats, keep_rivals: bool = False
+        cls,
+        predictors: SortedPredictors,
+        limits: Limits,
+        profiles: Floats,
+        keep_rivals: bool = False,
+        groups: Ints | None = None,
     ) -> Self:
         """`profiles` is what many levels are ranked by: see `Profiles`."""
         width, rows = predictors.columns.shape
@@ -84,6 +90,7 @@ class Workspace(NamedTuple):
             tried=np.zeros(width, NODE),
             uncertainty=np.empty((width, 2)),
             state=np.empty(2, np.int64),
+            is_doubted=np.zeros(width, np.uint8),
             scratch=SplitScratch.of(rows, most_levels),
-            profiles=Profiles.of(profiles, most_levels),
+            profiles=Profiles.of(profiles, most_levels, groups),
         )
