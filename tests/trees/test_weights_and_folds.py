@@ -73,7 +73,7 @@ def test_many_levels_without_an_effect_part_only_the_best_single_level():
     rng = np.random.default_rng(0)
     level, groups = rng.integers(0, 40, 300), np.repeat(np.arange(300), 3)
     data = dataset(level[groups, None], rng.normal(size=(300, 3))[groups], levels={0: 40})
-    (tree,) = fit(with_rows(data, groups=groups), max_depth=1, cp=0.0, min_bucket=1).forest.trees()
-    y, codes = data.outcomes(), level[groups]
+    (tree,) = fit(with_rows(data, groups=groups), "sse", max_depth=1, cp=0.0, min_bucket=1).forest.trees()
+    y, codes = data.outcomes() * np.sqrt([0.5, 1, 0.5]), level[groups]
     costs = [sum(y[s].var(axis=0).sum() * s.sum() for s in (codes == k, codes != k)) for k in range(40)]
     assert tree.levels_of(tree.nodes[0]).tolist() == [np.argmin(costs)]
