@@ -6,6 +6,7 @@ a part for the forecast's level, because errors are skewed differently at each: 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,9 @@ from ftree_cli.sampling import Fold
 
 _LOWER = np.array([0.0005, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.375])
 PROBABILITIES = np.r_[_LOWER, 0.5, 1 - _LOWER[::-1]]
+NORMAL_SCORES = np.array([NormalDist().inv_cdf(probability) for probability in PROBABILITIES])
+# Of a quantile of n standard normal errors, times n.
+NORMAL_VARIANCES = PROBABILITIES * (1 - PROBABILITIES) * 2 * np.pi * np.exp(NORMAL_SCORES**2)
 ERRORS_PER_BIN = 120  # independent ones
 GROUPS_PER_BIN = 15
 MOST_LEVEL_BINS, MOST_WINDOWS = 12, 16
@@ -125,8 +129,22 @@ def _binned(
         # Weibull's positions leave the stated share of new errors below, however few errors there are.
         count = max(independent * len(own) / len(keys), fewest, 1)
         shares = (PROBABILITIES * (count + 1) - 0.5) / count
-        quantiles.append(_quantiles(errors[:, own], weights[own], shares))
+        empirical = _quantiles(errors[:, own], weights[own], shares)
+        is_scarce = independent < 2 * ERRORS_PER_BIN
+        quantiles.append(
+            _steadied(empirical, errors[:, own], weights[own], count) if is_scarce else empirical
+        )
     return np.array([keys[own[len(own) // 2]] for own in members]), np.array(quantiles).T
+
+
+def _steadied(empirical: Floats, errors: Floats, weights: Floats, count: float) -> Floats:
+    """Pull a few errors' quantiles toward the less noisy normal ones, as far as chance explains the gap."""
+    errors = np.clip(errors, -1e100, 1e100)
+    means = np.average(errors, 1, weights)
+    variances = np.average(np.square(errors - means[:, None]), 1, weights)
+    apart = empirical - (means + np.sqrt(variances * (count + 2) / count) * NORMAL_SCORES)
+    by_chance = variances * NORMAL_VARIANCES / count
+    return empirical - apart * by_chance / (by_chance + apart**2 + 1e-300)
 
 
 def _quantiles(values: Floats, weights: Floats, shares: Floats) -> Floats:

@@ -12,7 +12,7 @@ from ftree_cli.trees.averaging import Averager
 from ftree_cli.trees.components import column_means, summarise
 from ftree_cli.trees.criteria import Criterion, error_values
 from ftree_cli.trees.dependence import partial_dependence
-from ftree_cli.trees.nodes import LEAF, Forest, Nodes
+from ftree_cli.trees.nodes import Forest, Nodes
 from ftree_cli.trees.weights import relative_weights, weights_within
 from ftree_cli.trees.workspace import Limits
 
@@ -71,11 +71,6 @@ class TreeLearner:
     @property
     def training(self) -> Dataset:
         return self.data
-
-    @cached_property
-    def used_predictors(self) -> list[int]:
-        predictors = self.forest.nodes["predictor"]
-        return np.flatnonzero(np.bincount(predictors[predictors != LEAF])).tolist()
 
     @cached_property
     def weights(self) -> Floats | None:
