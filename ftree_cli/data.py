@@ -1,18 +1,18 @@
 """The data that files yield and models use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree_cli.units import SECONDS_PER_DAY, Axis
+
 # Predictors, thresholds and curves are float64 throughout: float32 would merge timestamps a second apart.
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
-
-SECONDS_PER_DAY = 86_400
 
 
 def date_texts(seconds: Floats) -> list[str]:
@@ -45,6 +45,7 @@ class RowRoles:
     date: str | None = None  # a predictor
     weight: str | None = None
     date_source: Literal["column", "ids", "first records"] | None = None  # None without an order in time
+    start: str | None = None  # the dates that ages count from; None for each row's first value
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Predictors:
     groups: Ints | None = None  # rows that share a code are drawn and held out together
     dates: Floats | None = None  # seconds since 1970, or any numbers that order the rows; NaN where unknown
     weights: Floats | None = None  # above 0, on any scale
+    starts: Floats | None = None  # the dates that the curves' ages count from; NaN where unknown
 
     @property
     def names(self) -> list[str]:
@@ -70,7 +72,7 @@ class Predictors:
         return np.array([len(c.levels) if c.kind == "category" else 0 for c in self.columns], np.int64)
 
     def take(self, rows: Ints) -> Self:
-        facts = {"groups": self.groups, "dates": self.dates, "weights": self.weights}
+        facts = {"groups": self.groups, "dates": self.dates, "weights": self.weights, "starts": self.starts}
         taken: dict[str, Any] = {name: fact[rows] for name, fact in facts.items() if fact is not None}
         return replace(self, ids=[self.ids[row] for row in rows], values=self.values[rows], **taken)
 
@@ -87,6 +89,7 @@ class Grid:
     kind: Literal["number", "date", "label", "class", "scalar"]
     points: Floats
     labels: tuple[str, ...] = ()
+    axis: Axis | None = field(default_factory=Axis)  # None in a model of format 1
 
     @classmethod
     def labelled(cls, kind: Literal["label", "class", "scalar"], labels: Sequence[str]) -> Self:
@@ -98,6 +101,11 @@ class Grid:
     @property
     def is_curve(self) -> bool:
         return self.kind in ("number", "date") and len(self) > 1
+
+    @property
+    def is_resampled(self) -> bool:
+        """Whether the grid was laid over the curves' times, so that some points may have no value at all."""
+        return self.axis is not None and self.axis.resampled
 
     @property
     def positions(self) -> Floats:
@@ -119,6 +127,14 @@ class Grid:
         return np.array(date_texts(self.points) if self.kind == "date" else self.labels, dtype=object)
 
 
+def records_of(owners: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """Given each record's row, ascending: the records of `rows`, and the index into `rows` of each."""
+    starts, stops = owners.searchsorted(rows), owners.searchsorted(rows, side="right")
+    counts = stops - starts
+    kept = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+    return kept, np.repeat(np.arange(len(rows)), counts)
+
+
 @dataclass(frozen=True)
 class Records:
     """Observations at their own times, which need not be points of the grid. They are in order of row."""
@@ -128,10 +144,8 @@ class Records:
     values: Floats
 
     def take(self, rows: Ints) -> Self:
-        starts, stops = self.rows.searchsorted(rows), self.rows.searchsorted(rows, side="right")
-        counts = stops - starts
-        kept = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
-        return type(self)(np.repeat(np.arange(len(rows)), counts), self.places[kept], self.values[kept])
+        kept, new_rows = records_of(self.rows, rows)
+        return type(self)(new_rows, self.places[kept], self.values[kept])
 
     def read_off(self, curves: Floats) -> Floats:
         """Interpolate curves on the grid at the records' times. The last two axes are rows and points."""

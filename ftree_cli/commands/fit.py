@@ -211,7 +211,7 @@ def fit(
     if cp_value == "auto" and not is_single:
         raise UsageError("--cp auto prunes a single tree. Ensembles tune their leaf size instead.")
     columns.check(curves)
-    layout.check(curves)
+    layout.check(curves, columns.start)
 
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.forecasts.validation import validated

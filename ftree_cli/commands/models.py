@@ -23,6 +23,7 @@ def forecaster_for(
     levels: Sequence[float] = (),
     cumulative: bool = False,
     response: str | None = None,
+    per: str | None = None,
 ) -> "Forecaster":
     from ftree_cli.forecasts.forecaster import Forecaster
 
@@ -36,4 +37,4 @@ def forecaster_for(
         raise UsageError("--quantiles needs a model that predicts numbers or curves.")
     if levels:
         errors_of(model, path)
-    return Forecaster(model, jobs, levels, cumulative, response)
+    return Forecaster(model, jobs, levels, cumulative, response, per)

@@ -6,11 +6,12 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from ftree_cli.errors import UsageError
+from ftree_cli.units import NAMED_UNITS
 
 READING = "Reading the data"
 RUNNING = "Running"
@@ -28,6 +29,15 @@ OptionalPredictorsPath = Annotated[
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="Model file, or - for standard input.")]
 IdColumn = Annotated[
     str | None, Option("--id", metavar="COL", help="The column that holds the ids.", rich_help_panel=READING)
+]
+StartColumn = Annotated[
+    str | None,
+    Option(
+        metavar="COL",
+        help="Count the curves' age from this date of the predictor table.",
+        show_default="the model's, or the first value",
+        rich_help_panel=READING,
+    ),
 ]
 Seed = Annotated[
     int,
@@ -98,14 +108,41 @@ class CurveLayout:
         bool,
         Option("--calendar", help="Align --long dates by calendar, not by age.", rich_help_panel=READING),
     ] = False
+    step: Annotated[
+        str | None,
+        Option(
+            metavar="H",
+            help="The grid's step: a number, or a unit such as month. For a plain count, what it counts.",
+            show_default="from the times",
+            rich_help_panel=READING,
+        ),
+    ] = None
+    repeats: Annotated[
+        Literal["sum", "mean"] | None,
+        Option(metavar="sum|mean", help="Combine the records of one id and time.", rich_help_panel=READING),
+    ] = None
 
     def __post_init__(self) -> None:
+        if self.step is not None and self.step not in NAMED_UNITS and not _is_step(self.step):
+            raise UsageError(
+                f"--step {self.step}: give a number above 0, or one of {', '.join(NAMED_UNITS)}."
+            )
         if self.calendar and self.long is None:
             raise UsageError("--calendar goes with --long. Dates in other curve files always stay dates.")
 
-    def check(self, curve_paths: list[str] | None) -> None:
-        if self.long is not None and not curve_paths:
-            raise UsageError("--long describes curve files, but none is given.")
+    def check(self, curve_paths: list[str] | None, start: str | None = None) -> None:
+        given = {"--long": self.long, "--step": self.step, "--repeats": self.repeats, "--start": start}
+        for option, value in given.items():
+            if value is not None and not curve_paths:
+                raise UsageError(f"{option} describes curve files, but none is given.")
+        if self.calendar and start is not None:
+            raise UsageError("--start counts ages, and --calendar keeps dates. Choose one.")
+
+
+def _is_step(text: str) -> bool:
+    with contextlib.suppress(ValueError):
+        return 1e-100 < float(text) < 1e100
+    return False
 
 
 @dataclass(frozen=True)
@@ -149,6 +186,7 @@ class Columns:
     weight: Annotated[
         str | None, Option(metavar="COL", help="How much each row counts, from 0.", rich_help_panel=READING)
     ] = None
+    start: StartColumn = None
 
     def check(self, curve_paths: list[str] | None) -> None:
         if bool(curve_paths) == bool(self.target):

@@ -1,6 +1,5 @@
 """`ftree predict`: forecasts, their bands, and the reasons for them."""
 
-from collections.abc import Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,13 +14,16 @@ from ftree_cli.commands.options import (
     PredictorsPath,
     Quantiles,
     Run,
+    StartColumn,
     TableOutput,
     quantile_levels,
 )
-from ftree_cli.errors import FtreeError, UsageError
+from ftree_cli.errors import UsageError
+from ftree_cli.units import NAMED_UNITS
 
 if TYPE_CHECKING:
-    from ftree_cli.data import Floats, Schema
+    from ftree_cli.data import Floats, Predictors
+    from ftree_cli.models.model import Model
 
 
 class Layout(StrEnum):
@@ -40,6 +42,10 @@ def predict(
     ] = Layout.auto,
     quantiles: Quantiles = None,
     cumulative: Annotated[bool, Option("--cumulative", help="Integrate each curve over t.")] = False,
+    per: Annotated[
+        str | None,
+        Option(metavar="UNIT", help="For --cumulative: values are rates per day, say, or amounts per step."),
+    ] = None,
     per_tree: Annotated[bool, Option("--per-tree", help="Give each tree's forecast.")] = False,
     explain: Annotated[bool, Option("--explain", help="Give the reasons in place of the forecasts.")] = False,
     neighbours: Annotated[
@@ -50,6 +56,7 @@ def predict(
         list[str] | None, Option(metavar="CURVES", help="Add these true curves to the plot.")
     ] = None,
     id_column: IdColumn = None,
+    start: StartColumn = None,
     actual_layout: CurveLayout,
     run: Run,
 ) -> None:
@@ -59,8 +66,14 @@ def predict(
         raise UsageError(
             "Ask for one of --quantiles, --per-tree and --explain. --explain takes no --cumulative."
         )
+    if per is not None and not cumulative:
+        raise UsageError("--per says how to add values up. Add --cumulative, or leave it out.")
+    if per not in (None, "step", *NAMED_UNITS):
+        raise UsageError(f"--per {per}: give step, or one of {', '.join(NAMED_UNITS)}.")
     if actual and not plot:
         raise UsageError("--actual adds curves to a --plot. To measure accuracy, use `ftree score`.")
+    if start is not None:
+        actual_layout.check(actual, start)
 
     from ftree_cli.datasets.loading import read_new_rows
     from ftree_cli.forecasts.familiarity import report_unfamiliar
@@ -78,13 +91,20 @@ def predict(
     trees = explainer_of(model.learner).trees if per_tree else None
     if per_tree and trees is None:
         raise UsageError("--per-tree needs a model from `fit`.")
-    forecaster = forecaster_for(model, model_path, run.threads, levels, cumulative, response)
-    predictors = read_new_rows(predictors_path, model.schema, id_column=id_column, jobs=run.threads)
+    forecaster = forecaster_for(model, model_path, run.threads, levels, cumulative, response, per)
+    predictors = read_new_rows(
+        predictors_path,
+        model.schema,
+        id_column=id_column,
+        with_starts=bool(actual),
+        start=start,
+        jobs=run.threads,
+    )
     report_unfamiliar(model, predictors, source_name(predictors_path))
     if plot:
         from ftree_cli.reports.plots.forecasts import plot_forecasts
 
-        truth = _actual_curves(actual, actual_layout, model.schema, predictors.ids) if actual else None
+        truth = _actual_curves(actual, actual_layout, model, predictors) if actual else None
         plot_forecasts(forecaster, predictors, truth, trees, plot)
 
     if explain:
@@ -105,21 +125,19 @@ def predict(
         )
 
 
-def _actual_curves(paths: list[str], layout: CurveLayout, schema: "Schema", ids: Sequence[str]) -> "Floats":
+def _actual_curves(paths: list[str], layout: CurveLayout, model: "Model", rows: "Predictors") -> "Floats":
     """A row per id, with NaN wherever the files say nothing."""
     import numpy as np
 
-    from ftree_cli.datasets.loading import read_curve_sets
-    from ftree_cli.datasets.outcomes import TARGET_KINDS, onto_model_grids
+    from ftree_cli.datasets.curve_sets import read_curves_of
+    from ftree_cli.datasets.known_axes import KnownAxes
+    from ftree_cli.datasets.outcomes import TARGET_KINDS
 
+    schema = model.schema
     if all(grid.kind in TARGET_KINDS for grid in schema.grids.values()):
         raise UsageError("--actual takes curves, and this model predicts a column. Use `ftree score`.")
-    known, responses = read_curve_sets(paths, **vars(layout))
-    places = {name: place for place, name in enumerate(known)}
-    rows = [row for row, name in enumerate(ids) if name in places]
-    if not rows:
-        raise FtreeError(f"{paths[0]} has no curve for any of the ids to predict, such as {ids[0]}.")
-    curves = np.full((len(ids), schema.width), np.nan)
-    for response in onto_model_grids(responses, schema):
-        curves[rows, schema.spans[response.name]] = response.values[[places[ids[row]] for row in rows]]
+    found = read_curves_of(rows, paths, KnownAxes.of(schema, model.learner.training), **vars(layout))
+    curves = np.full((len(rows.ids), schema.width), np.nan)
+    for response in found.responses:
+        curves[found.rows, schema.spans[response.name]] = response.values
     return curves

@@ -12,6 +12,7 @@ from ftree_cli.distances.names import LINKAGES, LinkageName
 from ftree_cli.errors import UsageError
 
 if TYPE_CHECKING:
+    from ftree_cli.datasets.matching import Pairing
     from ftree_cli.distances.metrics import Curves
 
 log = logging.getLogger(__name__)
@@ -50,12 +51,15 @@ def reorder(
         raise UsageError(
             "--distance FILE is already measured. --place and the options for curves need curve files."
         )
+    if place_paths and len(place_paths) != len(curve_paths or ()):
+        raise UsageError("Give --place once for each curve file.")
     if id_column and not append:
         raise UsageError("--id names a column of the table given to --append. Add that, or leave --id out.")
     if name.strip().lower() in ("", "id"):
         raise UsageError(f"--name '{name}' cannot head the new column. Choose another name.")
 
-    from ftree_cli.datasets.loading import read_curve_sets, with_column
+    from ftree_cli.datasets.curve_sets import read_curves
+    from ftree_cli.datasets.loading import with_column
     from ftree_cli.datasets.matrices import read_distances
     from ftree_cli.distances.clustering import cluster
     from ftree_cli.distances.leaf_order import optimal_order, require_room_to_order
@@ -76,9 +80,10 @@ def reorder(
         ids, matrix = read_distances(distance)
         known, description = Curves(ids, ()), "distance"
     else:
-        known = Curves(*read_curve_sets(curve_paths or [], **vars(layout), jobs=run.threads))
+        found = read_curves(curve_paths or [], **vars(layout), jobs=run.threads)
+        known = Curves(found.kept_ids, found.responses)
         require_room_to_order(len(known.ids), measured=False)
-        new = _read_new_curves(place_paths, known, layout, run.threads) if place_paths else None
+        new = _read_new_curves(place_paths, found, layout, run.threads) if place_paths else None
         matrix, description = measuring.measure(known, run.threads, new), measuring.describe(known)
     count = len(known.ids)
     distances, new_distances = matrix[:count], matrix[count:]
@@ -100,15 +105,13 @@ def reorder(
     write_table(columns, out.output, out.format, sources=inputs if append else ())
 
 
-def _read_new_curves(paths: list[str], known: "Curves", layout: CurveLayout, jobs: int) -> "Curves":
+def _read_new_curves(paths: list[str], known: "Pairing", layout: CurveLayout, jobs: int) -> "Curves":
     """New curves under the names of the known responses, and at their points."""
-    from ftree_cli.data import Schema
-    from ftree_cli.datasets.loading import read_curve_sets
-    from ftree_cli.datasets.outcomes import onto_model_grids
+    from ftree_cli.datasets.curve_sets import read_curves
+    from ftree_cli.datasets.known_axes import KnownAxes
     from ftree_cli.distances.metrics import Curves
 
-    ids, responses = read_curve_sets(paths, **vars(layout), jobs=jobs)
     grids = {response.name: response.grid for response in known.responses}
-    if len(responses) != len(grids):
-        raise UsageError(f"Give --place once for each curve file, to cover {', '.join(grids)}.")
-    return Curves(ids, onto_model_grids(responses, Schema((), None, grids)))
+    axes = KnownAxes(grids, known.kept_ids, known.starts, advice="Give each curve from its beginning.")
+    new = read_curves(paths, axes, **vars(layout), jobs=jobs)
+    return Curves(new.kept_ids, new.responses)

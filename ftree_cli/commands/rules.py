@@ -124,7 +124,7 @@ def rules(
     if effect_curves and not curve_paths:
         raise UsageError("--effect-curves needs curves as the response. A target's effects are its weights.")
     columns.check(curve_paths)
-    layout.check(curve_paths)
+    layout.check(curve_paths, columns.start)
 
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.forecasts.validation import validated

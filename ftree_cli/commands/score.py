@@ -12,6 +12,7 @@ from ftree_cli.commands.options import (
     ModelPath,
     Quantiles,
     Run,
+    StartColumn,
     TableOutput,
     quantile_levels,
 )
@@ -31,6 +32,7 @@ def score(
     out: TableOutput,
     quantiles: Quantiles = None,
     id_column: IdColumn = None,
+    start: StartColumn = None,
     layout: CurveLayout,
     run: Run,
 ) -> None:
@@ -40,7 +42,7 @@ def score(
         raise UsageError("Coverage needs both ends of a band, such as --quantiles 0.1,0.9.")
     if predictors is None and (levels or id_column or layout != CurveLayout()):
         raise UsageError("These options describe data to score. Give PREDICTORS too, or leave them out.")
-    layout.check(curves)
+    layout.check(curves, start)
 
     from ftree_cli.datasets.loading import read_outcomes
     from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
@@ -58,7 +60,14 @@ def score(
         return
     forecaster = forecaster_for(model, model_path, run.threads, levels)
     data = read_outcomes(
-        predictors, curves or [], model.schema, id_column=id_column, **vars(layout), jobs=run.threads
+        predictors,
+        curves or [],
+        model.schema,
+        model.learner.training,
+        id_column=id_column,
+        start=start,
+        **vars(layout),
+        jobs=run.threads,
     )
     report_unfamiliar(model, data.predictors, source_name(predictors))
     report_training_rows(model, data, source_name(predictors))

@@ -1,6 +1,7 @@
 """Curves and their grids, whichever way a file lays them out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
@@ -21,11 +22,21 @@ class Curves:
     source: str
     ids: list[str]
     response: Response
-    first_dates: Floats | None = None  # of each id's first record, in a long table with dates
 
     def __post_init__(self) -> None:
         MAX_POINTS.check(len(self.response.grid), self.source)
         check_magnitude(self.source, self.ids, self.response.values)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.response.name,)
+
+    @property
+    def kind(self) -> Literal["number", "date", "label", "class", "scalar"]:
+        return self.response.grid.kind
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, ids=[self.ids[row] for row in rows], response=self.response.take(rows))
 
 
 def check_magnitude(source: str, ids: list[str], values: Floats) -> None:

@@ -3,23 +3,25 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ftree_cli.data import Bools, Dataset, Floats, Grid, Ints, Predictors, Response, RowRoles, Schema
+from ftree_cli.data import Bools, Dataset, Floats, Ints, Predictors, Response, RowRoles, Schema
+from ftree_cli.datasets.axes import Layout, with_own_axes
+from ftree_cli.datasets.curve_sets import read_curves, without_empty_points, without_unobserved
 from ftree_cli.datasets.groups import read_groups, replicate_groups
 from ftree_cli.datasets.ids import default_id_index, picked
+from ftree_cli.datasets.known_axes import KnownAxes, on_known_axes
 from ftree_cli.datasets.matching import (
-    CurveFiles,
     Pairing,
-    align,
     find_id_index,
     locate_rows,
     pair_with_curves,
     row_keys,
     table_ids,
 )
-from ftree_cli.datasets.outcomes import onto_model_grids, targets_in_table
+from ftree_cli.datasets.outcomes import targets_in_table
 from ftree_cli.datasets.predictors import encode_column, side_by_side
 from ftree_cli.datasets.roles import Roles, learn_predictors, learn_targets
 from ftree_cli.datasets.time_order import dates_of_new_rows, with_default_dates, with_named_dates
@@ -49,37 +51,49 @@ def read_dataset(
     group: str | None = None,
     date: str | None = None,
     weight: str | None = None,
-    long: str | None = None,
-    calendar: bool = False,
+    start: str | None = None,
     jobs: int = 1,
+    **layout: Any,
 ) -> Dataset:
     """Training data: the rows that have a response, in the order of the predictor file.
 
-    The responses are the curve files, or without any the targets.
+    The responses are the curve files, or without any the targets. `layout` has the fields of `Layout`.
     """
     table = read_table(predictors_path, jobs)
     lists = {"target": target, "drop": drop, "keep": keep, "categorical": categorical}
-    roles = Roles.of(table, lists, {"group": group, "date": date, "weight": weight}, ordered or ())
+    singles = {"group": group, "date": date, "weight": weight, "start": start}
+    roles = Roles.of(table, lists, singles, ordered or ())
     id_index = _chosen_id_index(table, id_column)
     if curve_paths:
         not_ids = {*roles.dropped, *roles.kept, roles.weight}
-        pairing = pair_with_curves(table, id_index, curve_paths, long, calendar, jobs, not_ids)
+        pairing = pair_with_curves(table, id_index, curve_paths, Layout(**layout), jobs, not_ids)
         roles.check_id_column(table, pairing.id_index)
         pairing = pairing.where(_has_weight(table, roles.weight, pairing.rows))
+        starts = _starts(table, roles.start, pairing.rows)
+        pairing = pairing.placed(*with_own_axes(pairing.files, Layout(**layout), starts))
     else:
         id_index = default_id_index(table) if id_index is None else id_index
         roles.check_id_column(table, id_index)
         pairing = _weighted_rows(table, id_index, roles.weight)
         pairing = replace(pairing, responses=learn_targets(table, roles, pairing.kept_ids, pairing.rows))
-    pairing = _without_unobserved(table.name, pairing)
-    return Dataset(
-        _training_rows(table, roles, pairing), tuple(map(_without_empty_points, pairing.responses))
-    )
+    pairing = without_unobserved(table.name, pairing)
+    return Dataset(_training_rows(table, roles, pairing), tuple(map(without_empty_points, pairing.responses)))
 
 
 @releasing_arrow_memory()
-def read_new_rows(path: str, schema: Schema, *, id_column: str | None = None, jobs: int = 1) -> Predictors:
-    """Rows to predict, with their columns found by name and encoded as the model's were."""
+def read_new_rows(
+    path: str,
+    schema: Schema,
+    *,
+    id_column: str | None = None,
+    with_starts: bool = False,
+    start: str | None = None,
+    jobs: int = 1,
+) -> Predictors:
+    """Rows to predict, with their columns found by name and encoded as the model's were.
+
+    `with_starts` also reads the start dates: from the column `start`, or the model's if the table has it.
+    """
     table = read_table(path, jobs)
     indices = _model_columns(table, schema)
     id_index = _known_id_index(table, schema, id_column)
@@ -87,7 +101,8 @@ def read_new_rows(path: str, schema: Schema, *, id_column: str | None = None, jo
     rows = _new_rows(table, indices, schema, _weighted_rows(table, id_index, None))
     if blank := picked(rows.ids, np.isnan(rows.values).all(axis=1)):
         log.warning("%s: every predictor is missing for %s.", table.name, listed(blank))
-    return rows
+    start_index = _start_index(table, schema, start) if with_starts else None
+    return replace(rows, starts=_starts(table, start_index, np.arange(len(table))))
 
 
 @releasing_arrow_memory()
@@ -95,38 +110,39 @@ def read_outcomes(
     predictors_path: str,
     curve_paths: Sequence[str] | None,
     schema: Schema,
+    training: Dataset | None = None,
     *,
     id_column: str | None = None,
-    long: str | None = None,
-    calendar: bool = False,
+    start: str | None = None,
     jobs: int = 1,
+    **layout: Any,
 ) -> Dataset:
-    """Rows with known outcomes: the responses that were supplied, on the model's grids and by its names."""
+    """Rows with known outcomes: the responses that were supplied, on the model's grids and by its names.
+
+    `training` has the start dates of the ids that the model knows.
+    """
     table = read_table(predictors_path, jobs)
     indices = _model_columns(table, schema)
     id_index = _known_id_index(table, schema, id_column)
     weight_index = _role_index(table, schema, schema.roles.weight)
     if curve_paths:
-        pairing = pair_with_curves(table, id_index, curve_paths, long, calendar, jobs)
+        pairing = pair_with_curves(table, id_index, curve_paths, Layout(**layout), jobs)
         pairing = pairing.where(_has_weight(table, weight_index, pairing.rows))
-        responses = onto_model_grids(pairing.responses, schema)
+        starts = _starts(table, _start_index(table, schema, start), pairing.rows)
+        known = KnownAxes.of(schema, training)
+        pairing = pairing.placed(*on_known_axes(pairing.files, Layout(**layout), known, starts))
     else:
         id_index = _default_id_index(table, indices) if id_index is None else id_index
         pairing = _weighted_rows(table, id_index, weight_index)
-        responses = targets_in_table(table, schema, pairing.kept_ids, pairing.rows)
-    pairing = _without_unobserved(table.name, replace(pairing, responses=responses))
+        pairing = pairing.placed(targets_in_table(table, schema, pairing.kept_ids, pairing.rows), None)
+    pairing = without_unobserved(table.name, pairing)
     weights = _weights(table, weight_index, pairing.rows)
     return Dataset(replace(_new_rows(table, indices, schema, pairing), weights=weights), pairing.responses)
 
 
-@releasing_arrow_memory()
-def read_curve_sets(
-    paths: Sequence[str], *, long: str | None = None, calendar: bool = False, jobs: int = 1
-) -> tuple[list[str], tuple[Response, ...]]:
-    """Curves without predictors: the ids that all files have, in the first one's order, and their curves."""
-    curves = CurveFiles(paths, long, calendar, jobs).read(None)
-    source, ids = curves[0].source, curves[0].ids
-    pairing = _without_unobserved(source, align(source, ids, curves))
+def read_curve_sets(paths: Sequence[str], **options: Any) -> tuple[list[str], tuple[Response, ...]]:
+    """Curves without predictors: their ids and their responses."""
+    pairing = read_curves(paths, **options)
     return pairing.kept_ids, pairing.responses
 
 
@@ -164,7 +180,12 @@ def _training_rows(table: Table, roles: Roles, pairing: Pairing) -> Predictors:
         pairing.kept_ids,
         *learn_predictors(table, roles, id_index, rows),
         _header(table, id_index),
-        RowRoles(group=_header(table, roles.group), weight=_header(table, roles.weight)),
+        RowRoles(
+            group=_header(table, roles.group),
+            weight=_header(table, roles.weight),
+            start=_header(table, roles.start),
+        ),
+        starts=pairing.starts,
         weights=_weights(table, roles.weight, rows),
     )
     if roles.group is None:
@@ -173,22 +194,24 @@ def _training_rows(table: Table, roles: Roles, pairing: Pairing) -> Predictors:
         predictors = replace(predictors, groups=read_groups(table.column(roles.group).take(rows)))
     if roles.date is not None:
         return with_named_dates(predictors, table.column(roles.date).take(rows))
-    return with_default_dates(predictors, _column(table, id_index, rows), pairing.first_dates)
+    return with_default_dates(predictors, _column(table, id_index, rows), pairing.starts)
 
 
 def _new_rows(table: Table, indices: Sequence[int], schema: Schema, pairing: Pairing) -> Predictors:
     cells = (table.column(index).take(pairing.rows) for index in indices)
     columns, values = zip(*map(encode_column, cells, schema.columns), strict=True)
     id_column = _header(table, pairing.id_index)
-    rows = Predictors(pairing.kept_ids, columns, side_by_side(values), id_column, schema.roles)
+    rows = Predictors(
+        pairing.kept_ids, columns, side_by_side(values), id_column, schema.roles, starts=pairing.starts
+    )
     dates = _column(table, _role_index(table, schema, schema.roles.date), pairing.rows)
     ids = _column(table, pairing.id_index, pairing.rows)
-    return replace(rows, dates=dates_of_new_rows(rows, dates, ids, pairing.first_dates))
+    return replace(rows, dates=dates_of_new_rows(rows, dates, ids, pairing.starts))
 
 
 def _weighted_rows(table: Table, id_index: int | None, weight_index: int | None) -> Pairing:
     """The rows whose weight is not 0, with no responses yet."""
-    pairing = Pairing(id_index, table_ids(table, id_index), np.arange(len(table)), ())
+    pairing = Pairing(id_index, table_ids(table, id_index), np.arange(len(table)))
     return pairing.where(_has_weight(table, weight_index, pairing.rows))
 
 
@@ -198,6 +221,16 @@ def _has_weight(table: Table, index: int | None, rows: Ints) -> Bools:
 
 def _weights(table: Table, index: int | None, rows: Ints) -> Floats | None:
     return None if index is None else read_weights(table.column(index).take(rows))
+
+
+def _starts(table: Table, index: int | None, rows: Ints) -> Floats | None:
+    return None if index is None else table.column(index).take(rows).dates()
+
+
+def _start_index(table: Table, schema: Schema, start: str | None) -> int | None:
+    if start is None:
+        return _role_index(table, schema, schema.roles.start)
+    return table.require(start, setting("start"))
 
 
 def _column(table: Table, index: int | None, rows: Ints) -> Column | None:
@@ -236,34 +269,3 @@ def _model_columns(table: Table, schema: Schema) -> list[int]:
             f"It has {listed(table.headers, 12)}."
         )
     return [index for index in indices if index is not None]
-
-
-def _without_unobserved(source: str, pairing: Pairing) -> Pairing:
-    is_observed = [~np.isnan(response.values).all(axis=1) for response in pairing.responses]
-    for response, observed in zip(pairing.responses, is_observed, strict=True):
-        if not observed.any():
-            raise FtreeError(f"{quoted(response.name)} is missing for every id of {source}. Check its file.")
-    kept = np.any(is_observed, axis=0)
-    if not kept.all():
-        ids = picked(pairing.kept_ids, ~kept)
-        names = listed([response.name for response in pairing.responses])
-        log.warning(
-            "%s: left out %s with no value of %s: %s.", source, counted(len(ids), "id"), names, listed(ids)
-        )
-    return pairing.where(kept)
-
-
-def _without_empty_points(response: Response) -> Response:
-    """Nothing could be predicted where no curve is observed."""
-    kept = ~np.isnan(response.values).all(axis=0)
-    if kept.all():
-        return response
-    grid = response.grid
-    points = list(map(str, grid.column()[~kept]))
-    count = counted(len(points), "point")
-    log.warning("%s: left out %s where no curve has a value: t = %s.", response.name, count, listed(points))
-    if grid.kind == "label":
-        grid = Grid.labelled("label", grid.column()[kept].tolist())
-    else:
-        grid = replace(grid, points=grid.points[kept])
-    return Response(response.name, grid, response.values.compress(kept, axis=1))

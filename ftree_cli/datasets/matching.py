@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ftree_cli.data import Bools, Floats, Ints, Response
+from ftree_cli.datasets.axes import CurveFile, Layout
 from ftree_cli.datasets.curves import Curves
 from ftree_cli.datasets.ids import (
     default_id_index,
@@ -20,6 +21,7 @@ from ftree_cli.datasets.ids import (
     row_numbers,
 )
 from ftree_cli.datasets.long_curves import parse_long, read_long
+from ftree_cli.datasets.readings import Readings
 from ftree_cli.datasets.wide_curves import T_NAME, WideCurves
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.arrays import to_floats, to_numpy, to_texts
@@ -39,39 +41,33 @@ class CurveFiles:
     """The curve files of one command."""
 
     def __init__(
-        self,
-        paths: Sequence[str],
-        long: str | None,
-        calendar: bool,
-        jobs: int,
-        predictors: Container[str] = (),
+        self, paths: Sequence[str], layout: Layout, jobs: int, predictors: Container[str] = ()
     ) -> None:
-        self._predictors = predictors
-        self._paths, self._calendar, self._jobs = paths, calendar, jobs
-        self._long = None if long is None else parse_long(long)
+        self._paths, self._layout, self._jobs, self._predictors = paths, layout, jobs, predictors
+        self._long = None if layout.long is None else parse_long(layout.long)
         # The others wait their turn, so that only one file's text is in memory at a time.
         self._opened = [self._open(paths[0])]
 
     @property
     def possible_ids(self) -> list[list[str]]:
         first = self._opened[0]
-        return first.possible_ids if isinstance(first, WideCurves) else [first[0].ids]
+        return first.possible_ids if isinstance(first, WideCurves) else [first.ids]
 
-    def read(self, known_ids: Sequence[str] | None) -> list[Curves]:
-        found: list[Curves] = []
+    def read(self, known_ids: Sequence[str] | None) -> list[CurveFile]:
+        found: list[CurveFile] = []
         for path in self._paths:
             file = self._opened.pop() if self._opened else self._open(path)
-            found += [file.read(_response_name(path), known_ids)] if isinstance(file, WideCurves) else file
+            found.append(file.read(_response_name(path), known_ids) if isinstance(file, WideCurves) else file)
             known_ids = known_ids or found[0].ids
             del file  # before the next one is opened
         return _with_distinct_names(found)
 
-    def _open(self, path: str) -> WideCurves | list[Curves]:
+    def _open(self, path: str) -> WideCurves | Readings:
         table = read_table(path, self._jobs)
         return (
             WideCurves(table, self._predictors)
             if self._long is None
-            else read_long(table, self._long, self._calendar)
+            else read_long(table, self._long, self._layout.calendar, self._layout.repeats)
         )
 
 
@@ -82,13 +78,24 @@ class Pairing:
     id_index: int | None
     ids: list[str]  # of all rows
     rows: Ints
-    responses: tuple[Response, ...]
-    first_dates: Floats | None = None  # of each of `rows`, from a long table with dates
+    responses: tuple[Response, ...] = ()
+    starts: Floats | None = None  # of each of `rows`, where the curves have dates
+    files: tuple[CurveFile, ...] = ()  # the curves of `rows`, until they have an axis and are responses
 
     def where(self, kept: Bools) -> Self:
-        responses = tuple(take_rows(response, np.flatnonzero(kept)) for response in self.responses)
-        first_dates = None if self.first_dates is None else self.first_dates[kept]
-        return replace(self, rows=self.rows[kept], responses=responses, first_dates=first_dates)
+        if kept.all():
+            return self
+        rows = np.flatnonzero(kept)
+        return replace(
+            self,
+            rows=self.rows[rows],
+            responses=tuple(response.take(rows) for response in self.responses),
+            starts=None if self.starts is None else self.starts[rows],
+            files=tuple(file.take(rows) for file in self.files),
+        )
+
+    def placed(self, responses: tuple[Response, ...], starts: Floats | None) -> Self:
+        return replace(self, responses=responses, starts=starts, files=())
 
     @property
     def kept_ids(self) -> list[str]:
@@ -106,15 +113,14 @@ def pair_with_curves(
     table: Table,
     id_index: int | None,
     paths: Sequence[str],
-    long: str | None,
-    calendar: bool,
+    layout: Layout,
     jobs: int,
     not_ids: Container[int | None] = (),
 ) -> Pairing:
     """`id_index` is the id column if it is known, and otherwise the curves' ids help to find it."""
-    if long is not None and _is_long(table, parse_long(long)):
+    if layout.long is not None and _is_long(table, parse_long(layout.long)):
         raise _swapped(table)
-    files = CurveFiles(paths, long, calendar, jobs, table.headers)
+    files = CurveFiles(paths, layout, jobs, table.headers)
     if _is_wide(table, files.possible_ids):
         raise _swapped(table)
     if id_index is None:
@@ -176,7 +182,7 @@ def _could_hold_ids(column: Column) -> bool:
     return len(column.levels[0]) >= min(NEARLY_UNIQUE * len(column), len(column) - 1)
 
 
-def align(source: str, ids: Sequence[str], curves: Sequence[Curves]) -> Pairing:
+def align(source: str, ids: Sequence[str], curves: Sequence[CurveFile]) -> Pairing:
     """Which of the ids of `source` have a curve in every file, and those curves in that order."""
     by_file: dict[str, Ints] = {}
     for file, file_ids in {each.source: each.ids for each in curves}.items():
@@ -188,14 +194,13 @@ def align(source: str, ids: Sequence[str], curves: Sequence[Curves]) -> Pairing:
     rows = np.flatnonzero(np.min(positions, axis=0) >= 0)
     if not len(rows):
         raise FtreeError(f"No id is in all of {', '.join(each.source for each in curves)}. Check their ids.")
-    responses = (take_rows(each.response, found[rows]) for each, found in zip(curves, positions, strict=True))
-    dated = [each.first_dates[by_file[each.source][rows]] for each in curves if each.first_dates is not None]
-    return Pairing(None, list(ids), rows, tuple(responses), np.min(dated, axis=0) if dated else None)
+    files = (_take_rows(each, found[rows]) for each, found in zip(curves, positions, strict=True))
+    return Pairing(None, list(ids), rows, files=tuple(files))
 
 
-def take_rows(response: Response, rows: Ints) -> Response:
+def _take_rows(file: CurveFile, rows: Ints) -> CurveFile:
     """Copies the curves only if they move."""
-    return response if np.array_equal(rows, np.arange(len(response.values))) else response.take(rows)
+    return file if np.array_equal(rows, np.arange(len(file.ids))) else file.take(rows)
 
 
 def locate_rows(source: str, ids: Sequence[str], curve_source: str, curve_ids: Sequence[str]) -> Ints:
@@ -257,12 +262,20 @@ def _response_name(path: str) -> str:
     return "curves" if is_unnamed else plain_name(path).stem.encode(errors="replace").decode()
 
 
-def _with_distinct_names(found: Sequence[Curves]) -> list[Curves]:
-    named: dict[str, Curves] = {}
-    for curves in found:
-        name, copies = curves.response.name, 1
-        while name in named:
+def _with_distinct_names(found: Sequence[CurveFile]) -> list[CurveFile]:
+    taken: set[str] = set()
+
+    def distinct(wanted: str) -> str:
+        name, copies = wanted, 1
+        while name in taken:
             copies += 1
-            name = f"{curves.response.name}_{copies}"
-        named[name] = replace(curves, response=replace(curves.response, name=name))
-    return list(named.values())
+            name = f"{wanted}_{copies}"
+        taken.add(name)
+        return name
+
+    return [
+        replace(file, response=replace(file.response, name=distinct(file.response.name)))
+        if isinstance(file, Curves)
+        else replace(file, names=tuple(map(distinct, file.names)))
+        for file in found
+    ]

@@ -6,17 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from ftree_cli.data import Grid, Ints, Response, Schema
-from ftree_cli.datasets.ids import locate
 from ftree_cli.datasets.predictors import encode_levels
 from ftree_cli.datasets.roles import target_response
 from ftree_cli.errors import FtreeError
 from ftree_cli.tables.table import Table
-from ftree_cli.wording import counted, listed, quoted
+from ftree_cli.wording import listed
 
 log = logging.getLogger(__name__)
 
 TARGET_KINDS = ("scalar", "class")
-SAME_POINT = 1e-4  # as a share of the grid's finest step
 
 
 def targets_in_table(table: Table, schema: Schema, ids: list[str], rows: Ints) -> tuple[Response, ...]:
@@ -45,16 +43,14 @@ def targets_in_table(table: Table, schema: Schema, ids: list[str], rows: Ints) -
     return tuple(responses)
 
 
-def onto_model_grids(supplied: Sequence[Response], schema: Schema) -> tuple[Response, ...]:
-    """The supplied curves under the model's names, in its order and at its points."""
+def curve_grids(schema: Schema) -> dict[str, Grid]:
     grids = {name: grid for name, grid in schema.grids.items() if grid.kind not in TARGET_KINDS}
     if not grids:
         raise FtreeError(f"The model predicts the column {listed(list(schema.grids))}. Give no curve files.")
-    by_name = dict(zip(_model_names([each.name for each in supplied], list(grids)), supplied, strict=True))
-    return tuple(_onto_grid(by_name[name], name, grid) for name, grid in grids.items() if name in by_name)
+    return grids
 
 
-def _model_names(supplied: Sequence[str], known: Sequence[str]) -> list[str]:
+def model_names(supplied: Sequence[str], known: Sequence[str]) -> list[str]:
     """Files are matched by name, as oil.csv or oil_2025.csv is to oil, and by order when no name tells."""
 
     def match(name: str) -> str | None:
@@ -75,37 +71,3 @@ def _model_names(supplied: Sequence[str], known: Sequence[str]) -> list[str]:
     raise FtreeError(
         f"The curves are named {listed(supplied)}, but {listed(known)} belong here. Rename them."
     )
-
-
-def _onto_grid(response: Response, name: str, grid: Grid) -> Response:
-    positions = _positions(grid, response.grid)
-    if positions.max() < 0:
-        found, wanted = (listed(list(map(str, each.column())), 3) for each in (response.grid, grid))
-        raise FtreeError(
-            f"The curves {quoted(response.name)} have t = {found}, but the model has t = {wanted}."
-        )
-    if spare := list(map(str, np.delete(response.grid.column(), positions[positions >= 0]))):
-        count = counted(len(spare), "point")
-        log.warning(
-            "%s: left out %s that the model does not predict: t = %s.", response.name, count, listed(spare)
-        )
-    if positions[0] < 0 and grid.kind == "number":  # counting from 0 in one file and from 1 in the other
-        starts = (each.column()[0] for each in (response.grid, grid))
-        log.warning(
-            "%s starts at t = %s, and the model at %s. Points are matched by t.", response.name, *starts
-        )
-    values = response.values.take(positions, axis=1)
-    values[:, positions < 0] = np.nan
-    return Response(name, grid, values)
-
-
-def _positions(wanted: Grid, available: Grid) -> Ints:
-    """Where each wanted point is among those available, or -1."""
-    if wanted.kind != available.kind:
-        return np.full(len(wanted), -1)
-    if wanted.kind == "label":
-        return locate(wanted.labels, available.labels)
-    midpoints = (available.points[1:] + available.points[:-1]) / 2
-    nearest = np.searchsorted(midpoints, wanted.points)
-    tolerance = SAME_POINT * np.diff(wanted.points).min() if len(wanted) > 1 else 0
-    return np.where(np.abs(available.points[nearest] - wanted.points) <= tolerance, nearest, -1)

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 CONFLICTS = (
     *itertools.combinations(("target", "keep", "group", "weight"), 2),
     *itertools.product(("target", "keep"), ("drop",)),
-    *itertools.product(("target", "weight"), ("date",)),
+    *itertools.product(("target", "weight"), ("date", "start")),
     *itertools.combinations(("weight", "categorical", "ordered"), 2),
 )
 
@@ -50,6 +50,7 @@ class Roles:
     group: int | None
     date: int | None
     weight: int | None
+    start: int | None
 
     @classmethod
     def of(
@@ -77,8 +78,9 @@ class Roles:
             categorical=set(named["categorical"]),
             ordered=orders,
             group=single.get("group"),
-            date=single.get("date"),
+            date=single.get("date", single.get("start")),
             weight=single.get("weight"),
+            start=single.get("start"),
         )
 
     def check_id_column(self, table: Table, id_index: int | None) -> None:

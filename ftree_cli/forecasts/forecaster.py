@@ -1,14 +1,14 @@
 """Forecasts from any learner: mean curves, their integrals, and calibrated quantiles."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ftree_cli.data import Bools, Floats, Predictors, Schema
 from ftree_cli.errors import FtreeError
-from ftree_cli.forecasts.integrals import running_integrals
+from ftree_cli.forecasts.integrals import Accumulation
 from ftree_cli.models.model import Model
 from ftree_cli.threads import blocks, run_all
 
@@ -38,8 +38,12 @@ class Forecaster:
     levels: Sequence[float] = ()
     cumulative: bool = False
     response: str | None = None  # None for all
+    per: str | None = None  # what the values of cumulative curves are; see `Accumulation.of`
+    accumulations: dict[str, Accumulation] = field(init=False, default_factory=dict)  # if cumulative
 
     def __post_init__(self) -> None:
+        for name, grid in self.schema.grids.items() if self.cumulative else ():
+            self.accumulations[name] = Accumulation.of(name, grid, self.model.arg_step, self.per)
         errors = self.model.errors
         for name in self.schema.grids if self.levels else ():
             if errors is None or name not in errors.bands:
@@ -82,7 +86,7 @@ class Forecaster:
         if not self.cumulative:
             return outcomes if self.response is None else outcomes[..., spans[self.response]]
         parts = [
-            running_integrals(outcomes[..., spans[name]], grid, self.model.arg_step)
+            self.accumulations[name].totals(outcomes[..., spans[name]], grid, self.model.arg_step)
             for name, grid in self.schema.grids.items()
         ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
@@ -99,12 +103,13 @@ class Forecaster:
         excess = self.model.domain.excess(rows)
         for name, span in self.schema.spans.items():
             bands, own = self.model.errors.bands[name], quantiles[..., span]
-            calibration = bands.cumulative if self.cumulative and bands.cumulative else bands.pointwise
-            np.add(
-                mean[:, span],
-                calibration.offsets(rows, excess, mean[:, span], is_later, self.levels),
-                out=own,
-            )
+            calibration, factor = bands.pointwise, 1.0
+            if view := self.accumulations.get(name):
+                calibration = (bands.summed if view.sums else bands.cumulative) or calibration
+                factor = view.factor
+            offsets = calibration.offsets(rows, excess, mean[:, span] / factor, is_later, self.levels)
+            offsets *= factor
+            np.add(mean[:, span], offsets, out=own)
             if bands.never_negative:
                 np.maximum(own, 0.0, out=own)
                 if self.cumulative:

@@ -5,6 +5,7 @@ import numpy as np
 from ftree_cli.data import Bools, Floats, Ints, Response
 
 LEAST_PROBABILITY = 1e-15
+RECORDS_PER_KNOT, MOST_KNOTS = 30, 400
 
 
 def scores(
@@ -16,19 +17,33 @@ def scores(
 ) -> dict[str, float]:
     """R^2 compares with the rows' own mean curve, or with that of each of their `periods`.
 
-    Coverage is that of the band between the outer quantiles.
+    Coverage is that of the band between the outer quantiles. Records off the grid count at their own times.
     """
-    errors, values = actual.values - predicted, actual.values
-    is_known = ~np.isnan(errors)
+    values, records = actual.values, actual.records
     weights = np.ones(len(values)) if weights is None else weights / weights.max()
+    if records is not None:  # each record becomes a row with one point
+        values, predicted = records.values[:, None], records.read_off(predicted)[:, None]
+        quantiles = None if quantiles is None else records.read_off(quantiles)[..., None]
+        weights, periods = weights[records.rows], None if periods is None else periods[records.rows]
+    errors = values - predicted
+    is_known = ~np.isnan(errors)
     if not is_known.any():
         return {}
     if actual.grid.kind == "class":
         return _class_scores(*(part[is_known[:, 0]] for part in (values, predicted, weights)))
     errors[~is_known] = 0.0
     count, squared = weights @ is_known.sum(axis=1), weights @ np.einsum("ij,ij->i", errors, errors)
-    parts = [slice(None)] if periods is None else [periods == period for period in np.unique(periods)]
-    spread = sum(_spread(values[rows], is_known[rows], weights[rows]) for rows in parts)
+    parts: list[slice | Bools] = (
+        [slice(None)] if periods is None else [periods == period for period in np.unique(periods)]
+    )
+    if records is None:
+        spread = sum(_spread(values[rows], is_known[rows], weights[rows]) for rows in parts)
+    else:
+        known = weights * is_known[:, 0]
+        spread = sum(
+            _spread_of_records(records.places[rows], records.values[rows], known[rows], len(actual.grid))
+            for rows in parts
+        )
     found = {
         "rmse": np.sqrt(squared / count),
         "mae": weights @ np.abs(errors, out=errors).sum(axis=1) / count,
@@ -47,6 +62,26 @@ def _spread(values: Floats, is_known: Bools, weights: Floats) -> float:
     deviations -= weights @ deviations / np.maximum(weights @ is_known, 1e-300)
     deviations *= is_known
     return float(weights @ np.einsum("ij,ij->i", deviations, deviations))
+
+
+def _spread_of_records(places: Floats, values: Floats, weights: Floats, point_count: int) -> float:
+    """The weighted sum of squares about a broken line, with knots at quantiles of the times.
+
+    A mean at each point of the grid would pass through the records that are alone there.
+    """
+    places, values, weights = (part[weights > 0] for part in (places, values, weights))
+    if len(values) < 2:
+        return 0.0
+    count = min(len(values) // RECORDS_PER_KNOT + 2, len(values) - 1, point_count, MOST_KNOTS)
+    knots = np.unique(np.quantile(places, np.linspace(0, 1, count)))
+    between, values = np.interp(places, knots, np.arange(len(knots))), values - values.min()
+    below, size = between.astype(np.int64), len(knots) + 1  # the spare knot has no weight
+    hats = ((below, 1 - (between - below)), (below + 1, between - below))
+    gram = sum(np.bincount(i * size + j, weights * a * b, size**2) for i, a in hats for j, b in hats)
+    totals = sum(np.bincount(i, weights * a * values, size) for i, a in hats)
+    heights = np.linalg.lstsq(np.reshape(gram, (size, size)), np.asarray(totals))[0]
+    residuals = values - np.interp(places, knots, heights[:-1])
+    return float(weights @ residuals**2) * (len(values) - 1) / (len(values) - len(knots))
 
 
 def _class_scores(one_hot: Floats, probabilities: Floats, weights: Floats) -> dict[str, float]:

@@ -11,7 +11,7 @@ from ftree_cli.bands.domain import Domain, held_out_excess
 from ftree_cli.bands.scale import ErrorSample
 from ftree_cli.data import Dataset, Floats, Ints, Response
 from ftree_cli.forecasts.familiarity import fingerprint
-from ftree_cli.forecasts.integrals import running_integrals
+from ftree_cli.forecasts.integrals import Accumulation
 from ftree_cli.forecasts.scores import scores
 from ftree_cli.models.learner import Fitting, HeldOut
 from ftree_cli.models.model import HELD_OUT, LATER, HeldOutErrors, Model, ResponseBands, Scores
@@ -78,14 +78,12 @@ class _Forecasts:
         errors = response.values[self.rows] - self.values[:, self.data.schema.spans[response.name]]
         return bool((~np.isnan(errors)).sum(axis=0).max() > 1)
 
-    def of(self, response: Response, cumulative: bool, arg_step: float | None) -> ErrorSample:
+    def of(self, response: Response, view: Accumulation | None, arg_step: float | None) -> ErrorSample:
         forecasts = self.values[:, self.data.schema.spans[response.name]]
         errors = response.values[self.rows] - forecasts
         forecasts = np.nan_to_num(forecasts)  # a fold may have no curve at a point
-        if cumulative:
-            forecasts, errors = (
-                running_integrals(part, response.grid, arg_step) for part in (forecasts, errors)
-            )
+        if view:
+            forecasts, errors = (view.totals(part, response.grid, arg_step) for part in (forecasts, errors))
         return ErrorSample(self.data.predictors.take(self.rows), self.excess, forecasts, errors)
 
 
@@ -103,16 +101,14 @@ class _Calibrator:
     def _of(self, response: Response, jobs: int) -> ResponseBands:
         never_negative = not np.nanmin(response.values) < 0
 
-        def calibrate(cumulative: bool) -> Calibration:
-            sample = self.held_out.of(response, cumulative, self.arg_step)
+        def calibrate(view: Accumulation | None) -> Calibration:
+            sample = self.held_out.of(response, view, self.arg_step)
             fitted = Calibration.fit(sample, self.used, self.folds, never_negative)
-            return (
-                fitted.widened_for(self.later.of(response, cumulative, self.arg_step))
-                if self.later
-                else fitted
-            )
+            return fitted.widened_for(self.later.of(response, view, self.arg_step)) if self.later else fitted
 
-        views = [False, True] if response.grid.is_curve else [False]
+        views: list[Accumulation | None] = [None]
+        if response.grid.is_curve:
+            views += [Accumulation()] if response.grid.is_resampled else [Accumulation(), Accumulation(True)]
         return ResponseBands(never_negative, *map_in_order(calibrate, views, jobs))
 
 

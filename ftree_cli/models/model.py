@@ -16,7 +16,8 @@ Scores = dict[str, dict[str, float]]  # by response, then by metric
 class ResponseBands:
     never_negative: bool
     pointwise: Calibration
-    cumulative: Calibration | None = None  # for curves
+    cumulative: Calibration | None = None  # of running integrals, for curves
+    summed: Calibration | None = None  # of running sums, for curves that are observed once a step
 
 
 @dataclass(frozen=True)

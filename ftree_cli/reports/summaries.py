@@ -63,5 +63,7 @@ def _describe(response: Response) -> str:
         return response.name + (
             f" ({counted(len(grid), 'class', 'classes')})" if grid.kind == "class" else ""
         )
+    if response.records is not None:
+        return f"{response.name} in {counted(len(response.records.rows), 'record')}, on {len(grid):,} points"
     gaps = np.isnan(response.values).mean()
     return f"{response.name} at {counted(len(grid), 'point')}" + (f" ({gaps:.1%} unobserved)" if gaps else "")

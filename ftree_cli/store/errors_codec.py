@@ -72,9 +72,11 @@ def _whole(array: Floats) -> Ints:
 
 
 def _bands_from(fields: Fields) -> ResponseBands:
-    cumulative = fields["cumulative"] and _record_from(Calibration, fields["cumulative"])
+    totals = (
+        _record_from(Calibration, fields[view]) if fields[view] else None for view in ("cumulative", "summed")
+    )
     pointwise = _record_from(Calibration, fields["pointwise"])
-    return ResponseBands(bool(fields["never_negative"]), pointwise, cumulative or None)
+    return ResponseBands(bool(fields["never_negative"]), pointwise, *totals)
 
 
 def _scores_from(fields: Fields) -> Scores:
@@ -96,6 +98,6 @@ def _try_out(schema: Schema, domain: Domain, bands: dict[str, ResponseBands]) ->
         require(domain.is_far(rows).shape[1:] == domain.missing_share.shape, "the domain has the wrong shape")
         for name, own in bands.items():
             forecasts = np.zeros((2, len(schema.grids[name])))
-            for calibration in filter(None, (own.pointwise, own.cumulative)):
+            for calibration in filter(None, (own.pointwise, own.cumulative, own.summed)):
                 offsets = calibration.offsets(rows, excess, forecasts, np.ones(2, bool), [0.9])
                 require(offsets.shape[1:] == forecasts.shape, f"the bands of {name} have the wrong shape")

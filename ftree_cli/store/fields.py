@@ -12,6 +12,7 @@ import numpy as np
 import pybase64
 
 from ftree_cli.data import Floats, Grid, Ints, Predictor, RowRoles, Schema
+from ftree_cli.units import UNIT_SECONDS, Axis
 
 Fields = dict[str, Any]
 
@@ -57,6 +58,7 @@ def schema_fields(schema: Schema) -> Fields:
         ],
         "responses": [
             {"name": name, "kind": grid.kind, "t": list(grid.labels) or grid.points.tolist()}
+            | ({"axis": dataclasses.asdict(grid.axis)} if grid.axis and not grid.labels else {})
             for name, grid in schema.grids.items()
         ],
     }
@@ -90,4 +92,14 @@ def _grid_from(fields: Fields) -> Grid:
         return Grid.labelled(fields["kind"], texts(fields["t"], "labels"))
     points = numbers(fields["t"], "t")
     require(fields["kind"] in ("number", "date") and (np.diff(points) > 0).all(), "t must ascend")
-    return Grid(fields["kind"], points)
+    return Grid(fields["kind"], points, axis=_axis_from(fields["axis"]) if "axis" in fields else None)
+
+
+def _axis_from(fields: Fields) -> Axis:
+    axis = Axis(**fields)
+    require(
+        axis.unit in UNIT_SECONDS or (axis.unit is None and not axis.from_dates), "the unit of t is unknown"
+    )
+    require(type(axis.count) is int and 0 < axis.count < 2**53, "the step of t is no whole number")
+    require(axis.unit is None or axis.seconds < 1e12, "the step of t is too long")
+    return axis

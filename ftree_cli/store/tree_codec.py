@@ -15,7 +15,7 @@ from ftree_cli.tables.limits import MAX_MAGNITUDE
 from ftree_cli.trees.names import COSTS, MAX_STRETCH
 from ftree_cli.trees.nodes import Forest
 
-ROW_FACTS = ("groups", "dates", "weights")
+ROW_FACTS = ("groups", "dates", "weights", "starts")
 
 
 def fields_of(model: TreeLearner) -> Fields:

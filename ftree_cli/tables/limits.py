@@ -22,7 +22,6 @@ MAX_ROWS = Limit(100_000_000, "rows", "Split it, or use a sample.")
 MAX_COLUMNS = Limit(1_000_000, "columns", "Save it with one row per observation.")
 MAX_CELLS = Limit(1_000_000_000, "cells", "Split it, or use a sample.")
 MAX_POINTS = Limit(1_000_000, "points per curve", "Use a coarser step.")
-MAX_POINTS_PER_RECORD = Limit(50, "grid points for each record", "Round the times to a common step.")
 MAX_LEVELS = Limit(10_000, "categories", f"Group them, or leave the column out with {setting('drop')}.")
 MAX_CLASSES = Limit(1_000, "classes", f"Group them, or choose another {setting('target')}.")
 

@@ -73,11 +73,6 @@ def test_a_repeated_record_is_refused(read, refusal):
     assert all(word in message for word in ["long.csv", "'b'", "2020-02-01", "also on line"])
 
 
-def test_times_that_no_ids_share_are_refused(read, refusal):
-    times = np.random.default_rng(0).random((400, 10))
-    assert "common step" in refusal(read, **{f"w{row}": each for row, each in enumerate(times)})
-
-
 def test_each_value_column_is_a_response(save):
     save("long.csv", "note,Well,t,oil,gas\nx,007,0,1,10\n1,007,1,2,\n")
     ids, (oil, gas) = read_curve_sets(["long.csv"], long="well,t,oil,gas")

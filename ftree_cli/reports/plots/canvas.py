@@ -74,6 +74,14 @@ def label(text: str, width: int = 40) -> str:
     return shown_in_legends + textwrap.fill(printable(text), width)
 
 
+def t_label(grid: Grid) -> str:
+    if not grid.is_curve:
+        return ""
+    if grid.axis and grid.axis.unit:
+        return f"{'age' if grid.axis.from_dates else 't'} ({grid.axis.counts})"
+    return "date" if grid.kind == "date" else "t"
+
+
 def t_axis(axes: "Axes", grid: Grid) -> NDArray[Any]:
     """Prepare the horizontal axis for a grid, and return where its points go."""
     if grid.kind == "date":

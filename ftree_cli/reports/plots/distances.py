@@ -10,7 +10,7 @@ from ftree_cli.distances.clustering import Dendrogram, cluster
 from ftree_cli.distances.metrics import Curves
 from ftree_cli.distances.placement import positions
 from ftree_cli.distances.scaling import classical_scaling
-from ftree_cli.reports.plots.canvas import BLUE, SEQUENTIAL, figure, label, t_axis
+from ftree_cli.reports.plots.canvas import BLUE, SEQUENTIAL, figure, label, t_axis, t_label
 from ftree_cli.wording import printable
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def _draw_curves(axes: "Axes", response: Response, rows: Ints, colours: Floats) 
         line.set_color(colour)
     total = len(response.values)
     title = "Curves" if len(rows) == total else f"{len(rows):,} of {total:,} curves"
-    axes.set(title=title, xlabel="t", ylabel=label(response.name, 35))
+    axes.set(title=title, xlabel=t_label(response.grid), ylabel=label(response.name, 35))
 
 
 def _scatter(axes: "Axes", coordinates: Floats, color: Any) -> None:

@@ -9,7 +9,7 @@ from ftree_cli.data import Floats, Grid, Predictor
 from ftree_cli.forecasts.effects import Dependence, Strength
 from ftree_cli.models.learner import Learner
 from ftree_cli.reports.explanations import axis_labels
-from ftree_cli.reports.plots.canvas import COLOURS, SEQUENTIAL, figure, label, t_axis
+from ftree_cli.reports.plots.canvas import COLOURS, SEQUENTIAL, figure, label, t_axis, t_label
 from ftree_cli.reports.plots.importance import DASHES, bars_height, draw_bars
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def plot_dependence(dependence: Dependence, model: Learner, path: str) -> None:
                 axes.set_ylabel(quantity)
             else:
                 _draw_curves(axes, dependence.columns[0], dependence.axes[0], values, grid)
-                axes.set(xlabel="t", ylabel=quantity)
+                axes.set(xlabel=t_label(grid), ylabel=quantity)
         canvas.suptitle("Partial dependence")
 
 

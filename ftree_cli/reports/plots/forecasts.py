@@ -8,7 +8,7 @@ import numpy as np
 from ftree_cli.data import Floats, Grid, Predictors
 from ftree_cli.forecasts.forecaster import Forecaster
 from ftree_cli.reports.forecasts import per_tree_forecasts
-from ftree_cli.reports.plots.canvas import BLUE, COLOURS, VERMILION, figure, label, t_axis
+from ftree_cli.reports.plots.canvas import BLUE, COLOURS, VERMILION, figure, label, t_axis, t_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,7 +60,7 @@ def plot_forecasts(
                 if not np.isnan(truth[row, span]).all():
                     axes.plot(t, truth[row, span], ".-", color=VERMILION, lw=0.7, ms=1.5, label="actual")
                 axes.plot(t, mean[row, span], color=BLUE, label="forecast")
-                axes.set(title=ids[row], xlabel="t", ylabel=quantity if row % across == 0 else "")
+                axes.set(title=ids[row], xlabel=t_label(grid), ylabel=quantity if row % across == 0 else "")
             for axes in panels[len(ids) :]:
                 axes.remove()
         entries = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Schema
 from ftree_cli.models.learner import Importance
-from ftree_cli.reports.plots.canvas import BLUE, COLOURS, GREY, figure, label, t_axis
+from ftree_cli.reports.plots.canvas import BLUE, COLOURS, GREY, figure, label, t_axis, t_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -64,5 +64,5 @@ def _plot_over_time(names: list[str], values: Floats, measure: str, schema: Sche
                     axes.plot(
                         t, line, color=GREY, linewidth=0.6, zorder=1, label="others" * (rank == MOST_LINES)
                     )
-            axes.set(title=label(response, 70), xlabel="t" * schema.grids[response].is_curve, ylabel=measure)
+            axes.set(title=label(response, 70), xlabel=t_label(schema.grids[response]), ylabel=measure)
         canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Predictor
 from ftree_cli.models.rules import RuleLearner
-from ftree_cli.reports.plots.canvas import BLUE, GREY, VERMILION, figure, label, t_axis
+from ftree_cli.reports.plots.canvas import BLUE, GREY, VERMILION, figure, label, t_axis, t_label
 from ftree_cli.reports.rules import term_weights, weight_meaning
 from ftree_cli.rules.terms import Rule, Term
 
@@ -75,9 +75,7 @@ def _plot_curves(model: RuleLearner, path: str) -> None:
                 t, effect = t_axis(axes, grid), model.effects[term, model.schema.spans[name]] * steps[term]
                 axes.axhline(0, color=GREY, linewidth=0.8)
                 axes.plot(t, effect, "-" if grid.is_curve else "o", color=BLUE)
-                axes.set(
-                    title=text, xlabel="t" if grid.is_curve else "", ylabel=label(f"Added to {name}", 22)
-                )
+                axes.set(title=text, xlabel=t_label(grid), ylabel=label(f"Added to {name}", 22))
         _add_title(canvas, model, len(texts))
 
 

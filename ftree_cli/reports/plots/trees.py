@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ftree_cli.data import Floats, Grid
-from ftree_cli.reports.plots.canvas import BLUE, GREY, VERMILION, figure, label, t_axis
+from ftree_cli.reports.plots.canvas import BLUE, GREY, VERMILION, figure, label, t_axis, t_label
 from ftree_cli.reports.trees import TreeView
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def plot_tree(view: TreeView, highlighted: int | None, path: str) -> None:
                 axes.set_ylim(*_limits(response.values))
                 axes.ticklabel_format(axis="y", style="plain", useOffset=False)
             panels[0].set_title(label(response.name, 28))
-            panels[-1].set_xlabel("t" if response.grid.is_curve else "")
+            panels[-1].set_xlabel(t_label(response.grid))
         if highlighted is not None:
             axes = add_axes(panels_end + GUTTER, height - MARGIN - 3.0, NODE_PANEL, 3.0)
             _draw_sides(axes, view, highlighted)
@@ -97,7 +97,7 @@ def _draw_sides(axes: "Axes", view: TreeView, node: int) -> None:
         )
         mark.set_label(f"{side}, n = {view.sizes[child]}")
     axes.set(title=label(f"Node {view.paths[node]}", 50), ylabel=label(response.name))
-    axes.set_xlabel("t" if response.grid.is_curve else "")
+    axes.set_xlabel(t_label(response.grid))
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2)
 
 

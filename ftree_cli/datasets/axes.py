@@ -1,0 +1,177 @@
+"""Give curves their axis: what t counts, from when, and on which grid."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ftree_cli.data import Floats, Grid, Response
+from ftree_cli.datasets import grids
+from ftree_cli.datasets.ages import ages, own_axis, requested_axis
+from ftree_cli.datasets.curves import Curves
+from ftree_cli.datasets.ids import picked
+from ftree_cli.datasets.readings import COMBINE, Readings
+from ftree_cli.errors import FtreeError, setting
+from ftree_cli.units import NAMED_UNITS, SECONDS_PER_DAY, Axis, named_axis
+from ftree_cli.wording import counted, listed, quoted
+
+log = logging.getLogger(__name__)
+
+CurveFile = Curves | Readings
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user says about the curve files."""
+
+    long: str | None = None
+    calendar: bool = False
+    step: str | None = None  # a number, or the name of a unit
+    repeats: str | None = None  # sum or mean
+
+    @property
+    def unit_name(self) -> str | None:
+        return self.step if self.step in NAMED_UNITS else None
+
+
+def with_own_axes(
+    files: Sequence[CurveFile], layout: Layout, starts: Floats | None
+) -> tuple[tuple[Response, ...], Floats | None]:
+    """The files' responses, and each row's start date: that of `starts`, or else of its first value."""
+    if starts is not None:
+        files = [Readings.of(f) if isinstance(f, Curves) and f.kind == "date" else f for f in files]
+    origins = first_dates(files) if starts is None else starts
+    responses: list[Response] = []
+    for file in files:
+        if isinstance(file, Curves):
+            responses += _wide_responses(file, layout)
+        elif file.kind == "date" and not layout.calendar:
+            assert origins is not None
+            responses += _aged_responses(file, layout, origins, starts is not None)
+        else:
+            responses += _responses(file, _named(file, layout), layout)
+    return tuple(responses), origins
+
+
+def first_dates(files: Sequence[CurveFile]) -> Floats | None:
+    """Of each row's first value in any long table with dates."""
+    dated = [file for file in files if isinstance(file, Readings) and file.kind == "date"]
+    return np.fmin.reduce([file.where(file.has_value).first_times for file in dated]) if dated else None
+
+
+def as_ages(readings: Readings, starts: Floats, axis: Axis, repeats: str | None) -> Readings:
+    """Count dates on the axis. Records before their start are left out, and those of one step combined."""
+    readings = readings.where(readings.has_value)
+    if lacking := picked(readings.ids, np.isnan(starts) & ~np.isnan(readings.first_times)):
+        raise FtreeError(
+            f"{readings.source}: age counts from a start date, and there is none for {listed(lacking)}. "
+            f"Fill in the column of {setting('start')}, or remove their records."
+        )
+    times = ages(readings, starts, axis)
+    if (is_early := times < 0).any():
+        count, early = counted(int(is_early.sum()), "record"), readings.describe(int(is_early.argmax()))
+        log.warning("%s: left out %s from before the id's start, such as %s.", readings.source, count, early)
+        readings, times = readings.where(~is_early), times[~is_early]
+    if not len(times):
+        raise FtreeError(
+            f"{readings.source} has no value from any id's start on. Check its dates and values."
+        )
+    aged = replace(readings, kind="number", times=times)
+    if not len(repeated := aged.repeats()):
+        return aged
+    if repeats is None:
+        first = int(repeated[0])
+        others = f", and so do {len(repeated) - 1:,} more records" if len(repeated) > 1 else ""
+        raise FtreeError(
+            f"{readings.source}: t counts {axis.counts}, and {readings.describe(first + 1)} shares one with "
+            f"its record of {readings.time_text(first)}{others}. Correct the date, or combine them. {COMBINE}"
+        )
+    return aged.combined(repeats)
+
+
+def _aged_responses(readings: Readings, layout: Layout, starts: Floats, are_given: bool) -> list[Response]:
+    started = readings.where(~np.isnan(starts)[readings.rows])
+    axis = own_axis(started, starts if are_given else None)
+    if layout.unit_name:
+        axis = requested_axis(started, axis, layout.unit_name)
+    aged = as_ages(readings, starts, axis, layout.repeats)
+    origin = "start date" if are_given else "first value"
+    log.info("%s: t is the age since each id's %s, in %s.", readings.source, origin, axis.counts)
+    if layout.unit_name and not (axis.whole and grids.share_a_grid(aged)):
+        layout = replace(layout, step="1")
+    return _responses(aged, axis, layout)
+
+
+def _wide_responses(curves: Curves, layout: Layout) -> list[Response]:
+    response, grid = curves.response, curves.response.grid
+    if grid.kind == "label":
+        if layout.step:
+            raise FtreeError(
+                f"{curves.source} has labels for t, such as {quoted(grid.labels[0])}. "
+                f"Leave {setting('step')} out, or write t as numbers or dates."
+            )
+        return [response]
+    axis = _named(curves, layout)
+    # Curves that are half filled cannot each have times of their own.
+    is_sparse = 2 * np.count_nonzero(np.isnan(response.values)) >= response.values.size
+    if is_sparse or _sets_grid(curves, layout):
+        readings = Readings.of(curves)
+        if len(readings.times) and (_sets_grid(curves, layout) or not grids.share_a_grid(readings)):
+            return _responses(readings, axis, layout)
+    return [replace(response, grid=replace(grid, axis=axis))]
+
+
+def _named(file: CurveFile, layout: Layout) -> Axis:
+    return named_axis(layout.unit_name) if layout.unit_name and file.kind == "number" else Axis()
+
+
+def _sets_grid(file: CurveFile, layout: Layout) -> bool:
+    """On plain numbers, a unit only says what they count."""
+    return layout.step is not None and (file.kind == "date" or not layout.unit_name)
+
+
+def _responses(readings: Readings, axis: Axis, layout: Layout) -> list[Response]:
+    filled = readings.where(readings.has_value)
+    if not len(filled.times) or (not _sets_grid(readings, layout) and grids.share_a_grid(filled)):
+        points, indices = np.unique(readings.times, return_inverse=True)
+        grid, places = Grid(readings.kind, points, axis=axis), indices.astype(np.float64)
+    else:
+        readings = filled if _sets_grid(readings, layout) else _without_wild_times(filled)
+        grid = Grid(readings.kind, _even_points(readings, layout), axis=axis)
+        places = grids.places_on(grid, readings.times)
+        if not np.array_equal(np.unique(places), np.arange(len(grid))):
+            grid = replace(grid, axis=replace(axis, resampled=True))
+            _log_grid(readings.source, grid)
+    return [grids.response_on(grid, readings, index, places) for index in range(len(readings.names))]
+
+
+def _even_points(readings: Readings, layout: Layout) -> Floats:
+    if layout.step is None or not _sets_grid(readings, layout):
+        return grids.chosen_points(readings)
+    if layout.unit_name:
+        return grids.calendar_points(readings, layout.unit_name)
+    return grids.even_points(
+        readings, float(layout.step) * (SECONDS_PER_DAY if readings.kind == "date" else 1)
+    )
+
+
+def _without_wild_times(readings: Readings) -> Readings:
+    if (is_wild := grids.wild_times(readings.times)).any():
+        log.warning(
+            "%s: left out %s far from all other times, such as %s. Correct that, or keep all with %s H.",
+            readings.source,
+            counted(int(is_wild.sum()), "record"),
+            readings.describe(int(is_wild.argmax())),
+            setting("step"),
+        )
+    return readings.where(~is_wild)
+
+
+def _log_grid(source: str, grid: Grid) -> None:
+    step = np.ptp(grid.positions) / max(len(grid) - 1, 1)
+    first, last = grid.column()[[0, -1]]
+    log.info(
+        f"{source}: the times go onto a grid of {counted(len(grid), 'point')} from t = {first} to {last}, "
+        f"in steps of {step:.6g}{' days' * (grid.kind == 'date')}. {setting('step')} sets another."
+    )

@@ -1,0 +1,199 @@
+"""Put later curves on the axes and grids that a model, or an earlier set of curves, already has."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ftree_cli.data import Dataset, Floats, Grid, Response, Schema
+from ftree_cli.datasets.ages import ages, own_axis, usual_gap
+from ftree_cli.datasets.axes import CurveFile, Layout, as_ages, first_dates
+from ftree_cli.datasets.curves import Curves
+from ftree_cli.datasets.grids import places_on, response_on
+from ftree_cli.datasets.ids import locate, picked
+from ftree_cli.datasets.outcomes import curve_grids, model_names
+from ftree_cli.datasets.readings import Readings
+from ftree_cli.errors import FtreeError, setting
+from ftree_cli.units import Axis, named_axis
+from ftree_cli.wording import counted, listed, quoted
+
+log = logging.getLogger(__name__)
+
+NAME_START = (
+    f"If their records begin later than they did, name a column of start dates with {setting('start')}."
+)
+FEWEST_CUT_OFF = 3  # ids that begin on one day, before that suggests an extract
+
+
+@dataclass(frozen=True)
+class KnownAxes:
+    grids: Mapping[str, Grid]  # by response
+    ids: Sequence[str] = ()  # the rows whose start dates are remembered
+    starts: Floats | None = None
+    start_column: str | None = None  # where ages counted from, if not from first values
+    advice: str = NAME_START
+
+    @classmethod
+    def of(cls, schema: Schema, training: Dataset | None) -> Self:
+        """A model's. Row numbers name no curve, so they recall no start."""
+        known = cls(curve_grids(schema), start_column=schema.roles.start)
+        if training is None or schema.id_column is None:
+            return known
+        return replace(known, ids=training.predictors.ids, starts=training.predictors.starts)
+
+
+def on_known_axes(
+    files: Sequence[CurveFile], layout: Layout, known: KnownAxes, given: Floats | None = None
+) -> tuple[tuple[Response, ...], Floats | None]:
+    """The responses by their known names and in that order, and each row's start, which may be `given`."""
+    names = iter(model_names([name for file in files for name in file.names], list(known.grids)))
+    named = [(file, [next(names) for _ in file.names]) for file in files]
+    named = [(_readable(file, known.grids[own[0]], layout), own) for file, own in named]
+    aged = [(file, known.grids[own[0]].axis) for file, own in named if _needs_ages(file, known.grids[own[0]])]
+    starts = first_dates([file for file, _ in named])
+    if aged and (axis := aged[0][1]) and isinstance(first := aged[0][0], Readings) and starts is not None:
+        starts = _starts(first, axis, starts, known, given)
+    found = {}
+    for file, own in named:
+        if isinstance(file, Readings):
+            file = _in_known_units(file, known.grids[own[0]], layout, starts)
+        for index, name in enumerate(own):
+            found[name] = replace(_onto_grid(file, index, known.grids[name]), name=name)
+    return tuple(found[name] for name in known.grids if name in found), starts
+
+
+def _needs_ages(file: CurveFile, grid: Grid) -> bool:
+    return isinstance(file, Readings) and (file.kind, grid.kind) == ("date", "number")
+
+
+def _readable(file: CurveFile, grid: Grid, layout: Layout) -> CurveFile:
+    """Refuse times that the axis has no place for. A wide file stays so while its points are the grid's."""
+    axis = grid.axis
+    if (file.kind, grid.kind) == ("date", "number") and axis and not layout.calendar:
+        if not axis.from_dates and (axis.unit is None or grid.points[0] != 0):
+            fix = f"fit again with t from 0 and its unit named, as in {setting('step')} month"
+            raise FtreeError(
+                f"{file.source} has dates, but t was a plain number in the training curves: "
+                f"{_some_points(grid)}. Write these times as such numbers, or {fix}."
+            )
+        return Readings.of(file) if isinstance(file, Curves) else file
+    is_unconverted = layout.calendar or isinstance(file, Curves) or not _needs_ages(file, grid)
+    if file.kind != grid.kind and is_unconverted:
+        raise _no_common_point(file, grid)
+    if isinstance(file, Curves) and grid.kind != "label":
+        places = places_on(grid, file.response.grid.points)
+        if layout.unit_name or (np.nan_to_num(places) % 1).any():
+            return Readings.of(file)
+    return file
+
+
+def _starts(readings: Readings, axis: Axis, firsts: Floats, known: KnownAxes, given: Floats | None) -> Floats:
+    """From the table, or else as remembered, or else each row's first value."""
+    starts = np.full(len(firsts), np.nan) if given is None else given.copy()
+    begins_late = False
+    if known.starts is not None:
+        found = locate(readings.ids, known.ids)
+        if (recalled := np.isnan(starts) & (found >= 0) & ~np.isnan(firsts)).any():
+            starts[recalled] = known.starts[found[recalled]]
+            begins_late = bool(np.median((firsts - starts)[recalled]) > axis.seconds / 2)
+            count = counted(int(recalled.sum()), "known id")
+            log.info("%s: the ages of %s count from the starts they had before.", readings.source, count)
+    is_new = np.isnan(starts) & ~np.isnan(firsts)
+    if not is_new.any() or given is not None:
+        return starts
+    ids = picked(readings.ids, is_new)
+    if known.start_column:
+        raise FtreeError(
+            f"{readings.source}: the model counts age from {quoted(known.start_column)}, which the table "
+            f"lacks for {listed(ids)}. Add that column, or name another with {setting('start')}."
+        )
+    if known.starts is None:
+        doubt = "the model keeps no start dates"
+    elif begins_late:
+        doubt = "the known ids begin late in this file"
+    elif axis.whole and usual_gap(readings) > 1.5 * axis.seconds * _usual_step(known):
+        doubt = "the records are further apart than the points of t"
+    elif len(ids) >= FEWEST_CUT_OFF and _earliest_share(firsts[is_new]) > 0.5 + _earliest_share(known.starts):
+        doubt = "most begin on one date, as in an extract"
+    else:
+        doubt = ""
+    message = f"{readings.source}: age counts from the first value of {listed(ids, 3)}"
+    if doubt:
+        log.warning(f"{message}, but {doubt}. {known.advice}")
+    else:
+        log.info(f"{message}.")
+    return np.where(is_new, firsts, starts)
+
+
+def _usual_step(known: KnownAxes) -> float:
+    """In units of t. A resampled grid says nothing of how far apart records were."""
+    grids = [grid for grid in known.grids.values() if grid.is_curve and not grid.is_resampled]
+    return max((float(np.median(np.diff(grid.points))) for grid in grids), default=np.inf)
+
+
+def _earliest_share(dates: Floats) -> float:
+    return float((dates == np.nanmin(dates)).mean())
+
+
+def _in_known_units(readings: Readings, grid: Grid, layout: Layout, starts: Floats | None) -> Readings:
+    axis = grid.axis
+    if _needs_ages(readings, grid):
+        if axis is None:  # all that is known is that ages counted from first records, in some step
+            times = ages(readings, readings.first_times, own_axis(readings))
+            return replace(readings, kind="number", times=times)
+        assert starts is not None
+        return as_ages(readings, starts, axis, layout.repeats)
+    if layout.unit_name and axis and axis.unit:
+        return replace(readings, times=readings.times * (named_axis(layout.unit_name).seconds / axis.seconds))
+    return readings
+
+
+def _onto_grid(file: CurveFile, index: int, grid: Grid) -> Response:
+    if isinstance(file, Readings):
+        times, has_value = file.times, ~np.isnan(file.values[index])
+        places = places_on(grid, times)
+    else:
+        own = file.response.grid
+        times, has_value = own.points, np.ones(len(own), bool)
+        places = locate(own.labels, grid.labels).astype(np.float64) if own.labels else places_on(grid, times)
+        places[places < 0] = np.nan
+    if grid.axis is None:
+        places[places % 1 > 0] = np.nan
+    if np.isnan(places).all():
+        raise _no_common_point(file, grid)
+    name = file.names[index]
+    if (is_spare := np.isnan(places) & has_value).any():
+        spare = _texts(file, times[is_spare])
+        count = counted(int(is_spare.sum()), "record" if isinstance(file, Readings) else "point")
+        log.warning("%s: left out %s that the model does not predict: t = %s.", name, count, listed(spare))
+    is_count = grid.kind == "number" and not grid.is_resampled
+    if is_count and {times.min(), grid.points[0]} == {0, 1}:
+        message = "%s starts at t = %d, and the model at %d. Points are matched by t."
+        log.warning(message, name, times.min(), grid.points[0])
+    if isinstance(file, Readings):
+        return response_on(grid, file, index, places)
+    values, kept = np.full((len(file.ids), len(grid)), np.nan), ~np.isnan(places)
+    values[:, places[kept].astype(np.int64)] = file.response.values[:, kept]
+    return Response(name, grid, values)
+
+
+def _texts(file: CurveFile, times: Floats) -> list[str]:
+    """The different times, as t is written."""
+    points = np.unique(times)
+    if isinstance(file, Curves) and file.kind == "label":
+        return [file.response.grid.labels[int(point)] for point in points]
+    return list(map(str, Grid(file.kind, points).column())) if len(points) else []
+
+
+def _some_points(grid: Grid) -> str:
+    return listed(list(map(str, grid.column())), 3)
+
+
+def _no_common_point(file: CurveFile, grid: Grid) -> FtreeError:
+    times = file.times if isinstance(file, Readings) else file.response.grid.points
+    return FtreeError(
+        f"{file.source} has t = {listed(_texts(file, times), 3)}, but the model has t = "
+        f"{_some_points(grid)}. Give times of the same kind, within its range."
+    )
