@@ -19,6 +19,7 @@ from ftree_cli.wording import counted, listed, quoted
 log = logging.getLogger(__name__)
 
 CurveFile = Curves | Readings
+FEWEST_BEFORE_JUMP = 5  # points, so that a schedule such as days 1, 7 and 30 has none
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ def as_ages(readings: Readings, starts: Floats, axis: Axis, repeats: str | None)
         )
     aged = replace(readings, kind="number", times=times)
     if not len(repeated := aged.repeats()):
+        _report_strays(readings, starts, axis)
         return aged
     if repeats is None:
         first = int(repeated[0])
@@ -88,6 +90,33 @@ def as_ages(readings: Readings, starts: Floats, axis: Axis, repeats: str | None)
             f"its record of {readings.time_text(first)}{others}. Correct the date, or combine them. {COMBINE}"
         )
     return aged.combined(repeats)
+
+
+def _report_strays(readings: Readings, starts: Floats, axis: Axis) -> None:
+    """Name the records that are between two steps, such as a Tuesday among Mondays."""
+    if (
+        axis.whole
+        and axis.count > 1
+        and (is_off := ages(readings, starts, Axis(axis.unit)) % axis.count > 0).any()
+    ):
+        log.warning(
+            "%s: t counts whole %s, which moves %s, such as %s.",
+            readings.source,
+            axis.counts,
+            counted(int(is_off.sum()), "record"),
+            readings.describe(int(is_off.argmax())),
+        )
+
+
+def _report_jump(aged: Readings) -> None:
+    """A mistyped year leaves one id alone, after a gap that is longer than all curves before it."""
+    points = np.unique(aged.times)
+    jumps = np.flatnonzero(np.diff(points)[FEWEST_BEFORE_JUMP:] > points[FEWEST_BEFORE_JUMP:-1])
+    if len(jumps):
+        beyond = np.flatnonzero(aged.times > points[FEWEST_BEFORE_JUMP + jumps[0]])
+        if np.ptp(aged.rows[beyond]) == 0 and len(aged.ids) > 1:
+            message = "%s: %s is far older than any other record. Check that id's dates."
+            log.warning(message, aged.source, aged.describe(int(beyond[0])))
 
 
 def _aged_responses(readings: Readings, layout: Layout, starts: Floats, are_given: bool) -> list[Response]:
@@ -100,7 +129,10 @@ def _aged_responses(readings: Readings, layout: Layout, starts: Floats, are_give
     log.info("%s: t is the age since each id's %s, in %s.", readings.source, origin, axis.counts)
     if layout.unit_name and not (axis.whole and grids.share_a_grid(aged)):
         layout = replace(layout, step="1")
-    return _responses(aged, axis, layout)
+    responses = _responses(aged, axis, layout)
+    if not responses[0].grid.is_resampled:
+        _report_jump(aged)
+    return responses
 
 
 def _wide_responses(curves: Curves, layout: Layout) -> list[Response]:

@@ -55,8 +55,11 @@ def on_known_axes(
     starts = first_dates([file for file, _ in named])
     if aged and (axis := aged[0][1]) and isinstance(first := aged[0][0], Readings) and starts is not None:
         starts = _starts(first, axis, starts, known, given)
+    elif aged and given is not None:
+        raise FtreeError(f"A model of format 1 has no axis for {setting('start')} to count on. Fit it again.")
     found = {}
     for file, own in named:
+        _report_other_origin(file, known.grids[own[0]])
         if isinstance(file, Readings):
             file = _in_known_units(file, known.grids[own[0]], layout, starts)
         for index, name in enumerate(own):
@@ -150,6 +153,19 @@ def _in_known_units(readings: Readings, grid: Grid, layout: Layout, starts: Floa
     return readings
 
 
+def _report_other_origin(file: CurveFile, grid: Grid) -> None:
+    """Counting from 0 in one file and from 1 in the other shifts every point."""
+    if file.kind == grid.kind == "number" and not grid.is_resampled:
+        first = _times(file).min(initial=np.inf)
+        if {first, grid.points[0]} == {0, 1}:
+            message = "%s starts at t = %d, and the model at %d. Points are matched by t."
+            log.warning(message, file.source, first, grid.points[0])
+
+
+def _times(file: CurveFile) -> Floats:
+    return file.times if isinstance(file, Readings) else file.response.grid.points
+
+
 def _onto_grid(file: CurveFile, index: int, grid: Grid) -> Response:
     if isinstance(file, Readings):
         times, has_value = file.times, ~np.isnan(file.values[index])
@@ -168,10 +184,6 @@ def _onto_grid(file: CurveFile, index: int, grid: Grid) -> Response:
         spare = _texts(file, times[is_spare])
         count = counted(int(is_spare.sum()), "record" if isinstance(file, Readings) else "point")
         log.warning("%s: left out %s that the model does not predict: t = %s.", name, count, listed(spare))
-    is_count = grid.kind == "number" and not grid.is_resampled
-    if is_count and {times.min(), grid.points[0]} == {0, 1}:
-        message = "%s starts at t = %d, and the model at %d. Points are matched by t."
-        log.warning(message, name, times.min(), grid.points[0])
     if isinstance(file, Readings):
         return response_on(grid, file, index, places)
     values, kept = np.full((len(file.ids), len(grid)), np.nan), ~np.isnan(places)
@@ -192,8 +204,7 @@ def _some_points(grid: Grid) -> str:
 
 
 def _no_common_point(file: CurveFile, grid: Grid) -> FtreeError:
-    times = file.times if isinstance(file, Readings) else file.response.grid.points
     return FtreeError(
-        f"{file.source} has t = {listed(_texts(file, times), 3)}, but the model has t = "
+        f"{file.source} has t = {listed(_texts(file, _times(file)), 3)}, but the model has t = "
         f"{_some_points(grid)}. Give times of the same kind, within its range."
     )
