@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from ftree_cli.bands.scale import ErrorSample, Scale, interpolation, spaced, steady_points
+from ftree_cli.bands.scale import ErrorSample, Scale, interpolation, spaced
 from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.sampling import Fold
 
@@ -41,7 +41,7 @@ class Calibration:
         cls, sample: ErrorSample, used: Sequence[int], folds: Sequence[Fold], never_negative: bool
     ) -> Self:
         scale, scales = Scale.fit(sample, used, folds, never_negative)
-        points = np.unique(steady_points(sample.errors))
+        points = sample.steady_points
         points = spaced(points[scale.sizes[points] > 0] if scale.sizes[points].any() else points)
         standard = sample.errors[:, points] / np.maximum(scales[:, points], 1e-300)
         rows, columns = np.nonzero(~np.isnan(standard))

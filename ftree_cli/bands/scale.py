@@ -7,15 +7,19 @@ of the predictors, and a widening for rows outside the training data.
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ftree_cli.bands.additive import Features, ridge
+from ftree_cli.curves.ends import core_of, reach
 from ftree_cli.data import Floats, Ints, Predictors
 from ftree_cli.sampling import Fold
 
-FEWEST_ERRORS = 10  # a point with fewer borrows from the nearest one with enough
+POOLED_ERRORS = 100  # a point of a curve with gaps shares its neighbours' errors, up to this many
+# Beyond the points that enough curves reach, the variance grows by this multiple over as long a stretch again.
+TREND_DOUBT = 6.0
 MOST_STRETCHES = 24
 MOST_POINTS = 48  # of a long curve, only so many are used to choose powers and quantiles
 POWERS, FLOORS = (0.25, 0.5, 0.75, 1.0), (0.01, 0.1, 0.5)
@@ -33,6 +37,15 @@ class ErrorSample:
     excess: Floats  # (rows, predictors): how far each row was outside the rows that forecast it
     forecasts: Floats  # (rows, points)
     errors: Floats  # actual minus forecast; NaN where unobserved
+    is_curve: bool  # whether neighbouring points are alike
+
+    @cached_property
+    def steady_points(self) -> Ints:
+        """Those with errors to go by: not the ends that few curves reach."""
+        is_known = ~np.isnan(self.errors)
+        core = core_of(reach(is_known)) if self.is_curve else slice(0, None)
+        points = core.start + np.flatnonzero(is_known[:, core].any(axis=0))
+        return points if len(points) else np.flatnonzero(is_known.any(axis=0))
 
     @property
     def weights(self) -> Floats:
@@ -71,12 +84,11 @@ class Scale:
         units = _means(np.abs(forecasts - origins), weights)
         units = np.where(units > 0, units, 1.0)
         levels, absolute = (forecasts - origins) / units, np.abs(sample.errors)
-        sources = steady_points(sample.errors)
-        points = spaced(np.unique(sources))
+        points = spaced(sample.steady_points)
         floor, power = _power_law(absolute[:, points], levels[:, points], weights, never_negative)
         by_level = _by_level(levels, floor, power)
         absolute /= by_level
-        sizes = _means(absolute, weights)[sources]
+        sizes, counts = _point_sizes(absolute, sample, units if never_negative else np.ones(width))
 
         # The models of the predictors work on stretches of t, in units of each point's size.
         per_size = np.divide(1.0, sizes, out=np.zeros(width), where=sizes > 0)
@@ -91,14 +103,28 @@ class Scale:
 
         scale = cls(sizes, origins, units, floor, power, features, coefficients, sways)
         by_row = _by_row(held_out_roots, sample.excess, sways, width)
-        return scale, _without_own(sizes, absolute, weights) * by_level * by_row
+        return scale, _without_own(sizes, absolute, weights[:, None] / counts) * by_level * by_row
 
 
-def steady_points(errors: Floats) -> Ints:
-    """For each point, the nearest one with enough errors to go by. Few curves reach a late point."""
-    counts = (~np.isnan(errors)).sum(axis=0)
-    steady = np.flatnonzero(counts >= min(FEWEST_ERRORS, counts.max()))
-    return steady[np.searchsorted((steady[:-1] + steady[1:]) / 2, np.arange(len(counts)))]
+def _point_sizes(absolute: Floats, sample: ErrorSample, levels: Floats) -> tuple[Floats, Floats]:
+    """The mean absolute error at each point, and the weight behind it. `levels` are the usual forecasts."""
+    steady, everywhere = sample.steady_points, np.arange(absolute.shape[1])
+    is_known = ~np.isnan(absolute[:, steady])
+    totals, counts = sample.weights @ np.where(is_known, absolute[:, steady], 0.0), sample.weights @ is_known
+    if sample.is_curve and not is_known.all():
+        ends = np.r_[0.0, np.cumsum(counts)]
+        lacking = np.maximum(min(POOLED_ERRORS, len(absolute) / 2) - counts, 0.0) / 2
+        starts, stops = np.maximum(ends[:-1] - lacking, 0.0), np.minimum(ends[1:] + lacking, ends[-1])
+        running = np.r_[0.0, np.cumsum(totals)]
+        pooled = np.interp(stops, ends, running) - np.interp(starts, ends, running)
+        totals, counts = np.where(lacking > 0, [pooled, stops - starts], [totals, counts])
+    sizes = np.interp(everywhere, steady, totals / counts)
+    if sample.is_curve:
+        # Errors shrink with a decline, but less than in proportion, as the trend itself is in doubt.
+        nearest = np.clip(everywhere, steady[0], steady[-1])
+        beyond = np.abs(everywhere - nearest) / (steady[-1] - steady[0] + 1)
+        sizes *= np.sqrt((1 + TREND_DOUBT * beyond) * levels / levels[nearest])
+    return sizes, np.interp(everywhere, steady, counts)
 
 
 def spaced(points: Ints) -> Ints:
@@ -175,9 +201,8 @@ def _fit_roots(
     return common.coefficients + own.coefficients, common.held_out + own.held_out
 
 
-def _without_own(sizes: Floats, absolute: Floats, weights: Floats) -> Floats:
+def _without_own(sizes: Floats, absolute: Floats, shares: Floats) -> Floats:
     """Each point's size from the other rows. An error that alone makes up the size counts as a huge one."""
-    shares = weights[:, None] / np.maximum(weights @ ~np.isnan(absolute), 1e-300)
     others = (sizes - shares * absolute) / np.maximum(1 - shares, 1e-9)
     return np.maximum(others, 1e-3 * sizes)
 

@@ -1,8 +1,8 @@
 """Smooths forecasts along t, as far as held-out errors ask.
 
 Curves with gaps leave each point to a different few of them, so raw forecasts zigzag. A forecast's difference
-from the mean curve is split into a smooth part and a rough one, and each is kept as far as it predicted held-out
-curves around that point. A peak that all curves share is in the mean, and stays.
+from the mean curve is split into a smooth part and a rough one, and each is kept as far as it predicted
+held-out curves around that point. A peak that all curves share is in the mean, and stays.
 """
 
 from dataclasses import dataclass, replace
@@ -50,7 +50,9 @@ class Smoother:
         ]
 
         def error(candidate: Self) -> float:
-            return weights @ np.nansum(np.square(actual.errors(candidate.of(forecasts)) / description.unit), axis=1)
+            return weights @ np.nansum(
+                np.square(actual.errors(candidate.of(forecasts)) / description.unit), axis=1
+            )
 
         return min(candidates, key=error)
 
@@ -71,7 +73,10 @@ class Smoother:
             part = part / self.units
             prior = (weights @ part**2).mean() * PRIOR_GROUPS / groups + 1e-300
             part[np.isnan(errors)] = 0.0
-            squares, products = weights @ part**2 + prior, weights @ (part * np.nan_to_num(errors / self.units))
+            squares, products = (
+                weights @ part**2 + prior,
+                weights @ (part * np.nan_to_num(errors / self.units)),
+            )
             return smoothed(products / squares, squares, np.full(len(squares), DRIFT_SHARE * len(squares)))
 
         smooth = self._smooth_part(forecasts - self.mean)

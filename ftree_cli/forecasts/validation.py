@@ -6,17 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from ftree_cli.bands.calibration import Calibration
 from ftree_cli.bands.domain import Domain, held_out_excess
 from ftree_cli.bands.scale import ErrorSample
 from ftree_cli.data import Dataset, Floats, Ints, Response
+from ftree_cli.forecasts.calibrator import Calibrator
 from ftree_cli.forecasts.familiarity import fingerprint
-from ftree_cli.forecasts.integrals import running_integrals
 from ftree_cli.forecasts.scores import scores
 from ftree_cli.models.learner import Fitting, HeldOut
-from ftree_cli.models.model import HELD_OUT, LATER, HeldOutErrors, Model, ResponseBands, Scores
+from ftree_cli.models.model import HELD_OUT, LATER, HeldOutErrors, Model, Scores
 from ftree_cli.sampling import Fold, Sampler
-from ftree_cli.threads import map_in_order
 
 FOLDS = 5
 # Bands are calibrated on a sample of at most this many rows, and on fewer when the curves are long.
@@ -38,8 +36,9 @@ def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = N
     if numeric and len(held_out.rows):
         sample = _Forecasts.cross_validated(data, used, held_out, sampler, random)
         folds = sampler.take(sample.rows).folds(FOLDS, random)
-        calibrator = _Calibrator(sample, later, used, folds, arg_step)
-        bands = calibrator.bands([each for each in numeric if sample.has_errors(each)], jobs)
+        for response in filter(sample.has_errors, numeric):
+            samples = sample.of(response), later.of(response) if later else None
+            bands[response.name] = Calibrator(response, *samples, used, folds, arg_step).bands(random, jobs)
     domain = Domain.of(data.predictors, used)
     mark = fingerprint(data, used) if learner.training is None else None
     return Model(learner.schema, learner, HeldOutErrors(found, bands, latest), domain, mark, arg_step)
@@ -72,43 +71,12 @@ class _Forecasts:
 
     def has_errors(self, response: Response) -> bool:
         errors = response.values[self.rows] - self.values[:, self.data.schema.spans[response.name]]
-        return bool((~np.isnan(errors)).sum(axis=0).max() > 1)
+        return bool((~np.isnan(errors)).any(axis=1).sum() > 1)
 
-    def of(self, response: Response, cumulative: bool, arg_step: float | None) -> ErrorSample:
+    def of(self, response: Response) -> ErrorSample:
         forecasts = self.values[:, self.data.schema.spans[response.name]]
-        errors = response.take(self.rows).errors(forecasts)
-        if cumulative:
-            forecasts, errors = (
-                running_integrals(part, response.grid, arg_step) for part in (forecasts, errors)
-            )
-        return ErrorSample(self.data.predictors.take(self.rows), self.excess, forecasts, errors)
-
-
-@dataclass(frozen=True)
-class _Calibrator:
-    held_out: _Forecasts
-    later: _Forecasts | None
-    used: list[int]
-    folds: list[Fold]
-    arg_step: float | None
-
-    def bands(self, responses: Sequence[Response], jobs: int) -> dict[str, ResponseBands]:
-        return {response.name: self._of(response, jobs) for response in responses}
-
-    def _of(self, response: Response, jobs: int) -> ResponseBands:
-        never_negative = not np.nanmin(response.values) < 0
-
-        def calibrate(cumulative: bool) -> Calibration:
-            sample = self.held_out.of(response, cumulative, self.arg_step)
-            fitted = Calibration.fit(sample, self.used, self.folds, never_negative)
-            return (
-                fitted.widened_for(self.later.of(response, cumulative, self.arg_step))
-                if self.later
-                else fitted
-            )
-
-        views = [False, True] if response.grid.is_curve else [False]
-        return ResponseBands(never_negative, *map_in_order(calibrate, views, jobs))
+        errors, predictors = response.take(self.rows).errors(forecasts), self.data.predictors.take(self.rows)
+        return ErrorSample(predictors, self.excess, forecasts, errors, response.grid.is_curve)
 
 
 def _thinned(rows: Ints, data: Dataset, random: np.random.Generator) -> Ints:

@@ -1,4 +1,4 @@
-"""Responses with gaps or irregular times, for every learner: filled in before a fit, and smoothed after it."""
+"""Gaps and irregular times, for every learner: filled in before a fit, and smoothed after it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -43,7 +43,7 @@ def smoothed(forecasts: Floats, smoothers: dict[str, Smoother], schema: Schema) 
 
 @dataclass(frozen=True)
 class SmoothedFitting:
-    """A fitting whose forecasts are smoothed where the curves had gaps, and whose held-out ones are at hand."""
+    """Its forecasts are smoothed where the curves had gaps, and its held-out ones are at hand."""
 
     raw: Fitting
     learner: Learner

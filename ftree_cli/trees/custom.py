@@ -63,6 +63,5 @@ def _call(function: CostFunction, curves: Floats) -> float:
     except Exception as error:
         raise FtreeError(f"The custom cost failed on {len(curves)} curves: {error!r}") from error
     if not math.isfinite(cost):
-        hint = " These curves have gaps, which it sees as NaN." if np.isnan(curves).any() else ""
-        raise FtreeError(f"The custom cost gave {cost} for {len(curves)} curves; it must be finite.{hint}")
+        raise FtreeError(f"The custom cost gave {cost} for {len(curves)} curves; it must be finite.")
     return cost

@@ -59,7 +59,7 @@ class GrowthSetup:
 
     def ranking_by(self, summary: Floats) -> Self:
         """Rank levels by this short summary of each row's response."""
-        profiles = np.ascontiguousarray(np.nan_to_num(summary - column_means(summary, self.fold_weights)))
+        profiles = np.ascontiguousarray(summary - column_means(summary, self.fold_weights))
         return replace(self, profiles=profiles / (np.abs(profiles).max() or 1.0))
 
     @property

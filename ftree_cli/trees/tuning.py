@@ -36,7 +36,7 @@ def tune(
     # Few rows need more trees for a steady error, and can afford them.
     pilot_trees = int(np.clip(trees * 80 / setup.rows, max(12, trees // 32), max(12, trees // 4)))
     centred = targets - column_means(targets, setup.weights)
-    centred /= np.nanmax(np.abs(centred)) or 1.0
+    centred /= np.abs(centred).max() or 1.0
     pilots = _Pilots(replace(setup, seed=setup.seed + 1), rows, centred, pilot_trees, jobs)
     width, choice = len(setup.predictors.columns), Hyperparameters(setup.limits)
 

@@ -1,0 +1,75 @@
+"""Calibrates one response's bands: at each point, and for its running totals."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ftree_cli.bands.calibration import Calibration
+from ftree_cli.bands.scale import ErrorSample
+from ftree_cli.curves.description import Description
+from ftree_cli.data import Floats, Response
+from ftree_cli.forecasts.integrals import Accumulation
+from ftree_cli.models.model import ResponseBands
+from ftree_cli.sampling import Fold, Sampler
+from ftree_cli.threads import map_in_order
+
+WILDEST_ERROR = 8.0  # in scales; a wilder one would dominate the errors' covariance
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    response: Response
+    held_out: ErrorSample
+    later: ErrorSample | None
+    predictors: list[int]
+    folds: list[Fold]
+    arg_step: float | None
+
+    @property
+    def never_negative(self) -> bool:
+        return bool(np.fmin.reduce(self.response.values, axis=None) >= 0)
+
+    def bands(self, random: np.random.Generator, jobs: int) -> ResponseBands:
+        grid = self.response.grid
+        views = [Accumulation(), Accumulation(sums=True)][: grid.is_curve * (2 - grid.is_resampled)]
+        samples = [each for each in (self.held_out, self.later) if each]
+        if not (views and any(np.isnan(each.errors).any() for each in samples)):
+            return ResponseBands(self.never_negative, *map_in_order(self._calibration, [None, *views], jobs))
+        pointwise = self._calibration(None)
+        whole = self._without_gaps(pointwise, random, jobs)
+        return ResponseBands(self.never_negative, pointwise, *map_in_order(whole._calibration, views, jobs))
+
+    def _calibration(self, view: Accumulation | None) -> Calibration:
+        def seen(sample: ErrorSample) -> ErrorSample:
+            if view is None:
+                return sample
+            grid, parts = self.response.grid, (sample.forecasts, sample.errors)
+            forecasts, errors = (view.totals(part, grid, self.arg_step) for part in parts)
+            return replace(sample, forecasts=forecasts, errors=errors)
+
+        fitted = Calibration.fit(seen(self.held_out), self.predictors, self.folds, self.never_negative)
+        return fitted.widened_for(seen(self.later)) if self.later else fitted
+
+    def _without_gaps(self, pointwise: Calibration, random: np.random.Generator, jobs: int) -> "Calibrator":
+        """A total needs the error at every point, so draw the unobserved ones given the observed.
+
+        Expected values, or zeros, would vary too little and make the totals' bands too narrow.
+        """
+
+        def standardised(sample: ErrorSample, factor: float) -> tuple[Floats, Floats]:
+            scales = factor * pointwise.scale.at(sample.predictors.values, sample.excess, sample.forecasts)
+            return np.clip(sample.errors / np.maximum(scales, 1e-300), -WILDEST_ERROR, WILDEST_ERROR), scales
+
+        rows = self.held_out.predictors
+        errors = Response("errors", self.response.grid, standardised(self.held_out, 1.0)[0])
+        description = Description.fit(errors, Sampler.of(rows), rows.weights, jobs)
+
+        def whole(sample: ErrorSample, factor: float) -> ErrorSample:
+            standard, scales = standardised(sample, factor)
+            drawn = scales * description.simulated(standard, random)
+            if self.never_negative:
+                np.maximum(drawn, -sample.forecasts, out=drawn)
+            return replace(sample, errors=np.where(np.isnan(sample.errors), drawn, sample.errors))
+
+        later = whole(self.later, pointwise.later_factor) if self.later else None
+        return replace(self, held_out=whole(self.held_out, 1.0), later=later)
