@@ -101,6 +101,12 @@ class Description:
         run_all(complete, blocks(len(filled), BLOCK_CELLS // (filled.shape[1] + factors.rank**2) + 1), jobs)
         return Completion(filled, certainty)
 
+    def expected(self, response: Response) -> Floats:
+        """Each curve with its gaps filled from all its own values, none reined in, whatever the other rows."""
+        observed = Observed.of(_aligned(response, self.factors, self.origin, self.unit))
+        course = self.factors.curves(self.factors.posterior(observed).scores)
+        return self.origin + self.unit * np.where(observed.mask > 0, observed.values, course)
+
     def simulated(self, values: Floats, random: np.random.Generator) -> Floats:
         """The same curves, with their gaps drawn at random given their observed points."""
         factors, observed = self.factors, Observed.of((values - self.origin) / self.unit)
