@@ -1,4 +1,6 @@
-"""Metrics that may match a point with one at another t. Each pair is compared on the points it shares."""
+"""Metrics that may match a point with one at another t. Each curve takes part with all its own points."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -7,6 +9,26 @@ from ftree_cli.distances.tiles import Comparison, Measure
 from ftree_cli.kernels import VECTORISED_NO_NAN, from_bits, kernel, subroutine, to_bits
 
 LANES = 64  # pairs that are warped side by side
+
+
+class Packed(NamedTuple):
+    """Curves with their observed points moved to the front of each row, and zeros as the values after them."""
+
+    values: Floats
+    times: Floats
+    points: Ints  # of the grid
+    lengths: Ints
+
+    def take(self, rows: slice) -> "Packed":
+        return Packed(*(field[rows] for field in self))
+
+
+class Lanes(NamedTuple):
+    """One curve of each pair in a batch."""
+
+    values: Floats  # (points, LANES)
+    times: Floats
+    lengths: Ints  # (LANES,)
 
 
 def hausdorff(curves: Comparison) -> Measure:
@@ -24,9 +46,13 @@ def frechet(curves: Comparison) -> Measure:
 
 
 def dtw(curves: Comparison) -> Measure:
+    """A path has a term for each point of the longer curve at least, and is scaled up from that to the grid."""
     curves, unit = curves.safe_to_square()
-    squares, overlap = _warped(curves, curves.grid.points, summed=True), curves.overlap()
-    return lambda rows, columns: np.sqrt(squares(rows, columns) / overlap(rows, columns)) * unit
+    squares = _warped(curves, curves.grid.points, summed=True)
+    left, right = curves.both(lambda values: np.isfinite(values).mean(axis=1))
+    return lambda rows, columns: (
+        np.sqrt(squares(rows, columns) / np.maximum(left[rows, None], right[columns])) * unit
+    )
 
 
 def _without_units(curves: Comparison) -> tuple[Comparison, Floats]:
@@ -38,120 +64,156 @@ def _without_units(curves: Comparison) -> tuple[Comparison, Floats]:
     return curves.transformed(lambda values: (values - centre) / spread), times / (times.std() or 1)
 
 
-@subroutine()
-def _copy_shared(x: Floats, y: Floats, times: Floats, shared: Floats) -> int:
-    """Fill the three rows of `shared` with x, y and t where both curves are observed. Returns how many."""
-    count = 0
-    for point in range(len(times)):
-        if not np.isnan(x[point] - y[point]):
-            shared[0, count], shared[1, count], shared[2, count] = x[point], y[point], times[point]
-            count += 1
-    return count
+def _packed(curves: Comparison, times: Floats) -> tuple[Packed, Packed]:
+    def pack(values: Floats) -> Packed:
+        is_gap = np.isnan(values)
+        points = np.argsort(is_gap, axis=1, kind="stable")
+        observed = np.take_along_axis(np.where(is_gap, 0.0, values), points, axis=1)
+        return Packed(observed, times[points], points, len(times) - is_gap.sum(axis=1))
+
+    return curves.both(pack)
 
 
 def _between_point_sets(curves: Comparison, averaged: bool) -> Measure:
     curves, times = _without_units(curves)
+    left, right = _packed(curves, times)
     least_step = np.diff(times).min(initial=np.inf)
 
     def measure(rows: slice, columns: slice) -> Floats:
-        left, right = curves.left[rows], curves.right[columns]
-        tile = np.full((len(left), len(right)), np.nan)
-        _hausdorff_pairs(left, right, times, least_step, averaged, np.empty((3, len(times))), tile)
+        tile = np.full((len(left.lengths[rows]), len(right.lengths[columns])), np.nan)
+        _hausdorff_pairs(left.take(rows), right.take(columns), least_step, averaged, tile)
         return tile
 
     return measure
 
 
 @kernel()
-def _hausdorff_pairs(
-    left: Floats,
-    right: Floats,
-    times: Floats,
-    least_step: float,
-    averaged: bool,
-    shared: Floats,
-    tile: Floats,
-) -> None:
-    for row in range(len(left)):
-        for column in range(len(right)):
-            count = _copy_shared(left[row], right[column], times, shared)
-            if count:
-                x, y, t = shared[0, :count], shared[1, :count], shared[2, :count]
+def _hausdorff_pairs(left: Packed, right: Packed, least_step: float, averaged: bool, tile: Floats) -> None:
+    for row, x_length in enumerate(left.lengths):
+        x, x_times = left.values[row, :x_length], left.times[row, :x_length]
+        for column, y_length in enumerate(right.lengths):
+            y, y_times = right.values[column, :y_length], right.times[column, :y_length]
+            if x_length and y_length:
                 tile[row, column] = max(
-                    _directed(x, y, t, least_step, averaged), _directed(y, x, t, least_step, averaged)
+                    _directed(x, x_times, y, y_times, least_step, averaged),
+                    _directed(y, y_times, x, x_times, least_step, averaged),
                 )
 
 
 @subroutine(math=VECTORISED_NO_NAN)
-def _directed(x: Floats, y: Floats, t: Floats, least_step: float, averaged: bool) -> float:
+def _directed(
+    x: Floats, x_times: Floats, y: Floats, y_times: Floats, least_step: float, averaged: bool
+) -> float:
     """The largest or the mean distance from a point of x to the nearest point of y."""
-    total = largest = 0.0
-    for point in range(len(t)):
-        # The point of y at the same t bounds the distance, and so how far along t the nearest can lie.
-        bound = abs(x[point] - y[point])
-        if averaged or bound > largest:
-            reach = int(min(bound / least_step, len(t)))
-            start, stop = max(point - reach, 0), point + reach + 1
-            values, times = y[start:stop], t[start:stop]
-            least = to_bits(bound**2)
+    total, largest_square, beside = 0.0, 0.0, 0
+    for point in range(len(x)):
+        value, time = x[point], x_times[point]
+        while y_times[beside] < time and beside < len(y) - 1:
+            beside += 1
+        # The point of y at this t, or the next, bounds the distance, and so how far off the nearest can lie.
+        bound = (y[beside] - value) ** 2 + (y_times[beside] - time) ** 2
+        if averaged or bound > largest_square:
+            reach = int(min(np.sqrt(bound) / least_step, len(y)))
+            start, stop = max(beside - reach - (y_times[beside] > time), 0), beside + reach + 1
+            values, times = y[start:stop], y_times[start:stop]
+            least = to_bits(bound)
             for other in range(len(times)):
-                square = (values[other] - x[point]) ** 2 + (times[other] - t[point]) ** 2
-                least = min(least, to_bits(square))
-            nearest = np.sqrt(from_bits(least))
-            total += nearest
-            largest = max(largest, nearest)
-    return total / len(t) if averaged else largest
+                least = min(least, to_bits((values[other] - value) ** 2 + (times[other] - time) ** 2))
+            total += np.sqrt(from_bits(least))
+            largest_square = max(largest_square, from_bits(least))
+    return total / len(x) if averaged else np.sqrt(largest_square)
 
 
 def _warped(curves: Comparison, times: Floats, summed: bool) -> Measure:
     """The cheapest warping's sum of squared differences in value, or its largest square in the plane."""
-    points = len(times)
+    points, packed = len(times), _packed(curves, times)
     window = points if curves.window is None else min(curves.window, points)
+    bands_differ = window < points and curves.has_gaps
+    common_band = np.clip(np.arange(points)[:, None] + [-window, window + 1], 0, points)[:, :, None]
 
     def measure(rows: slice, columns: slice) -> Floats:
-        left, right = curves.left[rows], curves.right[columns]
-        costs = np.full(len(left) * len(right), np.nan)
-        shared, counts = np.zeros((3, points, LANES)), np.empty(LANES, np.int64)
+        left, right = packed[0].take(rows), packed[1].take(columns)
+        costs = np.full(len(left.lengths) * len(right.lengths), np.nan)
+        x, y = (Lanes(*np.zeros((2, points, LANES)), np.zeros(LANES, np.int64)) for _ in range(2))
+        bands = np.zeros((points, 2, LANES), np.int64) if bands_differ else common_band
         table, diagonal = np.empty((points + 1, LANES)), np.empty(LANES)
+        pair_rows, pair_columns = np.divmod(np.arange(len(costs)), len(right.lengths))
         for first in range(0, len(costs), LANES):
-            batch = costs[first : first + LANES]
-            _gather_pairs(left, right, times, first, shared, counts[: len(batch)])
-            _warp_pairs(shared, counts[: len(batch)], window, summed, table, diagonal, batch)
-        return costs.reshape(len(left), len(right))
+            batch = slice(first, first + LANES)
+            _gather(left, pair_rows[batch], x)
+            _gather(right, pair_columns[batch], y)
+            if bands_differ:
+                _find_bands(left, pair_rows[batch], right, pair_columns[batch], window, bands)
+            _warp_pairs(x, y, bands, summed, table, diagonal, costs[batch])
+        return costs.reshape(len(left.lengths), len(right.lengths))
 
     return measure
 
 
 @kernel()
-def _gather_pairs(
-    left: Floats, right: Floats, times: Floats, first: int, shared: Floats, counts: Ints
-) -> None:
-    for lane in range(len(counts)):
-        row, column = divmod(first + lane, len(right))
-        counts[lane] = _copy_shared(left[row], right[column], times, shared[:, :, lane])
+def _gather(curves: Packed, rows: Ints, lanes: Lanes) -> None:
+    for lane, row in enumerate(rows):
+        lanes.lengths[lane] = curves.lengths[row]
+        for point in range(curves.lengths[row]):
+            lanes.values[point, lane] = curves.values[row, point]
+            lanes.times[point, lane] = curves.times[row, point]
+
+
+@kernel()
+def _find_bands(left: Packed, rows: Ints, right: Packed, columns: Ints, window: int, bands: Ints) -> None:
+    """Point i of a lane's left curve may match the right one's from bands[i, 0, lane] to before [i, 1, lane]."""
+    for lane in range(len(rows)):
+        x = left.points[rows[lane], : left.lengths[rows[lane]]]
+        y = right.points[columns[lane], : right.lengths[columns[lane]]]
+        start = stop = 0
+        for i in range(len(x)):
+            while start < len(y) and not _may_match(x, i, y, start, window):
+                start += 1
+            stop = max(start, stop)
+            while stop < len(y) and _may_match(x, i, y, stop, window):
+                stop += 1
+            bands[i, 0, lane], bands[i, 1, lane] = start, stop
+
+
+@subroutine(inline=True)
+def _may_match(x: Ints, i: int, y: Ints, j: int, window: int) -> bool:
+    """Matches with the nearest point never cross and leave no point out, so they alone make a path."""
+    return abs(x[i] - y[j]) <= window or _is_nearest(y, j, x[i]) or _is_nearest(x, i, y[j])
+
+
+@subroutine(inline=True)
+def _is_nearest(points: Ints, index: int, target: int) -> bool:
+    before, after = points[max(index - 1, 0)], points[min(index + 1, len(points) - 1)]
+    return abs(points[index] - target) <= min(abs(before - target), abs(after - target))
 
 
 @kernel(math=VECTORISED_NO_NAN)
 def _warp_pairs(
-    shared: Floats, counts: Ints, window: int, summed: bool, table: Floats, diagonal: Floats, costs: Floats
+    left: Lanes, right: Lanes, bands: Ints, summed: bool, table: Floats, diagonal: Floats, costs: Floats
 ) -> None:
     """The usual dynamic programme, with a pair in each lane and one row of the table kept.
 
     After step i, table[j + 1] is the cost of the best path from (0, 0) to (i, j). A pair with fewer points
-    than its neighbours is read off at its own corner, and what its lane computes later is ignored.
+    than its neighbours is read off at its own corner, and what its lane computes beyond is ignored.
+    `bands` has a column for each lane, or one for them all.
     """
-    lanes, longest = len(counts), 0
+    lanes, bands_differ = len(costs), bands.shape[2] > 1
+    x_longest = y_longest = stop = 0
     for lane in range(lanes):
-        longest = max(longest, counts[lane])
+        x_longest, y_longest = max(x_longest, left.lengths[lane]), max(y_longest, right.lengths[lane])
     table[:] = np.inf
     table[0] = 0.0
-    for i in range(longest):
-        start = max(i - window, 0)
+    for i in range(x_longest):
+        starts, stops = bands[i, 0], bands[i, 1]
+        start = y_longest
+        for lane in range(lanes if bands_differ else 1):
+            if i < left.lengths[lane] or not bands_differ:
+                start, stop = min(start, starts[lane]), max(stop, stops[lane])
         for lane in range(lanes):
             diagonal[lane], table[start, lane] = table[start, lane], np.inf
-        x, x_time = shared[0, i], shared[2, i]
-        for j in range(start, min(i + window + 1, longest)):
-            y, y_time, before, here = shared[1, j], shared[2, j], table[j], table[j + 1]
+        x, x_time = left.values[i], left.times[i]
+        for j in range(start, min(stop, y_longest)):
+            y, y_time, before, here = right.values[j], right.times[j], table[j], table[j + 1]
             if summed:
                 for lane in range(lanes):
                     reached = _best_entry(before, here, diagonal, lane)
@@ -160,9 +222,12 @@ def _warp_pairs(
                 for lane in range(lanes):
                     reached = _best_entry(before, here, diagonal, lane)
                     here[lane] = max(reached, (x[lane] - y[lane]) ** 2 + (x_time[lane] - y_time[lane]) ** 2)
+            if bands_differ:
+                for lane in range(lanes):
+                    here[lane] = here[lane] if (starts[lane] <= j) & (j < stops[lane]) else np.inf
         for lane in range(lanes):
-            if counts[lane] == i + 1:
-                costs[lane] = table[i + 1, lane]
+            if left.lengths[lane] == i + 1:
+                costs[lane] = table[right.lengths[lane], lane]
 
 
 @subroutine(math=VECTORISED_NO_NAN, inline=True)

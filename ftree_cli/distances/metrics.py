@@ -9,8 +9,9 @@ import numpy as np
 from ftree_cli.data import Floats, Response
 from ftree_cli.distances.correlation import correlation
 from ftree_cli.distances.euclidean import euclidean, l2
+from ftree_cli.distances.gaps import ENOUGH_OVERLAP, Completer, by_overlap
 from ftree_cli.distances.geometric import dtw, frechet, hausdorff, modified_hausdorff
-from ftree_cli.distances.names import WARPING_METRICS
+from ftree_cli.distances.names import GEOMETRIC_METRICS, WARPING_METRICS
 from ftree_cli.distances.pointwise import binary, canberra, manhattan, maximum, minkowski
 from ftree_cli.distances.tiles import Comparison, Measure
 from ftree_cli.errors import FtreeError, setting
@@ -58,7 +59,7 @@ class Distance:
     def steps_per_pair(self, points: int) -> int:
         if self.metric in WARPING_METRICS and self.window is not None:
             return points * min(points, 2 * self.window + 1)
-        return points**2 if self.metric in (*WARPING_METRICS, "hausdorff", "modified-hausdorff") else points
+        return points**2 if self.metric in GEOMETRIC_METRICS else points
 
 
 def distance_matrix(
@@ -144,26 +145,37 @@ def _measure_response(
 ) -> Floats:
     response, count = known.responses[index], len(known.ids)
     matrix = np.empty(_shape(known, new))
+    completer = Completer(response, distance.metric, jobs)
     curves = Comparison(response.values, response.values, response.grid, distance.power, distance.window)
-    _fill(matrix[:count], curves, distance, jobs, advance, (response.name, known.ids, known.ids))
+    names = (response.name, known.ids, known.ids)
+    _fill(matrix[:count], *completer.prepared(curves, None), distance, jobs, advance, names)
     if new:
         # A view is never the reference itself, which would ask for a square matrix.
         curves = replace(curves, left=new.responses[index].values.view())
-        _fill(matrix[count:], curves, distance, jobs, advance, (response.name, new.ids, known.ids))
+        names = (response.name, new.ids, known.ids)
+        _fill(
+            matrix[count:], *completer.prepared(curves, new.responses[index]), distance, jobs, advance, names
+        )
+        # Completing a known curve again would change its last digits, and so its position.
+        known_rows = {name: row for row, name in enumerate(known.ids)}
+        for row, (name, values) in enumerate(zip(new.ids, curves.left, strict=True), start=count):
+            if name in known_rows and np.array_equal(values, curves.right[known_rows[name]], equal_nan=True):
+                matrix[row] = matrix[known_rows[name]]
     return matrix
 
 
 def _fill(
     matrix: Floats,
     curves: Comparison,
+    whole: Comparison | None,
     distance: Distance,
     jobs: int,
     advance: Callable[[int], None],
     names: tuple[str, Sequence[str], Sequence[str]],
 ) -> None:
     """Compute a matrix tile by tile. `names` are the response's, the rows' and the columns'."""
-    measure = METRICS[distance.metric](curves)
-    symmetric = curves.left is curves.right
+    metric, symmetric = METRICS[distance.metric], curves.is_square
+    measure = by_overlap(metric, curves, whole) if whole else metric(curves)
     side = int(math.sqrt(STEPS_PER_TILE / distance.steps_per_pair(len(curves.grid))))
     side = min(max(side // SMALLEST_TILE, 1) * SMALLEST_TILE, LARGEST_TILE)
 
@@ -178,7 +190,9 @@ def _fill(
         if not np.isfinite(tile.max()):
             row, column = np.argwhere(~np.isfinite(tile))[0] + (rows.start, columns.start)
             name, row_ids, column_ids = names
-            reason = _why_undefined(curves.left[row], curves.right[column], distance.metric)
+            is_completed = np.isfinite(curves.left[row] - curves.right[column]).mean() < ENOUGH_OVERLAP
+            compared = whole if whole and is_completed else curves
+            reason = _why_undefined(compared.left[row], compared.right[column], distance.metric)
             raise FtreeError(f"{name}: curves '{row_ids[row]}' and '{column_ids[column]}' {reason}")
         matrix[rows, columns] = tile
         if symmetric:
@@ -200,14 +214,10 @@ def _why_undefined(x: Floats, y: Floats, metric: str) -> str:
     if np.isnan(x).all() or np.isnan(y).all():
         empty = "first" if np.isnan(x).all() else "second"
         return f"have no distance: the {empty} has no value here. Leave it out, or fill it in."
-    if not shared.any():
-        return "have no observed point in common, so no distance. Leave one of them out, or fill its gaps."
-    if metric == "correlation" and shared.sum() == 1:
-        return "share just one point, so have no correlation. Leave the shorter out, or use another metric."
     if metric == "correlation":
         flat = "first" if np.ptp(x[shared]) == 0 else "second"
         return (
-            f"have no correlation: the {flat} does not vary where both are observed. "
+            f"have no correlation: the {flat} does not vary where they are compared. "
             "Leave it out, or use another metric."
         )
     return "are too far apart for a 64-bit number. Express the values in a larger unit."

@@ -21,3 +21,4 @@ LinkageName = Literal["complete", "average", "single", "ward"]
 METRICS: tuple[str, ...] = get_args(MetricName)
 LINKAGES: tuple[str, ...] = get_args(LinkageName)
 WARPING_METRICS = ("frechet", "dtw")
+GEOMETRIC_METRICS = ("hausdorff", "modified-hausdorff", *WARPING_METRICS)

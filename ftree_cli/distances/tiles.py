@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ftree_cli.data import Bools, Floats, Grid
 
 # Takes a range of the left curves and one of the right. NaN marks a pair that has no distance.
 Measure = Callable[[slice, slice], Floats]
+Result = TypeVar("Result")
 
 # Values of this size can be squared, weighted and summed, and much smaller ones still do not underflow.
 SAFE_EXPONENT = 400
@@ -26,13 +27,17 @@ class Comparison:
     power: float = 2.0  # for minkowski
     window: int | None = None  # for dtw and frechet
 
-    def both(self, transform: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+    def both(self, transform: Callable[[Floats], Result]) -> tuple[Result, Result]:
         right = transform(self.right)
-        return right if self.left is self.right else transform(self.left), right
+        return right if self.is_square else transform(self.left), right
 
     def transformed(self, transform: Callable[[Floats], Floats]) -> Self:
         left, right = self.both(transform)
         return replace(self, left=left, right=right)
+
+    @property
+    def is_square(self) -> bool:
+        return self.left is self.right
 
     @property
     def has_gaps(self) -> bool:

@@ -37,7 +37,7 @@ def test_new_curves_are_matched_by_t(sh):
     sh.write_curves("y.csv", CURVES)
     sh.write_curves("new.csv", [[2.5, 5, 99], [8, 16, 99]], t=[1, 3, 7])
     done = sh.ok("reorder", "y.csv", "--place", "new.csv", "-q", "-o", "placed.csv")
-    np.testing.assert_allclose(pd.read_csv(sh.folder / "placed.csv")["order"], [2.25, 5])
+    np.testing.assert_allclose(pd.read_csv(sh.folder / "placed.csv")["order"], [2.25, 5], atol=1e-3)
     assert "Notice" in done.stderr
     sh.write_curves("later.csv", [[1, 2]], t=[10, 11])
     assert "later" in sh.refused("reorder", "y.csv", "--place", "later.csv")

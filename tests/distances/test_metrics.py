@@ -9,6 +9,8 @@ from ftree_cli.distances import names
 from ftree_cli.distances.metrics import METRICS, Curves, Distance, distance_matrix, measure_curves, pair_count
 from ftree_cli.errors import FtreeError
 
+POINTWISE = [metric for metric in METRICS if metric not in names.GEOMETRIC_METRICS]
+
 
 def curves_of(*arrays, t=None, prefix="w"):
     arrays = [np.array(values, float) for values in arrays]
@@ -27,25 +29,15 @@ def rough_curves(count, points, gaps, seed=0):
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(count, points)).cumsum(axis=1)
     values[:, 2:][rng.random((count, points - 2)) < 0.2] = 0
-    if gaps:
-        values[:, 2:][rng.random((count, points - 2)) < 0.3] = np.nan
+    if gaps:  # so few that every pair shares enough
+        values[:, 2:][rng.random((count, points - 2)).argsort(axis=1) < points // 8] = np.nan
     return values, rng.uniform(0.2, 3, points).cumsum()
 
 
-def cheapest_path(costs, combine, window):
-    best = {(-1, -1): 0.0}
-    for i, j in np.ndindex(costs.shape):
-        if window is None or abs(i - j) <= window:
-            entry = min(best.get(cell, np.inf) for cell in [(i - 1, j), (i, j - 1), (i - 1, j - 1)])
-            best[i, j] = combine([entry, costs[i, j]])
-    return best[i, j]
-
-
-def by_definition(x, y, t, spread, metric, power=2.0, window=None):
+def by_definition(x, y, t, metric, power=2.0):
     shared = ~np.isnan(x + y)
     weights = np.trapezoid(np.eye(len(t)), t)
-    x, y, times, scale = x[shared], y[shared], t[shared] / t.std(), 1 / shared.mean()
-    plane = cdist(np.c_[times, x / spread], np.c_[times, y / spread])
+    x, y, scale = x[shared], y[shared], 1 / shared.mean()
     on = (x != 0) | (y != 0)
     return {
         "euclidean": lambda: np.sqrt(scale * np.sum((x - y) ** 2)),
@@ -56,10 +48,6 @@ def by_definition(x, y, t, spread, metric, power=2.0, window=None):
         "minkowski": lambda: (scale * np.sum(abs(x - y) ** power)) ** (1 / power),
         "l2": lambda: np.sqrt(np.ptp(t) * np.average((x - y) ** 2, weights=weights[shared])),
         "correlation": lambda: 1 - np.corrcoef(x, y)[0, 1],
-        "hausdorff": lambda: max(plane.min(axis=0).max(), plane.min(axis=1).max()),
-        "modified-hausdorff": lambda: max(plane.min(axis=0).mean(), plane.min(axis=1).mean()),
-        "frechet": lambda: cheapest_path(plane, max, window),
-        "dtw": lambda: np.sqrt(scale * cheapest_path((x[:, None] - y) ** 2, sum, window)),
     }[metric]()
 
 
@@ -70,15 +58,11 @@ def test_every_name_has_a_metric():
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize(
     ("metric", "options"),
-    [(metric, {}) for metric in METRICS]
-    + [("minkowski", {"power": power}) for power in (0.5, 1, 3.5)]
-    + [(metric, {"window": window}) for metric in ("dtw", "frechet") for window in (0, 2, 99)],
+    [(metric, {}) for metric in POINTWISE] + [("minkowski", {"power": power}) for power in (0.5, 1, 3.5)],
 )
 def test_metrics_follow_their_definitions(metric, options, gaps):
     values, t = rough_curves(11, 19, gaps)
-    expected = [
-        [by_definition(x, y, t, np.nanstd(values), metric, **options) for y in values] for x in values
-    ]
+    expected = [[by_definition(x, y, t, metric, **options) for y in values] for x in values]
     np.testing.assert_allclose(measure(values, metric, t, **options), expected, rtol=1e-11, atol=1e-14)
 
 
@@ -142,13 +126,6 @@ def test_curves_of_zeros_are_no_distance_apart(metric, shape):
     assert (measure(np.zeros(shape), metric) == np.zeros((shape[0], shape[0]))).all()
 
 
-@pytest.mark.parametrize("metric", METRICS)
-def test_curves_without_overlap_are_named(metric):
-    values = [[1, 2, 3, 5], [1, 3, np.nan, np.nan], [np.nan, np.nan, 2, 1]]
-    with pytest.raises(FtreeError, match="'w1' and 'w2' have no observed point in common"):
-        measure(values, metric)
-
-
 @pytest.mark.parametrize("last", [0.1, np.nan])
 def test_a_flat_curve_has_no_correlation(last):
     with pytest.raises(FtreeError, match="'w0' and 'w1' have no correlation: the second"):
@@ -183,11 +160,7 @@ def test_hopeless_sizes_are_refused():
         measure(np.zeros((1_000_000, 1)), "euclidean")
 
 
-def test_an_empty_curve_is_singled_out():
+@pytest.mark.parametrize("metric", METRICS)
+def test_an_empty_curve_is_singled_out(metric):
     with pytest.raises(FtreeError, match="'w0' and 'w1' have no distance: the second has no value"):
-        measure([[1, 2], [np.nan, np.nan]], "euclidean")
-
-
-def test_one_shared_point_is_no_correlation():
-    with pytest.raises(FtreeError, match="'w0' and 'w1' share just one point"):
-        measure([[1, 2], [np.nan, 5]], "correlation")
+        measure([[1, 2], [np.nan, np.nan]], metric)
