@@ -39,7 +39,7 @@ class Measuring:
         Option(
             metavar="POINTS",
             min=0,
-            help="How far dtw and frechet may shift a point.",
+            help="How far along the grid dtw and frechet may shift a point.",
             show_default="no limit",
             rich_help_panel=MEASURING,
         ),

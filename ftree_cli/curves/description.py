@@ -102,7 +102,7 @@ class Description:
         return Completion(filled, certainty)
 
     def expected(self, response: Response) -> Floats:
-        """Each curve with its gaps filled from all its own values, none reined in, whatever the other rows."""
+        """Each curve's gaps filled from all of its own values. No value is reined in or left out."""
         observed = Observed.of(_aligned(response, self.factors, self.origin, self.unit))
         course = self.factors.curves(self.factors.posterior(observed).scores)
         return self.origin + self.unit * np.where(observed.mask > 0, observed.values, course)

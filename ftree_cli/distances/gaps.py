@@ -69,7 +69,7 @@ class Completer:
         return Description.fit(self._described(self.known), Sampler(np.arange(count), count), jobs=self.jobs)
 
     def _described(self, response: Response) -> Response:
-        """An expected value is hardly ever 0, so for `binary` it is the on and off pattern that is completed."""
+        """An expected value is hardly ever 0, so `binary` completes the on and off pattern."""
         if self.metric != "binary":
             return response
         records = response.records and replace(response.records, values=np.sign(response.records.values) ** 2)
@@ -108,5 +108,5 @@ def _pairs_sharing_little(curves: Comparison) -> int:
     overlap, count = curves.overlap(), 0
     for rows in blocks(len(curves.left), ROWS_PER_BLOCK):
         is_little = ~np.greater_equal(overlap(rows, slice(None)), ENOUGH_OVERLAP)
-        count += np.count_nonzero(np.triu(is_little, rows.start + 1) if curves.is_square else is_little)
-    return int(count)
+        count += int((np.triu(is_little, rows.start + 1) if curves.is_square else is_little).sum())
+    return count

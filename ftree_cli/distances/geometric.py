@@ -12,7 +12,7 @@ LANES = 64  # pairs that are warped side by side
 
 
 class Packed(NamedTuple):
-    """Curves with their observed points moved to the front of each row, and zeros as the values after them."""
+    """Curves with their observed points moved to the front of each row."""
 
     values: Floats
     times: Floats
@@ -46,7 +46,7 @@ def frechet(curves: Comparison) -> Measure:
 
 
 def dtw(curves: Comparison) -> Measure:
-    """A path has a term for each point of the longer curve at least, and is scaled up from that to the grid."""
+    """The sum is scaled up to the grid from the longer curve's length, the fewest terms a path can have."""
     curves, unit = curves.safe_to_square()
     squares = _warped(curves, curves.grid.points, summed=True)
     left, right = curves.both(lambda values: np.isfinite(values).mean(axis=1))
@@ -129,12 +129,12 @@ def _warped(curves: Comparison, times: Floats, summed: bool) -> Measure:
     points, packed = len(times), _packed(curves, times)
     window = points if curves.window is None else min(curves.window, points)
     bands_differ = window < points and curves.has_gaps
-    common_band = np.clip(np.arange(points)[:, None] + [-window, window + 1], 0, points)[:, :, None]
+    common_band: Ints = np.clip(np.arange(points)[:, None] + [-window, window + 1], 0, points)[:, :, None]
 
     def measure(rows: slice, columns: slice) -> Floats:
         left, right = packed[0].take(rows), packed[1].take(columns)
         costs = np.full(len(left.lengths) * len(right.lengths), np.nan)
-        x, y = (Lanes(*np.zeros((2, points, LANES)), np.zeros(LANES, np.int64)) for _ in range(2))
+        x, y = (Lanes(part[0], part[1], np.zeros(LANES, np.int64)) for part in np.zeros((2, 2, points, LANES)))
         bands = np.zeros((points, 2, LANES), np.int64) if bands_differ else common_band
         table, diagonal = np.empty((points + 1, LANES)), np.empty(LANES)
         pair_rows, pair_columns = np.divmod(np.arange(len(costs)), len(right.lengths))
@@ -154,14 +154,16 @@ def _warped(curves: Comparison, times: Floats, summed: bool) -> Measure:
 def _gather(curves: Packed, rows: Ints, lanes: Lanes) -> None:
     for lane, row in enumerate(rows):
         lanes.lengths[lane] = curves.lengths[row]
-        for point in range(curves.lengths[row]):
-            lanes.values[point, lane] = curves.values[row, point]
-            lanes.times[point, lane] = curves.times[row, point]
+    for point in range(len(lanes.values)):
+        values, times = lanes.values[point], lanes.times[point]
+        for lane in range(len(rows)):
+            row = np.uintp(rows[lane])  # unsigned, so that no check for a negative index is compiled
+            values[lane], times[lane] = curves.values[row, point], curves.times[row, point]
 
 
 @kernel()
 def _find_bands(left: Packed, rows: Ints, right: Packed, columns: Ints, window: int, bands: Ints) -> None:
-    """Point i of a lane's left curve may match the right one's from bands[i, 0, lane] to before [i, 1, lane]."""
+    """bands[i, :, lane] is the range of the right curve's points that point i of the left one may match."""
     for lane in range(len(rows)):
         x = left.points[rows[lane], : left.lengths[rows[lane]]]
         y = right.points[columns[lane], : right.lengths[columns[lane]]]

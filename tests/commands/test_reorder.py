@@ -85,3 +85,18 @@ def test_the_documented_makefile_forecasts_new_wells(sh):
     assert list(forecast.columns) == list(new)
     error_of_mean = oil[new].sub(oil[known].mean(axis=1), axis=0).pow(2).sum().sum()
     assert (forecast - oil[new]).pow(2).sum().sum() < 0.1 * error_of_mean
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "dtw"])
+def test_irregular_visits_are_ordered_drawn_and_placed(sh, metric):
+    rng = np.random.default_rng(0)
+    child = np.repeat(rng.permutation(30), 6)
+    age = np.tile(np.arange(6), 30) + rng.uniform(0, 0.9, 180)
+    visits = pd.DataFrame({"id": [f"c{each}" for each in child], "age": age, "y": 10 * child + age})
+    visits.to_csv(sh.folder / "y.csv", index=False)
+    visits[:18].to_csv(sh.folder / "new.csv", index=False)
+    reorder = ["reorder", "y.csv", "--long", "id,age,y", "--metric", metric]
+    assert "completed" in sh.ok(*reorder, "--plot", "order.png", "-o", "order.csv").stderr
+    order = pd.read_csv(sh.folder / "order.csv")["order"]
+    assert abs(np.corrcoef(order, child[::6])[0, 1]) > 0.99
+    assert list(sh.table(*reorder, "--place", "new.csv")["order"]) == list(order[:3])

@@ -94,9 +94,16 @@ def _draw_dendrogram(
 def _draw_curves(axes: "Axes", response: Response, rows: Ints, colours: Floats) -> None:
     t = t_axis(axes, response.grid)
     rows = np.random.default_rng(0).permutation(rows)  # or the end of the order would cover the rest
-    lines = axes.plot(t, response.values[rows].T, linewidth=0.7, marker="." if len(t) == 1 else "")
-    for line, colour in zip(lines, colours[rows], strict=True):
-        line.set_color(colour)
+    for row in rows:
+        curve = response.take(np.array([row]))
+        if curve.records is None:
+            is_known = ~np.isnan(curve.values[0])
+            times, values = t[is_known], curve.values[0, is_known]
+        else:
+            order = np.argsort(curve.records.places)
+            times = np.interp(curve.records.places[order], np.arange(len(t)), t.astype(float)).astype(t.dtype)
+            values = curve.records.values[order]
+        axes.plot(times, values, color=colours[row], linewidth=0.7, marker="." if len(times) == 1 else "")
     total = len(response.values)
     title = "Curves" if len(rows) == total else f"{len(rows):,} of {total:,} curves"
     axes.set(title=title, xlabel="t", ylabel=label(response.name, 35))
