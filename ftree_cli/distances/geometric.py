@@ -20,7 +20,7 @@ class Packed(NamedTuple):
     lengths: Ints
 
     def take(self, rows: slice) -> "Packed":
-        return Packed(*(field[rows] for field in self))
+        return Packed(self.values[rows], self.times[rows], self.points[rows], self.lengths[rows])
 
 
 class Lanes(NamedTuple):
@@ -129,12 +129,14 @@ def _warped(curves: Comparison, times: Floats, summed: bool) -> Measure:
     points, packed = len(times), _packed(curves, times)
     window = points if curves.window is None else min(curves.window, points)
     bands_differ = window < points and curves.has_gaps
-    common_band: Ints = np.clip(np.arange(points)[:, None] + [-window, window + 1], 0, points)[:, :, None]
+    common_band = np.add.outer(np.arange(points), [[-window], [window + 1]]).clip(0, points)
 
     def measure(rows: slice, columns: slice) -> Floats:
         left, right = packed[0].take(rows), packed[1].take(columns)
         costs = np.full(len(left.lengths) * len(right.lengths), np.nan)
-        x, y = (Lanes(part[0], part[1], np.zeros(LANES, np.int64)) for part in np.zeros((2, 2, points, LANES)))
+        x, y = (
+            Lanes(part[0], part[1], np.zeros(LANES, np.int64)) for part in np.zeros((2, 2, points, LANES))
+        )
         bands = np.zeros((points, 2, LANES), np.int64) if bands_differ else common_band
         table, diagonal = np.empty((points + 1, LANES)), np.empty(LANES)
         pair_rows, pair_columns = np.divmod(np.arange(len(costs)), len(right.lengths))
