@@ -18,7 +18,7 @@ from ftree_cli.data import Floats, Ints, Predictors
 from ftree_cli.sampling import Fold
 
 POOLED_ERRORS = 100  # a point of a curve with gaps shares its neighbours' errors, up to this many
-# Beyond the points that enough curves reach, the variance grows by this multiple over as long a stretch again.
+# Beyond the points that enough curves reach, the variance grows by this multiple over as many again.
 TREND_DOUBT = 6.0
 MOST_STRETCHES = 24
 MOST_POINTS = 48  # of a long curve, only so many are used to choose powers and quantiles

@@ -50,7 +50,7 @@ class Description:
         counts = is_known[:, core].sum(axis=0)
         means = values[:, core].sum(axis=0, where=is_known[:, core])[counts > 0] / counts[counts > 0]
         relative = bool(is_smooth and least >= 0 and means.min() > LOWEST_RELATIVE_MEAN * means.max())
-        relative = relative and least < 0.99 * most  # or the ratios would lose their digits
+        relative = relative and bool(least < 0.99 * most)  # or the ratios would lose their digits
         origin = 0.0 if relative else float(np.median(means))
         unit = float(max(most - origin, origin - least)) or 1.0
         weights = np.ones(len(values)) if weights is None else weights

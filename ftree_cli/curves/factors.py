@@ -6,7 +6,7 @@ own, the mean follows how curves change, and not which of them happen to be obse
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -78,7 +78,7 @@ class Factors:
         residuals = observed.values - self.mean
         residuals *= observed.mask
         information = observed.mask @ (self.products / self.noise).T
-        covariances: Floats = np.linalg.inv(
+        covariances: Any = np.linalg.inv(
             information.reshape(len(residuals), self.rank, self.rank) + np.eye(self.rank)
         )
         pulls = residuals @ (self.loadings / self.noise).T

@@ -18,7 +18,7 @@ from ftree_cli.sampling import Sampler
 WIDTH_SHARES = (0.015, 0.04, 0.1)  # of the curve's length, at its middle
 DRIFT_SHARE = 0.15  # the same, for the drift of what is kept along t
 SMOOTH_RANGE = (0.3, 1.4)
-# Where few curves are observed, this many groups' worth of evidence keeps the smooth part and drops the rough.
+# As much evidence as this many groups give speaks for keeping the smooth part and dropping the rough.
 PRIOR_GROUPS = 50
 MOST_CELLS = 300_000
 

@@ -27,7 +27,7 @@ def thinness(counts: Floats) -> Floats:
 
 
 def smoothed(curves: Floats, weights: Floats, widths: Floats) -> Floats:
-    """Smooth along the last axis. Where the weight is average, the smoother spans about its width in points."""
+    """Smooth along the last axis. At an average weight, the smoother spans about its width in points."""
     weights = weights / (weights.mean() or 1.0) + ANCHOR
     penalties, count = widths[1:-1] ** 4, len(weights)
     # Row j of `bands` is the j-th diagonal of W + D' P D, where each row of D is (1, -2, 1).

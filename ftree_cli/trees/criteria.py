@@ -44,7 +44,7 @@ class Criterion:
 def build_cost(
     criterion: Criterion, data: Dataset, weights: Floats | None, jobs: int, quietly: bool = False
 ) -> Cost:
-    """Any gaps are filled already. Transforms are learnt from the rows by their `weights`. A refit does that `quietly`."""
+    """Any gaps are filled already. Transforms are learnt by the rows' `weights`; in a refit, `quietly`."""
     for response in data.responses:
         _check_scale(response, criterion)
     responses = [_on_components(response, criterion, weights, quietly) for response in data.responses]
