@@ -109,7 +109,7 @@ def _keeps_day_of_month(moments: Ints, continues: NDArray[np.bool_]) -> bool:
 def _are_local_month_starts(moments: Ints) -> bool:
     """East of Greenwich, midnight on the first is still the month before in UTC."""
     is_first = _months(moments + DAY // 2) > _months(moments - DAY // 2)
-    return bool((is_first & (moments % (900 * SECOND) == 0)).mean() >= MOST)
+    return bool(np.count_nonzero(is_first & (moments % (900 * SECOND) == 0)) >= MOST * len(moments))
 
 
 def _moments(seconds: Floats) -> Ints:

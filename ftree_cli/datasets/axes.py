@@ -164,6 +164,10 @@ def _sets_grid(file: CurveFile, layout: Layout) -> bool:
 
 
 def _responses(readings: Readings, axis: Axis, layout: Layout) -> list[Response]:
+    if readings.kind == "date" and layout.unit_name and layout.repeats:
+        periods = grids.calendar_points(readings, layout.unit_name)
+        times = periods[periods.searchsorted(readings.times, side="right") - 1]
+        readings = replace(readings, times=times).combined(layout.repeats)
     filled = readings.where(readings.has_value)
     if not len(filled.times) or (not _sets_grid(readings, layout) and grids.share_a_grid(filled)):
         points, indices = np.unique(readings.times, return_inverse=True)

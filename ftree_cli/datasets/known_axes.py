@@ -184,6 +184,9 @@ def _onto_grid(file: CurveFile, index: int, grid: Grid) -> Response:
         spare = _texts(file, times[is_spare])
         count = counted(int(is_spare.sum()), "record" if isinstance(file, Readings) else "point")
         log.warning("%s: left out %s that the model does not predict: t = %s.", name, count, listed(spare))
+    if not grid.is_resampled and (between := int(np.count_nonzero(has_value & (places % 1 > 0)))):
+        message = "%s: the training curves had no point at the t of %s, so the model is interpolated there."
+        log.warning(message, name, counted(between, "record"))
     if isinstance(file, Readings):
         return response_on(grid, file, index, places)
     values, kept = np.full((len(file.ids), len(grid)), np.nan), ~np.isnan(places)

@@ -195,12 +195,18 @@ def test_days_fall_into_a_monthly_model_s_months_on_request(long, rows, monthly,
     assert read_outcomes(*arguments, long=LONG, repeats="sum").outcomes()[0, :2].tolist() == [31, 29]
 
 
+def test_days_add_up_to_calendar_months(long):
+    paths = long([np.arange("2020-01-20", "2020-03-02", dtype="M8[D]")], [[1] * 42])
+    response = only(paths, calendar=True, step="month", repeats="sum")
+    assert response.values.tolist() == [[12, 29, 1]] and response.grid.column()[0] == "2020-01-01"
+
+
 def test_numbers_are_ages_in_the_model_s_unit_or_a_named_one(long, rows, monthly, caplog):
     paths = long([[1, 2.5, 40]])
     for step, places in [(None, [1, 2.5]), ("quarter", [3, 7.5])]:
         (found,) = read_outcomes(rows, paths, monthly.schema, long=LONG, step=step).responses
         assert found.records.places.tolist() == places
-    assert "left out 1 record" in caplog.text
+    assert "left out 1 record" in caplog.text and "interpolated" in caplog.text
 
 
 def test_dates_need_a_model_that_knows_its_unit(long, rows, refusal):
