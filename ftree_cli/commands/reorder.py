@@ -51,8 +51,6 @@ def reorder(
         raise UsageError(
             "--distance FILE is already measured. --place and the options for curves need curve files."
         )
-    if place_paths and len(place_paths) != len(curve_paths or ()):
-        raise UsageError("Give --place once for each curve file.")
     if id_column and not append:
         raise UsageError("--id names a column of the table given to --append. Add that, or leave --id out.")
     if name.strip().lower() in ("", "id"):
@@ -83,6 +81,9 @@ def reorder(
         found = read_curves(curve_paths or [], **vars(layout), jobs=run.threads)
         known = Curves(found.kept_ids, found.responses)
         require_room_to_order(len(known.ids), measured=False)
+        if place_paths and len(place_paths) != len(curve_paths or ()):
+            names = ", ".join(response.name for response in found.responses)
+            raise UsageError(f"Give --place once for each curve file, to cover {names}.")
         new = _read_new_curves(place_paths, found, layout, run.threads) if place_paths else None
         matrix, description = measuring.measure(known, run.threads, new), measuring.describe(known)
     count = len(known.ids)
