@@ -50,7 +50,7 @@ def test_several_responses_are_placed_together(sh):
     reorder = ["reorder", "oil.csv", "gas.csv", "--metric", "frechet"]
     placed = sh.table(*reorder, "--place", "new_oil.csv", "--place", "new_gas.csv")
     assert list(placed["order"]) == list(sh.table(*reorder)["order"][:4])
-    assert "oil, gas" in sh.refused(*reorder, "--place", "new_oil.csv", status=2)
+    assert "once for each" in sh.refused(*reorder, "--place", "new_oil.csv", status=2)
 
 
 @pytest.mark.parametrize(
