@@ -6,30 +6,24 @@ from typing import Self
 
 import numpy as np
 
-from ftree_cli.bands.calibration import Calibration
 from ftree_cli.bands.domain import Domain, held_out_excess
 from ftree_cli.bands.scale import ErrorSample
 from ftree_cli.data import Dataset, Floats, Ints, Response
+from ftree_cli.forecasts.calibrator import Calibrator
 from ftree_cli.forecasts.familiarity import fingerprint
-from ftree_cli.forecasts.integrals import Accumulation
 from ftree_cli.forecasts.scores import scores
 from ftree_cli.models.learner import Fitting, HeldOut
-from ftree_cli.models.model import HELD_OUT, LATER, HeldOutErrors, Model, ResponseBands, Scores
+from ftree_cli.models.model import HELD_OUT, LATER, HeldOutErrors, Model, Scores
 from ftree_cli.sampling import Fold, Sampler
-from ftree_cli.threads import map_in_order
 
 FOLDS = 5
 # Bands are calibrated on a sample of at most this many rows, and on fewer when the curves are long.
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 6000, 1000, 600_000
 
 
-def validated(
-    fitting: Fitting, seed: int, jobs: int, held_out: HeldOut | None = None, arg_step: float | None = None
-) -> Model:
-    """`held_out` saves the work of `fitting.held_out` for a caller that has it already."""
-    learner, data = fitting.learner, fitting.data
+def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = None) -> Model:
+    learner, data, held_out = fitting.learner, fitting.data, fitting.held_out(jobs)
     used, sampler = learner.schema.readable, Sampler.of(data.predictors)
-    held_out = fitting.held_out(jobs) if held_out is None else held_out
     found, bands, latest = {HELD_OUT: _scores(data, *held_out)}, {}, None
     random, later = np.random.default_rng(seed), None
     if forward := sampler.forward_folds():
@@ -42,8 +36,9 @@ def validated(
     if numeric and len(held_out.rows):
         sample = _Forecasts.cross_validated(data, used, held_out, sampler, random)
         folds = sampler.take(sample.rows).folds(FOLDS, random)
-        calibrator = _Calibrator(sample, later, used, folds, arg_step)
-        bands = calibrator.bands([each for each in numeric if sample.has_errors(each)], jobs)
+        for response in filter(sample.has_errors, numeric):
+            samples = sample.of(response), later.of(response) if later else None
+            bands[response.name] = Calibrator(response, *samples, used, folds, arg_step).bands(random, jobs)
     domain = Domain.of(data.predictors, used)
     mark = fingerprint(data, used) if learner.training is None else None
     return Model(learner.schema, learner, HeldOutErrors(found, bands, latest), domain, mark, arg_step)
@@ -76,40 +71,12 @@ class _Forecasts:
 
     def has_errors(self, response: Response) -> bool:
         errors = response.values[self.rows] - self.values[:, self.data.schema.spans[response.name]]
-        return bool((~np.isnan(errors)).sum(axis=0).max() > 1)
+        return bool((~np.isnan(errors)).any(axis=1).sum() > 1)
 
-    def of(self, response: Response, view: Accumulation | None, arg_step: float | None) -> ErrorSample:
+    def of(self, response: Response) -> ErrorSample:
         forecasts = self.values[:, self.data.schema.spans[response.name]]
-        errors = response.values[self.rows] - forecasts
-        forecasts = np.nan_to_num(forecasts)  # a fold may have no curve at a point
-        if view:
-            forecasts, errors = (view.totals(part, response.grid, arg_step) for part in (forecasts, errors))
-        return ErrorSample(self.data.predictors.take(self.rows), self.excess, forecasts, errors)
-
-
-@dataclass(frozen=True)
-class _Calibrator:
-    held_out: _Forecasts
-    later: _Forecasts | None
-    used: list[int]
-    folds: list[Fold]
-    arg_step: float | None
-
-    def bands(self, responses: Sequence[Response], jobs: int) -> dict[str, ResponseBands]:
-        return {response.name: self._of(response, jobs) for response in responses}
-
-    def _of(self, response: Response, jobs: int) -> ResponseBands:
-        never_negative = not np.nanmin(response.values) < 0
-
-        def calibrate(view: Accumulation | None) -> Calibration:
-            sample = self.held_out.of(response, view, self.arg_step)
-            fitted = Calibration.fit(sample, self.used, self.folds, never_negative)
-            return fitted.widened_for(self.later.of(response, view, self.arg_step)) if self.later else fitted
-
-        views: list[Accumulation | None] = [None]
-        if response.grid.is_curve:
-            views += [Accumulation()] if response.grid.is_resampled else [Accumulation(), Accumulation(True)]
-        return ResponseBands(never_negative, *map_in_order(calibrate, views, jobs))
+        errors, predictors = response.take(self.rows).errors(forecasts), self.data.predictors.take(self.rows)
+        return ErrorSample(predictors, self.excess, forecasts, errors, response.grid.is_curve)
 
 
 def _thinned(rows: Ints, data: Dataset, random: np.random.Generator) -> Ints:

@@ -27,21 +27,8 @@ def principal_scores(
 
 
 def summarise(values: Floats, weights: Floats | None = None) -> Floats:
-    """Shorten rows to SUMMARY_WIDTH numbers that keep most of the distances between them.
-
-    Complete rows give principal scores. Rows with gaps give means over stretches of t, which can have gaps.
-    """
-    width = values.shape[1]
-    if width <= SUMMARY_WIDTH:
-        return values
-    is_known = ~np.isnan(values)
-    if is_known.all():
-        return principal_scores(values, SUMMARY_WIDTH, weights)[0]
-    edges = np.linspace(0, width, SUMMARY_WIDTH + 1).astype(int)
-    residuals = np.where(is_known, values - column_means(values, weights), 0.0)
-    totals = np.add.reduceat(residuals, edges[:-1], axis=1)
-    with np.errstate(invalid="ignore"):
-        return totals / np.add.reduceat(is_known, edges[:-1], axis=1, dtype=int) * np.sqrt(np.diff(edges))
+    """Shorten rows to SUMMARY_WIDTH principal scores, which keep most of the distances between them."""
+    return values if values.shape[1] <= SUMMARY_WIDTH else principal_scores(values, SUMMARY_WIDTH, weights)[0]
 
 
 def column_means(values: Floats, weights: Floats | None = None) -> Floats:
@@ -57,5 +44,5 @@ def column_means(values: Floats, weights: Floats | None = None) -> Floats:
 
 def sum_of_squares(values: Floats, weights: Floats | None = None) -> float:
     """Of the residuals from the mean curve."""
-    by_row = np.nansum((values - column_means(values, weights)) ** 2, axis=1)
+    by_row = np.square(values - column_means(values, weights)).sum(axis=1)
     return float(by_row.sum() if weights is None else weights @ by_row)

@@ -12,7 +12,6 @@ from ftree_cli.memory import require_memory
 from ftree_cli.trees.components import column_means, principal_scores, sum_of_squares
 from ftree_cli.trees.cost import Cost
 from ftree_cli.trees.custom import CostFunction, CustomCost
-from ftree_cli.trees.gaps import GappyCost
 from ftree_cli.trees.pairs import L2NORM, RDIST, WSS, PairCost
 from ftree_cli.trees.scalar import ScalarCost
 from ftree_cli.trees.squares import SquaresCost
@@ -45,8 +44,7 @@ class Criterion:
 def build_cost(
     criterion: Criterion, data: Dataset, weights: Floats | None, jobs: int, quietly: bool = False
 ) -> Cost:
-    """Transforms are learnt from the rows by their `weights`. A refit does that `quietly`."""
-    _check_gaps(criterion, data.responses)
+    """Any gaps are filled already. Transforms are learnt from the rows by their `weights`. A refit does that `quietly`."""
     for response in data.responses:
         _check_scale(response, criterion)
     responses = [_on_components(response, criterion, weights, quietly) for response in data.responses]
@@ -86,10 +84,8 @@ def _pair_cost(
     return PairCost.of(RDIST if criterion.name == "rdist" else WSS, np.ascontiguousarray(matrix)[None])
 
 
-def squared_cost(values: Floats) -> ScalarCost | SquaresCost | GappyCost:
+def squared_cost(values: Floats) -> ScalarCost | SquaresCost:
     """The sum of squared residuals of these rows, on the fastest path that they allow."""
-    if np.isnan(values).any():
-        return GappyCost.of(values)
     return ScalarCost.of(values.ravel()) if values.shape[1] == 1 else SquaresCost.of(values)
 
 
@@ -131,8 +127,7 @@ def _transformed(
 def _from_median(values: Floats) -> Floats:
     """Subtract a median curve, which no outlier drags away from the rest."""
     sample = np.sort(values[:: len(values) // MEDIAN_SAMPLE + 1], axis=0)
-    middle = (~np.isnan(sample)).sum(axis=0) // 2
-    return values - np.nan_to_num(sample[middle, np.arange(sample.shape[1])])
+    return values - sample[len(sample) // 2]
 
 
 def _on_components(
@@ -149,19 +144,9 @@ def _on_components(
     return replace(response, grid=Grid.labelled("label", [*map(str, range(scores.shape[1]))]), values=scores)
 
 
-def _check_gaps(criterion: Criterion, responses: Sequence[Response]) -> None:
-    gappy = next((response.name for response in responses if response.has_gaps), None)
-    if gappy is not None and (criterion.components or criterion.name in ("l2norm", "mahalanobis")):
-        option = setting("components") if criterion.components else f"{setting('cost')} {criterion.name}"
-        raise FtreeError(
-            f"{gappy} has gaps, which {option} cannot take. "
-            "The costs sse, l2square, rdist and wss can, on whole curves."
-        )
-
-
 def _check_scale(response: Response, criterion: Criterion) -> None:
     """Sums of residuals get squared, and must neither overflow nor vanish."""
-    spread = float(np.nanmax(response.values) - np.nanmin(response.values))
+    spread = float(np.ptp(response.values))
     size = spread * float(response.grid.quadrature(criterion.arg_step).sum()) ** 0.5
     if spread and not 1e-140 < size < 1e153 / len(response.values):
         raise FtreeError(

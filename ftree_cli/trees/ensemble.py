@@ -59,7 +59,7 @@ class GrowthSetup:
 
     def ranking_by(self, summary: Floats) -> Self:
         """Rank levels by this short summary of each row's response."""
-        profiles = np.ascontiguousarray(np.nan_to_num(summary - column_means(summary, self.fold_weights)))
+        profiles = np.ascontiguousarray(summary - column_means(summary, self.fold_weights))
         return replace(self, profiles=profiles / (np.abs(profiles).max() or 1.0))
 
     @property
@@ -128,7 +128,7 @@ def _grow_on(
     cost, grower = setup.cost.with_own_scratch(), grow
     if isinstance(cost, CustomCost):
         cost.min_bucket, grower = setup.limits.min_bucket, grow.py_func  # type: ignore[attr-defined]
-    work = Workspace.of(setup.predictors, setup.limits, setup.profiles, keep_rivals)
+    work = Workspace.of(setup.predictors, setup.limits, setup.profiles, keep_rivals, setup.sampler.groups)
     ends, weights, grown = np.empty(setup.rows + 1, np.int64), or_ones(setup.weights, setup.rows), []
     for draws, seed in samples:
         count = grower(cost, setup.predictors, draws * weights, setup.limits, seed, work)

@@ -47,7 +47,7 @@ def cross_validate(
         for candidate in range(len(cps) - 1, -1, -1):
             while (climbs := (nodes > 0) & (fold_collapses[parents[nodes]] <= cps[candidate])).any():
                 nodes = np.where(climbs, parents[nodes], nodes)
-            errors[candidate, held_out] = np.nansum((actual - values[nodes]) ** 2, axis=1)
+            errors[candidate, held_out] = np.square(actual - values[nodes]).sum(axis=1)
     errors /= sum_of_squares(targets, weights) / len(rows) or 1.0
     leaves = np.array([1 + (collapses > cp).sum() for cp in cps])
     return PruningTable(cps, leaves, np.average(errors, 1, weights), sampler.standard_error(errors, weights))
