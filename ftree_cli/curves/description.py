@@ -67,7 +67,7 @@ class Description:
             ends.rein_in(scaled[:, core], slopes_of, is_thin[core])
             return rows, scaled[:, core]
 
-        ladders = Ladders(thinness(counts), is_smooth, relative)
+        ladders = Ladders(thinness(counts), reached[core], is_smooth, relative)
         rows, scaled = sample(CHOOSING_CELLS, None)
         if response.records is not None or is_thin[core].any():
             rows, scaled = sample(CHOOSING_CELLS, ladders.rough_fit(Observed.of(scaled, weights[rows])))
@@ -78,7 +78,7 @@ class Description:
         return cls(whole, origin, unit, relative, np.array([core.start, core.stop]))
 
     def completed(self, response: Response, jobs: int = 1) -> Completion:
-        """Values outside the core are not used, and those at thin points are reined in."""
+        """For the whole training set. Values outside the core go unused, and thin points are reined in."""
         factors, core = self.factors, slice(*self.core)
         filled = _aligned(response, factors, self.origin, self.unit)
         if response.grid.is_curve:
@@ -94,7 +94,9 @@ class Description:
             observed = Observed.of(filled[rows])
             scores, covariances, _ = factors.posterior(observed)
             whole = np.where(observed.mask > 0, observed.values, factors.curves(scores))
-            filled[rows] = np.maximum(self.origin + self.unit * whole, floor)
+            given = response.values[rows]
+            is_as_given = whole == (given - self.origin) / self.unit  # these keep every digit
+            filled[rows] = np.where(is_as_given, given, np.maximum(self.origin + self.unit * whole, floor))
             doubt = covariances.reshape(len(scores), -1) @ factors.products + factors.noise
             certainty[rows] = np.maximum(
                 (1 - doubt * (1 - observed.mask) / variances) ** CERTAINTY_POWER, LEAST_CERTAINTY

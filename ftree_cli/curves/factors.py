@@ -11,12 +11,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ftree_cli.curves.smoothing import pooling_reach, smoothed, window_sums
-from ftree_cli.data import Floats
+from ftree_cli.data import Floats, Ints
 
 LEAST_NOISE = 1e-4  # as a share of a point's variance
 NOISE_PRIOR_ROWS = 8.0  # a point's noise leans on its neighbours' as on this many curves
 TAIL_DEGREES = 6.0  # of freedom, in the t distribution that judges held-out curves
 POWER_ITERATIONS = 4
+CURVES_PER_FACTOR = 3  # factor j fades out as the curves that reach a point fall from 2j to j times this
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,11 @@ class Posterior(NamedTuple):
 
 
 class Stiffness(NamedTuple):
-    """The width of the smoother at each point."""
+    """What holds a fit back, at each point."""
 
-    mean: Floats
+    mean: Floats  # the smoother's width
     loadings: Floats
+    reach: Ints  # the curves that reach it
     relative: bool  # smooth the mean's logarithm, and the rest as shares of the mean
 
 
@@ -129,14 +131,14 @@ class Factors:
         coefficients = np.vstack([np.zeros(len(units)), self.loadings])  # the first is the mean's change
         for term, own in enumerate(coefficients):
             gram = grams[term, term]
-            steps = (
-                (targets[term] - (grams[term] * coefficients).sum(axis=0)) / np.maximum(gram, 1e-300) / units
-            )
+            steps = (targets[term] - (grams[term] * coefficients).sum(axis=0)) / (gram + 1e-12) / units
             if term:
                 own[:] = units * smoothed(own / units + steps, gram, stiffness.loadings)
+                if term > 1:  # a few curves would fit many factors exactly, and extrapolate wildly
+                    own *= np.clip(stiffness.reach / (CURVES_PER_FACTOR * term) - 1, 0.0, 1.0)
             elif stiffness.relative:
                 logs = smoothed(np.log(units) + np.log1p(np.maximum(steps, -0.9)), gram, stiffness.mean)
-                own[:] = units * np.expm1(np.clip(logs - np.log(units), -3, 3))
+                own[:] = units * np.expm1(np.clip(logs - np.log(units), -2, 2))
             else:
                 own[:] = smoothed(self.mean + steps, gram, stiffness.mean) - self.mean
         squares = observed.weights @ np.square(residuals)
@@ -146,12 +148,17 @@ class Factors:
         noise = _noise(np.maximum(left, LEAST_NOISE * squares), observed.counts, units, stiffness)
 
         # Move the scores' own mean and covariance into the curves, which speeds convergence many times.
+        # Then turn the factors so that the largest comes first.
         overall = moments.sum(axis=0) / observed.weights.sum()
         centre, mean = overall[0, 1:], self.mean + coefficients[0]
         root = np.linalg.cholesky(overall[1:, 1:] - np.outer(centre, centre) + 1e-9 * np.eye(self.rank))
         moved = mean + centre @ coefficients[1:]
+        loadings = root.T @ coefficients[1:]
+        axes = np.linalg.eigh((loadings / units * observed.counts) @ (loadings / units).T)[1][:, ::-1]
         return type(self)(
-            np.maximum(moved, mean / 2) if stiffness.relative else moved, root.T @ coefficients[1:], noise
+            np.clip(moved, np.maximum(mean / 2, 1e-9), 1e3) if stiffness.relative else moved,
+            axes.T @ loadings,
+            noise,
         )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ftree_cli.curves.factors import Factors, Observed, Stiffness
-from ftree_cli.data import Floats
+from ftree_cli.data import Floats, Ints
 from ftree_cli.sampling import Sampler, enough_folds
 from ftree_cli.threads import map_in_order
 
@@ -32,6 +32,7 @@ class Complexity(NamedTuple):
 @dataclass(frozen=True)
 class Ladders:
     thinness: Floats  # at each point
+    reach: Ints
     is_smooth: bool  # False for a plain vector, whose neighbouring entries need not be alike
     relative: bool
 
@@ -40,7 +41,7 @@ class Ladders:
         extra = SHARES[complexity.thinning] * count * self.thinness
         extra += SHARES[complexity.ageing] * np.arange(count)
         mean, loadings = (self.is_smooth * (WIDTHS[place] + extra) for place in complexity[1:3])
-        return Stiffness(mean, loadings, self.relative)
+        return Stiffness(mean, loadings, self.reach, self.relative)
 
     def first(self) -> Complexity:
         place = int(np.abs(np.log(np.array(WIDTHS) * 25 / len(self.thinness))).argmin())
