@@ -13,7 +13,7 @@ from ftree_cli.commands.option_names import option_name
 
 ROOT = Path(ftree_cli.__file__).parent
 # From the bottom up. Top-level modules rank below them all.
-LAYERS = ["curves", "distances", "trees", "rules", "bands", "models", "forecasts"]
+LAYERS = ["curves", "distances", "trees", "rules", "processes", "bands", "models", "forecasts"]
 LAYERS += ["tables", "datasets", "store", "reports", "commands", "__main__"]
 SOURCES = {path.relative_to(ROOT): path.read_text("utf-8") for path in ROOT.rglob("*.py")}
 

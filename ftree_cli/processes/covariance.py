@@ -1,0 +1,89 @@
+"""The covariance function: a smooth part, a rough part and a linear trend, on warped features."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ftree_cli.data import Floats, Ints
+from ftree_cli.threads import blocks
+
+# The least noise, as a share of a row's variance. It keeps the covariance positive definite in float64.
+JITTER = 1e-9
+# Matrices are filled in strips of about this many cells, which stay in the cache.
+STRIP_CELLS = 32_000
+BENDS = 2
+
+
+class Rows(NamedTuple):
+    """Training rows, as a covariance sees them."""
+
+    features: Floats
+    precisions: Floats  # a row's noise variance is divided by this
+    groups: Ints
+
+    def take(self, rows: Ints | slice) -> Self:
+        return type(self)(self.features[rows], self.precisions[rows], self.groups[rows])
+
+
+@dataclass(frozen=True)
+class Covariance:
+    warps: Floats  # (BENDS, numbers): how much of each of `bends` is added to a number
+    smooth_scales: Floats  # inverse length scales, by feature
+    rough_scales: Floats
+    slopes: Floats  # the prior standard deviation of each feature's slope
+    smooth_variance: float
+    rough_variance: float
+    noise: float
+    group_noise: float  # shared by the rows of a group. No forecast includes it
+
+    def warped(self, features: Floats) -> Floats:
+        points, count = features.copy(), self.warps.shape[1]
+        points[:, :count] += np.einsum("bj,bij->ij", self.warps, bends(features[:, :count]))
+        return points
+
+    def between(self, first: Floats, second: Floats) -> Floats:
+        """Of the noiseless process at two sets of warped points."""
+        smooth = distance_factors(first, second, self.smooth_scales)
+        rough = distance_factors(first, second, self.rough_scales)
+        matrix = (first * self.slopes**2) @ second.T
+        for strip in blocks(len(first), STRIP_CELLS // max(len(second), 1) + 1):
+            matrix[strip] += self.smooth_variance * smooth_part(smooth[0][strip] @ smooth[1])[0]
+            matrix[strip] += self.rough_variance * rough_part(rough[0][strip] @ rough[1])[0] + 1.0
+        return matrix
+
+    def add_noise(self, matrix: Floats, rows: Rows) -> Floats:
+        """In place."""
+        np.fill_diagonal(matrix, matrix.diagonal() * (1 + JITTER) + self.noise / rows.precisions)
+        if self.group_noise:
+            matrix += self.group_noise * (rows.groups[:, None] == rows.groups)
+        return matrix
+
+
+def bends(numbers: Floats) -> Floats:
+    """One stretches an end of the range at the cost of the other, and one stretches the middle."""
+    root = np.sqrt(1 + numbers**2)
+    return np.array([root - 1.4, numbers / root])
+
+
+def distance_factors(first: Floats, second: Floats, scales: Floats) -> tuple[Floats, Floats]:
+    """Two matrices whose product holds the squared distances between the scaled points."""
+    first, second = first * scales, second * scales
+    return (
+        np.column_stack([-2 * first, np.square(first).sum(axis=1), np.ones(len(first))]),
+        np.vstack([second.T, np.ones(len(second)), np.square(second).sum(axis=1)]),
+    )
+
+
+def smooth_part(squares: Floats) -> tuple[Floats, Floats]:
+    """The rational quadratic correlation at these squared distances, and minus its derivative by them."""
+    base = 1 / (1 + squares / 4)
+    correlation = base * base
+    return correlation, correlation * base / 2
+
+
+def rough_part(squares: Floats) -> tuple[Floats, Floats]:
+    """The same for the Matérn 3/2 correlation."""
+    distances = np.sqrt(np.abs(squares))
+    decay = np.exp(-distances)
+    return (1 + distances) * decay, decay / 2
