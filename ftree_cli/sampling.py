@@ -12,6 +12,7 @@ from ftree_cli.data import Bools, Floats, Ints, Predictors
 FORWARD_CUTS = (0.5, 0.65, 0.8)
 FORWARD_REACH = 0.2
 FEWEST_DATED_ROWS = 20
+MOST_FORWARD_ROWS = 2000  # tested in a fold
 
 
 class Fold(NamedTuple):
@@ -90,7 +91,10 @@ class Sampler:
             # A group that straddles the cut would flatter the error. Where most do, as countries followed
             # over the years, later rows of known groups are what gets forecast.
             unseen = later[~np.isin(self.groups[later], self.groups[training])]
-            folds.append(Fold(training, unseen if 2 * len(unseen) >= len(later) else later))
+            tested = unseen if 2 * len(unseen) >= len(later) else later
+            folds.append(
+                Fold(training, np.sort(np.random.default_rng(cut).permutation(tested)[:MOST_FORWARD_ROWS]))
+            )
         return folds
 
     def standard_error(self, values: Floats, weights: Floats | None = None) -> Floats:

@@ -1,4 +1,4 @@
-"""`ftree fit`: grow a tree, bagged trees or a random forest."""
+"""`ftree fit`: grow a tree, bagged trees, a random forest, or a forest blended with a Gaussian process."""
 
 import contextlib
 import logging
@@ -35,6 +35,7 @@ class ModelType(StrEnum):
     single = "single"
     bagging = "bagging"
     randomforest = "randomforest"
+    blend = "blend"
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,12 @@ def fit(
         str, Option("--output", "-o", metavar="MODEL", help="The model file (.json or .json.gz), or -.")
     ],
     type: Annotated[
-        ModelType, Option(case_sensitive=False, metavar="TYPE", help="single, bagging or randomforest.")
+        ModelType,
+        Option(
+            case_sensitive=False,
+            metavar="TYPE",
+            help="single, bagging, randomforest, or blend, the most accurate.",
+        ),
     ] = ModelType.single,
     oob: Annotated[
         str | None,
@@ -195,7 +201,7 @@ def fit(
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
-    """Grow a tree, bagged trees or a random forest."""
+    """Grow a tree, bagged trees, a random forest, or a forest blended with a Gaussian process."""
     is_single = type == ModelType.single
     for option, value in {
         "--trees": trees,
@@ -228,9 +234,16 @@ def fit(
     check_outputs([output, oob], inputs)
     with _executor(scheduler, run.threads) as executor:
         data = read_dataset(predictors, curves or [], **vars(columns), **vars(layout), jobs=run.threads)
+        if type == ModelType.blend and (
+            classes := [each.name for each in data.responses if each.grid.kind == "class"]
+        ):
+            raise UsageError(
+                f"{classes[0]} holds classes, and a blend predicts numbers and curves. "
+                "Use --type randomforest, or `ftree rules`."
+            )
         options = TreeOptions(
             criterion=_criterion(costing, data, run.threads),
-            type=type.value,
+            type="single" if is_single else "bagging" if type == ModelType.bagging else "randomforest",
             trees=trees or DEFAULT_TREES,
             mtry=mtry_value,
             min_split=min_split,
@@ -245,13 +258,21 @@ def fit(
         with progress("Growing trees", 1 if is_single else options.trees) as advance:
             fitting = fit_trees(data, options, run.threads, executor, advance)
 
-    final = with_smoothing(fitting, fitting.held_out(run.threads, every_row=bool(oob)))
+    if type == ModelType.blend:
+        from ftree_cli.models.blend_fitting import fit_blend
+
+        blend = fit_blend(fitting, seed, run.threads, every_row=bool(oob))
+        final = with_smoothing(blend, blend.held_out(run.threads))
+    else:
+        final = with_smoothing(fitting, fitting.held_out(run.threads, every_row=bool(oob)))
     model = validated(final, seed, run.threads, costing.arg_step)
     if oob:
         write_held_out(final.held_out(run.threads), data, oob, run.threads)
     save_model(model, output, [predictors, *(curves or [])])
     if not run.quiet:
         summaries.log_trees(fitting)
+        if type == ModelType.blend:
+            summaries.log_blend(blend)
         log_validation(model)
         log_contents(model)
 

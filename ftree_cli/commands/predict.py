@@ -89,8 +89,8 @@ def predict(
     check_outputs([out.output, plot], [model_path, predictors_path, *(actual or [])])
     model = load_model(model_path, bool(levels), run.threads)
     trees = explainer_of(model.learner).trees if per_tree else None
-    if per_tree and trees is None:
-        raise UsageError("--per-tree needs a model from `fit`.")
+    if per_tree and trees is not model.learner:
+        raise UsageError("--per-tree needs a tree, bagged trees or a random forest.")
     forecaster = forecaster_for(model, model_path, run.threads, levels, cumulative, response, per)
     predictors = read_new_rows(
         predictors_path,

@@ -68,8 +68,9 @@ class Forecaster:
 
     def forecast(self, rows: Predictors) -> tuple[Floats, Floats]:
         """The means, and the quantiles as (levels, rows, points)."""
-        mean = self.finish(self.model.learner.predict(rows.values, self.jobs))
-        quantiles, is_later = np.empty((len(self.levels), *mean.shape)), self.is_later(rows)
+        is_later = self.is_later(rows)
+        mean = self.finish(self.model.learner.predict(rows.values, self.jobs, is_later))
+        quantiles = np.empty((len(self.levels), *mean.shape))
 
         def fill(block: slice) -> None:
             self._fill_quantiles(rows.values[block], is_later[block], mean[block], quantiles[:, block])

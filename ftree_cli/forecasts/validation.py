@@ -27,7 +27,6 @@ def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = N
     found, bands, latest = {HELD_OUT: _scores(data, *held_out)}, {}, None
     random, later = np.random.default_rng(seed), None
     if forward := sampler.forward_folds():
-        forward = [Fold(fold.training, _thinned(fold.held_out, data, random)) for fold in forward]
         later = _Forecasts.forward(data, used, forward, fitting.predict_folds(forward, jobs))
         periods = np.repeat(np.arange(len(forward)), [len(fold.held_out) for fold in forward])
         found[LATER] = _scores(data, later.rows, later.values, periods)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ftree_cli.curves.description import Description
 from ftree_cli.curves.forecast_smoothing import Smoother
-from ftree_cli.data import Dataset, Floats, Ints, Schema
+from ftree_cli.data import Bools, Dataset, Floats, Ints, Schema
 from ftree_cli.sampling import Fold
 
 
@@ -28,8 +28,11 @@ class Learner(Protocol):
     def additive_scale(self) -> str:
         """The name of the scale of `partial_dependence`, when it is not the response's own."""
 
-    def predict(self, rows: Floats, jobs: int) -> Floats:
-        """All responses side by side, a row per row of predictors. Classes give their probabilities."""
+    def predict(self, rows: Floats, jobs: int, is_later: Bools | None = None) -> Floats:
+        """All responses side by side, a row per row of predictors. Classes give their probabilities.
+
+        `is_later` marks the rows that come after the training rows, for a learner that treats those apart.
+        """
 
     def partial_dependence(self, background: Floats, of: Sequence[int], points: Floats, jobs: int) -> Floats:
         """For each row of `points`, the mean over `background` with the predictors `of` taken from that row.

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ftree_cli.curves.forecast_smoothing import Smoother
-from ftree_cli.data import Floats, Schema
+from ftree_cli.data import Bools, Floats, Schema
 from ftree_cli.rules.losses import logistic, rate, softmax
 from ftree_cli.rules.settings import Family
 from ftree_cli.rules.terms import Term, term_values
@@ -62,7 +62,7 @@ class RuleLearner:
     def additive_scale(self) -> str:
         return {"gaussian": "", "binomial": "log odds", "multinomial": "score", "poisson": "log"}[self.family]
 
-    def predict(self, rows: Floats, jobs: int) -> Floats:
+    def predict(self, rows: Floats, jobs: int, is_later: Bools | None = None) -> Floats:
         scores = np.empty((len(rows), len(self.intercept)))
 
         def score(block: slice) -> None:

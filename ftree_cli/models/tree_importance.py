@@ -48,8 +48,14 @@ def _permutation(model: TreeLearner, by_time: bool, seed: int, jobs: int) -> Imp
                 f"Fit with {setting('type')} bagging or randomforest, which have out-of-bag errors."
             )
         averager = fitting.trees_with_rows_left_out(jobs)
-    outcomes, measure = model.data.outcomes(), "rise in out-of-bag squared error"
-    rise = importance.permutation(averager, predictors.values, outcomes, _point_weights(model), seed, jobs)
+    rise = importance.permutation(
+        averager, predictors.values, model.data.outcomes(), point_weights(model), seed, jobs
+    )
+    return from_rises(rise, model, by_time)
+
+
+def from_rises(rise: importance.PermutationRise, model: TreeLearner, by_time: bool) -> Importance:
+    predictors, measure = model.data.predictors, "rise in out-of-bag squared error"
     if not len(rise.rows):
         raise FtreeError(f"No training row was left out of any tree. Use {setting('method')} gain.")
     if by_time:
@@ -60,7 +66,7 @@ def _permutation(model: TreeLearner, by_time: bool, seed: int, jobs: int) -> Imp
     return Importance(measure, np.average(rise.by_row, 1, weights), standard_error)
 
 
-def _point_weights(model: TreeLearner) -> Floats:
+def point_weights(model: TreeLearner) -> Floats:
     """A mean over t. Several responses each count relative to their variance."""
     parts = []
     for response in model.data.responses:

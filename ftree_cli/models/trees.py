@@ -9,7 +9,7 @@ import numpy as np
 
 from ftree_cli.curves.description import Description
 from ftree_cli.curves.forecast_smoothing import Smoother
-from ftree_cli.data import Dataset, Floats, Grid, Ints, Response, Schema
+from ftree_cli.data import Bools, Dataset, Floats, Grid, Ints, Response, Schema
 from ftree_cli.models import gaps
 from ftree_cli.trees.averaging import Averager
 from ftree_cli.trees.components import column_means, summarise
@@ -112,7 +112,7 @@ class TreeLearner:
             [_stretched(part.values, stretch, training, self.weights) for part in data.responses]
         )
 
-    def predict(self, rows: Floats, jobs: int) -> Floats:
+    def predict(self, rows: Floats, jobs: int, is_later: Bools | None = None) -> Floats:
         return gaps.smoothed(self.averager.predict(rows, jobs), self.smoothers, self.schema)
 
     def predict_per_tree(self, rows: Floats, jobs: int) -> Floats:

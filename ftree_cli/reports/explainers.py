@@ -13,7 +13,11 @@ if TYPE_CHECKING:
     from ftree_cli.models.trees import TreeLearner
 
 # Imported on demand, so that no model pays for the others' engines.
-MODULES = {"trees": "ftree_cli.reports.tree_explainer", "rulefit": "ftree_cli.reports.rule_explainer"}
+MODULES = {
+    "blend": "ftree_cli.reports.blend_explainer",
+    "trees": "ftree_cli.reports.tree_explainer",
+    "rulefit": "ftree_cli.reports.rule_explainer",
+}
 
 
 @dataclass(frozen=True)

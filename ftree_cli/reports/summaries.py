@@ -1,17 +1,22 @@
 """What `fit` says about its data and its model."""
 
 import logging
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ftree_cli.data import Dataset, Response
 from ftree_cli.errors import setting
+from ftree_cli.models.model import HELD_OUT, LATER
 from ftree_cli.models.tree_fitting import TreeFitting
 from ftree_cli.reports.console import log_table
 from ftree_cli.reports.drawing import draw_tree
 from ftree_cli.reports.trees import TreeView
 from ftree_cli.trees.pruning import PruningTable
 from ftree_cli.wording import counted
+
+if TYPE_CHECKING:
+    from ftree_cli.models.blend_fitting import BlendFitting
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +47,21 @@ def log_trees(fitting: TreeFitting) -> None:
     else:
         details = f"cost {settings.cost}, mtry {settings.mtry}, min-bucket {settings.min_bucket}"
         log.info(f"{counted(forest.size, 'tree')} with about {counted(leaves, 'leaf', 'leaves')} ({details})")
+
+
+def log_blend(fitting: "BlendFitting") -> None:
+    blend, names = fitting.learner, list(fitting.data.schema.grids)
+    shares = np.array([blend.shares, blend.later_shares])[: len(fitting.part_errors)].ravel()
+    errors = fitting.part_errors.reshape(-1, 2)
+    columns = {
+        "rows": np.repeat([HELD_OUT, LATER][: len(fitting.part_errors)], len(names)).tolist(),
+        "response": names * len(fitting.part_errors),
+        "forest rmse": errors[:, 0],
+        "weight": (1 - shares).round(2),
+        "process rmse": errors[:, 1],
+        "weight ": shares.round(2),
+    }
+    log_table(columns, "The forest is blended with a Gaussian process:")
 
 
 def _log_pruning(table: PruningTable) -> None:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ftree_cli.data import Predictors
+from ftree_cli.data import Floats, Ints, Predictors
 from ftree_cli.models.learner import Importance
 from ftree_cli.models.tree_importance import tree_importance
 from ftree_cli.models.trees import TreeLearner
 from ftree_cli.reports.explainers import Explainer, ImportanceOptions
 from ftree_cli.reports.trees import TreeView, neighbour_table
 from ftree_cli.tables.writer import Columns
+from ftree_cli.trees.neighbours import heaviest_neighbours
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,11 @@ class TreeExplainer:
     ) -> Iterable[Columns]:
         if self.trees.is_single:
             return [TreeView(self.trees).leaf_table(rows, explained=True)]
-        return neighbour_table(self.trees, rows, neighbours, jobs)
+
+        def heaviest(values: Floats, count: int) -> tuple[Ints, Floats]:
+            return heaviest_neighbours(self.trees.forest, values, count, jobs, self.trees.weights)
+
+        return neighbour_table(heaviest, self.trees.data.predictors.ids, rows, neighbours)
 
     def importance(self, options: ImportanceOptions, jobs: int) -> Importance:
         return tree_importance(self.trees, options.method, options.by_time, options.seed, jobs)

@@ -1,19 +1,18 @@
 """One tree of a model, as tables of nodes, members and leaves."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ftree_cli.conditions import Condition, rule_text
-from ftree_cli.data import Floats, Predictors
+from ftree_cli.data import Floats, Ints, Predictors
 from ftree_cli.errors import UsageError, setting
 from ftree_cli.models.trees import TreeLearner
 from ftree_cli.tables.writer import Cells, Coded, Columns
 from ftree_cli.threads import blocks
 from ftree_cli.trees.averaging import find_leaves
-from ftree_cli.trees.neighbours import heaviest_neighbours
 from ftree_cli.trees.nodes import LEAF, Tree
 from ftree_cli.trees.paths import last_conditions, node_paths, node_rules
 
@@ -135,13 +134,16 @@ class TreeView:
         )
 
 
-def neighbour_table(model: TreeLearner, predictors: Predictors, count: int, jobs: int) -> Iterator[Columns]:
-    training_ids = model.data.predictors.ids
+def neighbour_table(
+    heaviest: Callable[[Floats, int], tuple[Ints, Floats]],
+    training_ids: Sequence[str],
+    predictors: Predictors,
+    count: int,
+) -> Iterator[Columns]:
+    """`heaviest` gives, for each of some rows, so many training rows and their weights."""
     count = min(count, len(training_ids))
-    for block in blocks(len(predictors.ids), 1_000_000 // count + 1):
-        neighbours, weights = heaviest_neighbours(
-            model.forest, predictors.values[block], count, jobs, model.weights
-        )
+    for block in blocks(len(predictors.ids), 200_000 // count + 1):
+        neighbours, weights = heaviest(predictors.values[block], count)
         rows, ranks = np.nonzero(weights)
         yield {
             "id": Coded(rows, predictors.ids[block]),

@@ -10,7 +10,11 @@ from ftree_cli.models.learner import Learner
 from ftree_cli.store.fields import Fields
 
 # Imported on demand, so that no model pays for the others' engines.
-MODULES = {"trees": "ftree_cli.store.tree_codec", "rulefit": "ftree_cli.store.rule_codec"}
+MODULES = {
+    "blend": "ftree_cli.store.blend_codec",
+    "trees": "ftree_cli.store.tree_codec",
+    "rulefit": "ftree_cli.store.rule_codec",
+}
 
 
 @dataclass(frozen=True)
