@@ -104,13 +104,17 @@ def path_of(tree, row):
     return path
 
 
-def tree_prediction(tree, y, row, shrink=0.0):
-    value = mean = np.nanmean(y, axis=0)
+def tree_prediction(tree, response, row, shrink=0.0):
+    """A value counts by its certainty, and a node with less than one in all takes the rest from its parent."""
+    y = np.nan_to_num(response.values)
+    weights = ~np.isnan(response.values) if response.certainty is None else response.certainty.astype(float)
+    value = mean = np.nanmean(response.values, axis=0)
     step = 1.0
     for node in path_of(tree, row):
-        members = y[tree.members_of(node)]
-        counts = (~np.isnan(members)).sum(axis=0)
-        below = np.where(counts > 0, np.nansum(members, axis=0) / np.maximum(counts, 1), mean)
+        rows = tree.members_of(node)
+        counts = weights[rows].sum(axis=0)
+        lacking = np.maximum(1 - counts, 0) if node else counts == 0
+        below = ((weights[rows] * y[rows]).sum(axis=0) + lacking * mean) / (counts + lacking)
         value, mean = value + step * (below - mean), below
         step = 1 / (1 + shrink / np.maximum(counts, 1))
     return value

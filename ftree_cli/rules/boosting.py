@@ -72,7 +72,9 @@ def boost(
     predictors = SortedPredictors.of(values, level_counts, loss.row_weights)
     cost = ScalarCost.of(np.empty(len(values)))
     most_leaves = int(draws.leaves.max())
-    limits = Limits(plan.mtry, 2 * plan.min_bucket, plan.min_bucket, plan.max_depth, 0.0, most_leaves)
+    limits = Limits(
+        plan.mtry, 2 * plan.min_bucket, plan.min_bucket, plan.max_depth, 0.0, most_leaves, trusts_levels=True
+    )
     work = Workspace.of(predictors, limits, cost.values.reshape(-1, 1))
     state = State(
         link=loss.link,
@@ -118,8 +120,8 @@ def _add_trees(
         for row in range(len(cost.values)):
             cost.values[row] = state.residuals[column, row]
             state.weights[row] = state.row_weights[row] * is_drawn[draws.groups[row]]
-        mtry, min_split, min_bucket, max_depth, cp, _, screen = limits
-        sized = Limits(mtry, min_split, min_bucket, max_depth, cp, draws.leaves[index], screen)
+        mtry, min_split, min_bucket, max_depth, cp, _, screen, trusts_levels = limits
+        sized = Limits(mtry, min_split, min_bucket, max_depth, cp, draws.leaves[index], screen, trusts_levels)
         count = grow(cost, predictors, state.weights, sized, draws.seeds[index], work)
         tree = Tree(work.nodes[:count], work.levels[: work.state[1]], forest.members)
         _append(tree, index, forest)

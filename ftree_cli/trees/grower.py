@@ -27,7 +27,8 @@ def grow(
     nodes, open_leaves = work.nodes, work.open_leaves
     rows = _start_tree(predictors, weights, seed, work)
     _start_node(nodes[0], 0, rows, 0)
-    _test_categories(predictors, weights, rows, work)
+    if not limits.trusts_levels:
+        _test_categories(predictors, weights, rows, work)
     least_gain = 0.0
     if limits.cp > 0:
         exact = bool(limits.cp)  # a literal would compile a second copy of the cost

@@ -38,6 +38,7 @@ class Limits(NamedTuple):
     cp: float = 0.0
     max_leaves: int = 0  # when set, the best split of all open leaves is taken first
     screen: bool = False  # look in float32 first; costs are then left to `fill_costs`
+    trusts_levels: bool = False  # the caller has shown that categories of many levels have an effect
 
 
 class Workspace(NamedTuple):

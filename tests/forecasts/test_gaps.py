@@ -8,10 +8,11 @@ import pytest
 from ftree_cli.data import Records
 from ftree_cli.forecasts.forecaster import Forecaster
 from ftree_cli.forecasts.scores import scores
+from ftree_cli.models.gaps import with_smoothing
 from ftree_cli.store.model_file import load_model, save_model
 from ftree_cli.trees.criteria import Criterion
 from tests.fitted import LEARNERS, model_of
-from tests.reference import dataset
+from tests.reference import dataset, fitting
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -96,3 +97,16 @@ def test_held_out_errors_on_pure_noise_are_no_better_than_the_mean(learner):
     assert model_of(dataset(rng.random((200, 3)), y), learner).errors.scores["held-out"]["y0"][
         "rmse"
     ] > 0.93 * np.nanstd(y)
+
+
+def test_a_curve_hardly_moves_its_own_held_out_forecast():
+    """It is one of many in the description, and in no leaf that forecasts it."""
+    x, y = declines(7, 150)
+    y[np.arange(40) >= np.r_[40, np.random.default_rng(0).integers(5, 34, 149)][:, None]] = np.nan
+
+    def own_forecast(curves):
+        raw = fitting(dataset(x, curves), type="bagging", trees=60, min_bucket=5)
+        return with_smoothing(raw, raw.held_out(1)).held_out(1).forecasts[0]
+
+    moved = own_forecast(np.vstack([3 * y[:1], y[1:]])) - own_forecast(y)
+    assert np.abs(moved / (2 * y[0])).max() < 0.03

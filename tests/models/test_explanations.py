@@ -49,16 +49,17 @@ def test_importance_by_time_adds_up_to_the_whole(method, settings, gaps):
 def test_permutation_is_the_rise_in_out_of_bag_error(gaps):
     data = mixed_data(2, gaps=gaps)
     model, x, y = fit(data, **FOREST), data.predictors.values, data.outcomes()
+    (curves,) = model.completed.responses
     rises = np.full((4, 60, 6, 5), np.nan)
     for number, tree in enumerate(model.forest.trees()):
         left_out = np.setdiff1d(np.arange(60), tree.members)
         for row, donor in zip(
             left_out, np.random.default_rng([9, number]).permutation(left_out), strict=True
         ):
-            usual = (y[row] - tree_prediction(tree, y, x[row])) ** 2
+            usual = (y[row] - tree_prediction(tree, curves, x[row])) ** 2
             for j in range(4):
                 altered = np.where(np.arange(4) == j, x[donor], x[row])
-                rises[j, row, number] = (y[row] - tree_prediction(tree, y, altered)) ** 2 - usual
+                rises[j, row, number] = (y[row] - tree_prediction(tree, curves, altered)) ** 2 - usual
     np.testing.assert_allclose(
         tree_importance(model, None, True, 9, 2).values, np.nanmean(rises, axis=(1, 2))
     )

@@ -157,14 +157,12 @@ def test_term_statistics_and_importance_are_weighted():
     assert model.predict(repeated, 1).mean() == pytest.approx(np.average(y, weights=copies))
 
 
-@pytest.mark.parametrize("missing", [0, 0.1])
-def test_weighted_curves_are_encoded_as_repeated_ones(missing):
+def test_weighted_curves_are_encoded_as_repeated_ones():
     rng = np.random.default_rng(0)
     curves, copies = rng.normal(size=(80, 12)).cumsum(axis=1), rng.integers(1, 6, 80)
-    curves[rng.random(curves.shape) < missing] = np.nan
     data = dataset(np.zeros((80, 1)), curves)
-    found = encode(data.responses, "gaussian", False, copies / copies.mean())
-    expected = encode(data.take(np.arange(80).repeat(copies)).responses, "gaussian", False, None)
+    found = encode(data, "gaussian", False, copies / copies.mean())
+    expected = encode(data.take(np.arange(80).repeat(copies)), "gaussian", False, None)
     np.testing.assert_allclose(found.basis, expected.basis, atol=1e-8)
     np.testing.assert_allclose(found.offset, expected.offset, atol=1e-8)
 

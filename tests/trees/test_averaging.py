@@ -1,5 +1,7 @@
 """Predictions equal the plain mean of each leaf's members."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,14 +10,15 @@ from ftree_cli.trees.neighbours import heaviest_neighbours
 from tests.reference import dataset, fit, mixed_data, path_of, tree_prediction
 
 
-@pytest.mark.parametrize("gaps", [0.0, 0.6])
+@pytest.mark.parametrize(("gaps", "as_format_1"), [(0.0, False), (0.6, False), (0.6, True)])
 @pytest.mark.parametrize("shrink", [0.0, 7.0])
-def test_means_per_tree_in_all_and_out_of_bag(gaps, shrink, monkeypatch):
+def test_means_per_tree_in_all_and_out_of_bag(gaps, as_format_1, shrink, monkeypatch):
     monkeypatch.setattr(averaging, "MOST_ROUTED_AT_ONCE", 150)
     data = mixed_data(0, rows=40, points=70, gaps=gaps)
     model = fit(data, type="randomforest", trees=7, mtry=2, min_bucket=2, shrink=shrink)
-    rows, trees = data.predictors.values, model.forest.trees()
-    each = np.array([[tree_prediction(tree, data.outcomes(), row, shrink) for tree in trees] for row in rows])
+    model = replace(model, descriptions={}, filled=None) if as_format_1 else model
+    rows, trees, (curves,) = data.predictors.values, model.forest.trees(), model.completed.responses
+    each = np.array([[tree_prediction(tree, curves, row, shrink) for tree in trees] for row in rows])
     np.testing.assert_allclose(model.averager.predict_per_tree(rows, 2), each, atol=1e-12)
     np.testing.assert_allclose(model.predict(rows, 2), each.mean(axis=1), atol=1e-12)
     is_out = np.array([[row not in tree.members for tree in trees] for row in range(len(rows))])

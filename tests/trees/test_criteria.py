@@ -39,12 +39,6 @@ def test_all_components_give_the_tree_of_the_whole_curves():
     np.testing.assert_allclose(scored.forest.nodes["cost"], whole.forest.nodes["cost"])
 
 
-@pytest.mark.parametrize("cost", ["l2norm", "mahalanobis", Criterion("sse", components=2)])
-def test_a_method_that_cannot_take_gaps_says_which_can(cost):
-    with pytest.raises(FtreeError, match="sse, l2square, rdist and wss can"):
-        fit(mixed_data(0, gaps=0.2), cost)
-
-
 @pytest.mark.parametrize("unit", [1e-170, 1e151])
 def test_values_that_cannot_be_squared_are_refused(unit):
     data = mixed_data(0)

@@ -66,11 +66,9 @@ def test_trees_equal_an_exhaustive_search(cost, kind):
 
 @pytest.mark.parametrize("cost", ["l2square", "sse", "rdist", "wss"])
 @pytest.mark.parametrize("kind", ["plain", "ties", "offset"])
-def test_trees_on_gappy_curves_equal_an_exhaustive_search(cost, kind):
-    data = awkward(mixed_data(3, rows=50, gaps=0.4), kind)
-    assert_exhaustive(
-        fit(data, cost, type="bagging", trees=2, **SIZES), cost_function(cost, data.responses[0])
-    )
+def test_trees_on_gappy_curves_equal_an_exhaustive_search_of_the_filled_ones(cost, kind):
+    model = fit(awkward(mixed_data(3, rows=50, gaps=0.4), kind), cost, type="bagging", trees=2, **SIZES)
+    assert_exhaustive(model, cost_function(cost, model.completed.responses[0]))
 
 
 @pytest.mark.parametrize("seed", range(4))

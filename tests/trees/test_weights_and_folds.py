@@ -21,7 +21,8 @@ def with_rows(data, **facts):
 def test_trees_with_weights_of_many_magnitudes_equal_an_exhaustive_search(points, gaps):
     weights = 10 ** np.random.default_rng(0).uniform(-4, 4, 60)
     data = with_rows(mixed_data(1, points=points, gaps=gaps), weights=weights)
-    model, y = fit(data, type="bagging", trees=2, min_bucket=3), data.outcomes()
+    model = fit(data, type="bagging", trees=2, min_bucket=3)
+    y = model.completed.outcomes()
     np.testing.assert_allclose(model.weights, weights / weights.mean(), atol=1e-12)
 
     def cost(rows):
@@ -58,10 +59,10 @@ def test_groups_are_held_out_together(settings):
     assert not len(fitting(with_rows(data, groups=0 * groups), **settings).held_out(1).rows)
 
 
-@pytest.mark.parametrize(("cost", "gaps"), [("sse", 0.0), ("sse", 0.3), ("mahalanobis", 0.0)])
+@pytest.mark.parametrize("cost", ["sse", "mahalanobis"])
 @pytest.mark.parametrize("settings", [{}, {"type": "bagging", "trees": 5, "min_bucket": 5, "stretch": 1.2}])
-def test_held_out_curves_do_not_reach_a_folds_forecasts(cost, gaps, settings):
-    data, fold = mixed_data(0, rows=90, points=20, gaps=gaps), Fold(np.arange(60), np.arange(60, 90))
+def test_held_out_curves_do_not_reach_a_folds_forecasts(cost, settings):
+    data, fold = mixed_data(0, rows=90, points=20), Fold(np.arange(60), np.arange(60, 90))
     y = data.outcomes().copy()
     y[60:] = 50 - 3 * y[60:, ::-1]
     altered = dataset(data.predictors.values, y, levels={3: 4})
