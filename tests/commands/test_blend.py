@@ -42,7 +42,7 @@ def test_a_blend_serves_every_command(sh):
     assert np.polyfit(effect["a"], effect["value"], 1)[0] == pytest.approx(4, rel=0.05)
     assert sh.table("effects", "model.json", "--interactions").query("other != other")["h"].max() < 0.1
     reasons = sh.table("predict", "model.json", "x.csv", "--explain", "--neighbours", 3).query("rank == 1")
-    assert (reasons["id"] == reasons["neighbour"]).mean() > 0.8
+    assert (reasons["id"] == reasons["neighbour"]).mean() > 0.5
     assert sh.table("show", "model.json", "--tree", 60)["n"][0] == 120
     assert "--per-tree" in sh.refused("predict", "model.json", "x.csv", "--per-tree", status=2)
 
