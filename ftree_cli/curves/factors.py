@@ -50,6 +50,7 @@ class Stiffness(NamedTuple):
 
     mean: Floats  # the smoother's width
     loadings: Floats
+    tensions: Floats  # where few curves are observed, each keeps its standing among the others
     reach: Ints  # the curves that reach it
     relative: bool  # smooth the mean's logarithm, and the rest as shares of the mean
 
@@ -133,7 +134,7 @@ class Factors:
             gram = grams[term, term]
             steps = (targets[term] - (grams[term] * coefficients).sum(axis=0)) / (gram + 1e-12) / units
             if term:
-                own[:] = units * smoothed(own / units + steps, gram, stiffness.loadings)
+                own[:] = units * smoothed(own / units + steps, gram, stiffness.loadings, stiffness.tensions)
                 if term > 1:  # a few curves would fit many factors exactly, and extrapolate wildly
                     own *= np.clip(stiffness.reach / (CURVES_PER_FACTOR * term) - 1, 0.0, 1.0)
             elif stiffness.relative:

@@ -17,6 +17,7 @@ RANKS = (1, 2, 3, 5, 8, 12)
 MOST_PRODUCTS = 20_000_000  # rank squared times points
 WIDTHS = (128.0, 64.0, 32.0, 16.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.05)  # in points
 SHARES = (0.4, 0.2, 0.1, 0.05, 0.02, 0.0)  # of the curve's length
+TENSION = 2.0  # times the extra width where few curves are observed
 
 
 class Complexity(NamedTuple):
@@ -39,9 +40,10 @@ class Ladders:
     def stiffness(self, complexity: Complexity) -> Stiffness:
         count = len(self.thinness)
         extra = SHARES[complexity.thinning] * count * self.thinness
+        tensions = TENSION * self.is_smooth * extra
         extra += SHARES[complexity.ageing] * np.arange(count)
         mean, loadings = (self.is_smooth * (WIDTHS[place] + extra) for place in complexity[1:3])
-        return Stiffness(mean, loadings, self.reach, self.relative)
+        return Stiffness(mean, loadings, tensions, self.reach, self.relative)
 
     def first(self) -> Complexity:
         place = int(np.abs(np.log(np.array(WIDTHS) * 25 / len(self.thinness))).argmin())

@@ -26,8 +26,11 @@ def thinness(counts: Floats) -> Floats:
     return 1 - pooled / pooled.max()
 
 
-def smoothed(curves: Floats, weights: Floats, widths: Floats) -> Floats:
-    """Smooth along the last axis. At an average weight, the smoother spans about its width in points."""
+def smoothed(curves: Floats, weights: Floats, widths: Floats, tensions: Floats | None = None) -> Floats:
+    """Smooth along the last axis. At an average weight, the smoother spans about its width in points.
+
+    Where weights run out, a curve goes on straight. `tensions`, also in points, make it level off instead.
+    """
     weights = weights / (weights.mean() or 1.0) + ANCHOR
     penalties, count = widths[1:-1] ** 4, len(weights)
     # Row j of `bands` is the j-th diagonal of W + D' P D, where each row of D is (1, -2, 1).
@@ -35,6 +38,9 @@ def smoothed(curves: Floats, weights: Floats, widths: Floats) -> Floats:
     bands[0, :count] = weights
     for band, shift, product in ((0, 0, 1), (0, 1, 4), (0, 2, 1), (1, 0, -2), (1, 1, -2), (2, 0, 1)):
         bands[band, shift : shift + len(penalties)] += product * penalties
+    if tensions is not None:  # the same for first differences, (1, -1)
+        for band, shift, product in ((0, 0, 1), (0, 1, 1), (1, 0, -1)):
+            bands[band, shift : shift + count - 1] += product * tensions[1:] ** 2
     solutions = np.zeros((count + 2, curves.size // count))
     solutions[:count] = (weights * curves).reshape(-1, count).T
     _solve_pentadiagonal(bands, solutions)

@@ -25,11 +25,14 @@ def test_the_smoother_solves_its_penalised_least_squares(count):
     rng = np.random.default_rng(count)
     curves, weights, widths = rng.normal(size=(4, count)), rng.random(count), 3 * rng.random(count)
     weights /= weights.mean()
-    second = np.diff(np.eye(count), 2, axis=0)
-    expected = np.linalg.solve(
-        np.diag(weights) + second.T * widths[1:-1] ** 4 @ second, (weights * curves).T
-    ).T
-    np.testing.assert_allclose(smoothed(curves, weights, widths), expected, atol=1e-6)
+    first, second, tensions = (
+        np.diff(np.eye(count), axis=0),
+        np.diff(np.eye(count), 2, axis=0),
+        rng.random(count),
+    )
+    penalty = second.T * widths[1:-1] ** 4 @ second + first.T * tensions[1:] ** 2 @ first
+    expected = np.linalg.solve(np.diag(weights) + penalty, (weights * curves).T).T
+    np.testing.assert_allclose(smoothed(curves, weights, widths, tensions), expected, atol=1e-6)
 
 
 def test_the_posterior_is_the_conditional_normal():
