@@ -61,11 +61,15 @@ class Calibration:
     def widened_for(self, later: ErrorSample) -> Self:
         """Widen the bands of later rows until the 80% band holds 80% of these forward errors."""
         rows, is_later = later.predictors.values, np.zeros(len(later.errors), bool)
-        low, middle, high = self.offsets(rows, later.excess, later.forecasts, is_later, LATER_BAND)
-        counted = np.nonzero(~np.isnan(later.errors) & (high > low))
+        points = spaced(np.flatnonzero(~np.isnan(later.errors).all(axis=0)))
+        low, middle, high = self.offsets(rows, later.excess, later.forecasts, is_later, LATER_BAND)[
+            ..., points
+        ]
+        errors = later.errors[:, points]
+        counted = np.nonzero(~np.isnan(errors) & (high > low))
         if not len(counted[0]):
             return self
-        apart = (later.errors - middle)[counted]
+        apart = (errors - middle)[counted]
         room = np.where(apart > 0, (high - middle)[counted], (middle - low)[counted])
         needed = np.abs(apart) / np.maximum(room, np.abs(apart) / MOST_LATER_FACTOR + 1e-300)
         share = np.array([LATER_BAND[-1] - LATER_BAND[0]])

@@ -128,7 +128,7 @@ def _point_sizes(absolute: Floats, sample: ErrorSample, levels: Floats) -> tuple
 
 
 def spaced(points: Ints) -> Ints:
-    return points[np.unique(np.linspace(0, len(points) - 1, MOST_POINTS).round().astype(np.int64))]
+    return points[np.linspace(0, len(points) - 1, min(len(points), MOST_POINTS)).round().astype(np.int64)]
 
 
 def interpolation(knots: Floats, count: int) -> Floats:

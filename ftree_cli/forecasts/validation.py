@@ -1,6 +1,5 @@
 """From a fitted learner to a model: held-out scores, forward validation, and calibrated bands."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,6 +18,7 @@ from ftree_cli.sampling import Fold, Sampler
 FOLDS = 5
 # Bands are calibrated on a sample of at most this many rows, and on fewer when the curves are long.
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 6000, 1000, 600_000
+LATER_SHARE = 0.5  # of those; later rows set just one factor
 
 
 def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = None) -> Model:
@@ -27,9 +27,18 @@ def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = N
     found, bands, latest = {HELD_OUT: _scores(data, *held_out)}, {}, None
     random, later = np.random.default_rng(seed), None
     if forward := sampler.forward_folds():
-        later = _Forecasts.forward(data, used, forward, fitting.predict_folds(forward, jobs))
+        rows, values = (
+            np.concatenate([fold.held_out for fold in forward]),
+            np.vstack(fitting.predict_folds(forward, jobs)),
+        )
         periods = np.repeat(np.arange(len(forward)), [len(fold.held_out) for fold in forward])
-        found[LATER] = _scores(data, later.rows, later.values, periods)
+        found[LATER] = _scores(data, rows, values, periods)
+        kept = _thinned(np.arange(len(rows)), data, random, LATER_SHARE)
+        sampled = [
+            Fold(fold.training, rows[kept][periods[kept] == period]) for period, fold in enumerate(forward)
+        ]
+        excess = np.vstack([held_out_excess(data.predictors, used, fold) for fold in sampled])
+        later = _Forecasts(data, rows[kept], values[kept], excess)
         latest = float(np.nanmax(np.asarray(sampler.dates)))
     numeric = [response for response in data.responses if response.grid.kind != "class"]
     if numeric and len(held_out.rows):
@@ -63,11 +72,6 @@ class _Forecasts:
             excess[fold.held_out] = held_out_excess(predictors, used, fold)
         return cls(data, rows, held_out.forecasts[held_out.rows.searchsorted(rows)], excess)
 
-    @classmethod
-    def forward(cls, data: Dataset, used: list[int], folds: Sequence[Fold], values: Sequence[Floats]) -> Self:
-        excess = np.vstack([held_out_excess(data.predictors, used, fold) for fold in folds])
-        return cls(data, np.concatenate([fold.held_out for fold in folds]), np.vstack(values), excess)
-
     def has_errors(self, response: Response) -> bool:
         errors = response.values[self.rows] - self.values[:, self.data.schema.spans[response.name]]
         return bool((~np.isnan(errors)).any(axis=1).sum() > 1)
@@ -78,8 +82,8 @@ class _Forecasts:
         return ErrorSample(predictors, self.excess, forecasts, errors, response.grid.is_curve)
 
 
-def _thinned(rows: Ints, data: Dataset, random: np.random.Generator) -> Ints:
-    most = int(np.clip(MOST_CELLS // data.schema.width, FEWEST_ROWS, MOST_ROWS))
+def _thinned(rows: Ints, data: Dataset, random: np.random.Generator, share: float = 1.0) -> Ints:
+    most = int(share * np.clip(MOST_CELLS // data.schema.width, FEWEST_ROWS, MOST_ROWS))
     if len(rows) <= most:
         return rows
     return np.sort(random.choice(rows, most, replace=False))

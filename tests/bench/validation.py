@@ -60,10 +60,8 @@ def dated_or_grouped(folder):
         files = str(wells / "predictors.csv"), [str(wells / "cumulative_long.csv")]
         yield wells.name, read_dataset(*files, long="id,day,cum_oil", group="pad")
     if (wells := folder / "shale").exists():
-        yield (
-            wells.name,
-            read_dataset(str(wells / "predictors.csv"), [str(wells / "oil.csv")], date="campaign"),
-        )
+        files = str(wells / "predictors_gaps.csv"), [str(wells / "production_long.csv")]
+        yield wells.name, read_dataset(*files, long="well_id,date,oil_rate_bpd")
 
 
 def with_meta(data, meta):
