@@ -12,6 +12,9 @@ import pandas as pd
 SEED = 2017
 WELLS, NEW_WELLS, TABLE_WELLS, DAYS = 178, 6, 900, 600
 BENCH_QUALITY = {"lower": 1.15, "middle": 1.0, "upper": 0.72}
+FIELD_PADS, PLANNED_PADS = 44, 6
+FIRST_MONTH, LAST_MONTH = np.datetime64("2020-01"), np.datetime64("2024-12")
+OPERATOR_SKILL = {"Alder": 1.08, "Birch": 1.0, "Cedar": 0.88}
 
 
 def drill(random: np.random.Generator, prefix: str, count: int) -> pd.DataFrame:
@@ -62,6 +65,61 @@ def save_curves(path: Path, wells: pd.DataFrame, rates: np.ndarray) -> None:
     pd.DataFrame(rates.round().astype(int), index=days, columns=wells.id.tolist()).to_csv(path)
 
 
+def drill_pads(random: np.random.Generator, prefix: str, months: np.ndarray) -> pd.DataFrame:
+    """A pad of three to five wells comes online in each month. They share a site, an operator and a design."""
+    pad = np.repeat(np.arange(len(months)), random.integers(3, 6, len(months)))
+    sites, count = drill(random, prefix, len(months)).iloc[pad].reset_index(drop=True), len(pad)
+    lateral = sites.lateral_m * random.lognormal(0, 0.08, count)
+    columns = {
+        "well": sites.id + "-" + (sites.groupby("id").cumcount() + 1).astype(str),
+        "pad": sites.id,
+        "operator": random.choice(list(OPERATOR_SKILL), len(months))[pad],
+        "online": months[pad].astype("datetime64[D]").astype(str),
+        "bench": random.choice(list(BENCH_QUALITY), count),
+        "porosity_pct": (sites.porosity_pct + random.normal(0, 0.3, count)).round(1),
+        "lateral_m": lateral.round(-1).astype(int),
+        "stages": (lateral / random.uniform(55, 75, count)).round().astype(int),
+        "proppant_t": (lateral * random.lognormal(1.05, 0.13, count)).round(-1).astype(int),
+        "spacing_m": sites.spacing_m,
+    }
+    return pd.DataFrame(columns)
+
+
+def produce_monthly(random: np.random.Generator, wells: pd.DataFrame) -> pd.DataFrame:
+    """Mean daily rates in each month up to the last. A pad's wells share some luck that no column shows."""
+    count, pad = len(wells), pd.factorize(wells["pad"])[0]
+    ages = np.arange((LAST_MONTH - FIRST_MONTH).astype(int) + 1)[:, None]
+    rock = (wells.porosity_pct / 8) ** 1.3 * wells.bench.map(BENCH_QUALITY)
+    completion = (wells.proppant_t / 6500) ** 0.55 * (wells.stages / 35) ** 0.35
+    luck = random.lognormal(0, 0.12, pad.max() + 1)[pad] * random.lognormal(0, 0.1, count)
+    peak = 950 * (rock * completion * wells.operator.map(OPERATOR_SKILL)).to_numpy() * luck
+    decline = 0.17 * (250 / wells.spacing_m.to_numpy()) ** 0.6 * random.lognormal(0, 0.12, count)
+    curvature = random.uniform(0.8, 1.1, count)
+    oil = peak / (1 + curvature * decline * ages) ** (1 / curvature) * np.where(ages == 0, 0.6, 1.0)
+    oil *= np.where(random.random(oil.shape) < 0.03, random.uniform(0.4, 0.9, oil.shape), 1.0)  # downtime
+    gas = oil * random.lognormal(0.2, 0.15, count) * (1 + ages / 60)
+    months = wells.online.to_numpy(str).astype("datetime64[M]") + ages
+    well, age = np.nonzero((months <= LAST_MONTH).T)
+    rates = np.array([oil, gas])[:, age, well] * random.lognormal(0, 0.05, (2, len(age)))
+    records = {
+        "well": wells.well.to_numpy()[well],
+        "date": months[age, well].astype("datetime64[D]").astype(str),
+    }
+    return pd.DataFrame(records | dict(zip(("oil", "gas"), rates.round().astype(int), strict=True)))
+
+
+def save_field(folder: Path) -> None:
+    """A producing field with wells of all ages, and next year's plan."""
+    random = np.random.default_rng(SEED + 1)
+    span = (LAST_MONTH - FIRST_MONTH).astype(int) - 2
+    wells = drill_pads(random, "P", FIRST_MONTH + np.linspace(0, span, FIELD_PADS).astype(int))
+    wells.to_csv(folder / "field_wells.csv", index=False)
+    produce_monthly(random, wells).to_csv(folder / "field_production.csv", index=False)
+    planned = drill_pads(random, "Q", LAST_MONTH + 2 * np.arange(1, PLANNED_PADS + 1))
+    planned["programme"] = np.where(pd.factorize(planned["pad"])[0] % 2, "south", "north")
+    planned.to_csv(folder / "field_plan.csv", index=False)
+
+
 def main(folder: Path) -> None:
     random = np.random.default_rng(SEED)
     wells, new_wells = drill(random, "W", WELLS), drill(random, "N", NEW_WELLS)
@@ -78,6 +136,7 @@ def main(folder: Path) -> None:
     pays_out = np.where(first_year > cost_in_barrels, "yes", "no")
     table = table.assign(first_year_oil=first_year.round(-1).astype(int), pays_out=pays_out)
     table.to_csv(folder / "wells.csv", index=False)
+    save_field(folder)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """`ftree effects`: how predictors move the prediction, alone and together."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -16,6 +16,9 @@ from ftree_cli.commands.options import (
 )
 from ftree_cli.errors import UsageError
 
+if TYPE_CHECKING:
+    from ftree_cli.data import Schema
+
 
 def effects(
     model_path: ModelPath,
@@ -24,6 +27,10 @@ def effects(
     out: TableOutput,
     of: Annotated[
         str | None, Option(metavar="COL[,COL]", help="Partial dependence on one or two predictors.")
+    ] = None,
+    scaled: Annotated[
+        str | None,
+        Option("--with", metavar="A,B", help="Scale these predictors in proportion to the first of --of."),
     ] = None,
     grid: Annotated[int, Option(min=2, help="The most values to try of a numeric predictor.")] = 20,
     interactions: Annotated[
@@ -36,6 +43,8 @@ def effects(
     run: Run,
 ) -> None:
     """Partial dependence and interaction strength, for any kind of model."""
+    if scaled is not None and not of:
+        raise UsageError("--with scales predictors in proportion to another. Name that one with --of COL.")
     if bool(of) == interactions:
         raise UsageError("Ask for either --of COL[,COL] or --interactions.")
 
@@ -43,6 +52,7 @@ def effects(
 
     from ftree_cli.datasets.loading import read_new_rows
     from ftree_cli.forecasts.effects import dependence, interaction_strengths
+    from ftree_cli.forecasts.ties import report_ties
     from ftree_cli.reports.explanations import dependence_table
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.effects import plot_dependence, plot_interactions
@@ -61,7 +71,12 @@ def effects(
         raise UsageError("A RuleFit model holds no data to average over: ftree effects MODEL PREDICTORS")
 
     if of:
-        found = dependence(learner, rows, _predictors_named(of, learner.schema.names), grid, run.threads)
+        varied = _predictors_named("--of", of, learner.schema.names)
+        if len(varied) > 2 or len(set(varied)) < len(varied):
+            raise UsageError(f"--of {of}: name one predictor, or two different ones.")
+        followers = [] if scaled is None else _scaled_predictors(scaled, varied, learner.schema)
+        found = dependence(learner, rows, varied, grid, run.threads, followers)
+        report_ties(rows, varied, followers)
         if plot:
             plot_dependence(found, learner, plot)
         write_table(dependence_table(found, learner.schema), out.output, out.format)
@@ -78,13 +93,21 @@ def effects(
         )
 
 
-def _predictors_named(of: str, names: list[str]) -> list[int]:
+def _scaled_predictors(text: str, varied: list[int], schema: "Schema") -> list[int]:
+    chosen = list(dict.fromkeys(_predictors_named("--with", text, schema.names)))
+    if set(chosen) & set(varied):
+        raise UsageError(f"--with {text}: name other predictors than those of --of.")
+    for column in (schema.columns[index] for index in (varied[0], *chosen)):
+        if column.kind != "number":
+            raise UsageError(f"--with scales numbers in proportion, and {column.name} is not a number.")
+    return chosen
+
+
+def _predictors_named(option: str, of: str, names: list[str]) -> list[int]:
     known = {name.casefold(): index for index, name in enumerate(names)} | {n: i for i, n in enumerate(names)}
     chosen = []
     for word in [of] if of in known else map(str.strip, of.split(",")):
         if word not in known and word.casefold() not in known:
-            raise UsageError(f"--of {word}: the model's predictors are {', '.join(names)}.")
+            raise UsageError(f"{option} {word}: the model's predictors are {', '.join(names)}.")
         chosen.append(known[word if word in known else word.casefold()])
-    if len(chosen) > 2 or len(set(chosen)) < len(chosen):
-        raise UsageError(f"--of {of}: name one predictor, or two different ones.")
     return chosen

@@ -1,6 +1,7 @@
 """Partial dependence on a grid, and Friedman's H, for any learner."""
 
 import itertools
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,9 @@ import numpy as np
 from ftree_cli.data import Floats, Predictor, Predictors
 from ftree_cli.errors import FtreeError
 from ftree_cli.models.learner import Learner
+from ftree_cli.wording import counted, quoted
+
+log = logging.getLogger(__name__)
 
 MOST_GRID_POINTS = 10_000
 # Pairs are sought among this many predictors with the strongest interactions.
@@ -23,10 +27,15 @@ class Dependence:
     columns: list[Predictor]
     axes: list[Floats]  # the values tried, per predictor
     values: Floats  # (*lengths of the axes, points)
+    scaled: tuple[Predictor, ...] = ()  # in proportion to the first of `columns`
 
 
-def dependence(learner: Learner, rows: Predictors, of: Sequence[int], size: int, jobs: int) -> Dependence:
-    columns, background = [rows.columns[predictor] for predictor in of], rows.values
+def dependence(
+    learner: Learner, rows: Predictors, of: Sequence[int], size: int, jobs: int, scaled: Sequence[int] = ()
+) -> Dependence:
+    """Each row keeps its own ratio of the `scaled` predictors to the first of `of`."""
+    columns = [rows.columns[predictor] for predictor in of]
+    background = _with_ratios(rows, of[0]) if scaled else rows.values
     axes = [
         _axis(column, background[:, predictor], size) for column, predictor in zip(columns, of, strict=True)
     ]
@@ -35,9 +44,15 @@ def dependence(learner: Learner, rows: Predictors, of: Sequence[int], size: int,
         raise FtreeError(f"The grid would have {np.prod(shape):,} points; the limit is {MOST_GRID_POINTS:,}.")
     points = np.zeros((np.prod(shape), background.shape[1]))
     points[:, of] = list(itertools.product(*axes))
-    return Dependence(
-        columns, axes, learner.partial_dependence(background, of, points, jobs).reshape(*shape, -1)
-    )
+    if scaled:
+        parts, resized = [], background.copy()
+        for value, its_points in zip(axes[0], np.split(points, shape[0]), strict=True):
+            resized[:, scaled] = background[:, scaled] * (value / background[:, [of[0]]])
+            parts.append(learner.partial_dependence(resized, of, its_points, jobs))
+        values = np.vstack(parts)
+    else:
+        values = learner.partial_dependence(background, of, points, jobs)
+    return Dependence(columns, axes, values.reshape(*shape, -1), tuple(rows.columns[each] for each in scaled))
 
 
 def interaction_strengths(learner: Learner, sample: Floats, jobs: int) -> list[Strength]:
@@ -71,6 +86,19 @@ def interaction_strengths(learner: Learner, sample: Floats, jobs: int) -> list[S
         for j, k in itertools.combinations(ranked[:PAIRED], 2)
     ]
     return [*((names[j], None, overall[j]) for j in ranked), *sorted(pairs, key=lambda pair: -pair[2])]
+
+
+def _with_ratios(rows: Predictors, base: int) -> Floats:
+    """The rows whose other predictors can be put in proportion to this one."""
+    values, name = rows.values[:, base], quoted(rows.names[base])
+    if (values < 0).any() or not (values > 0).any():
+        fault = "has negative values" if (values < 0).any() else "is never above 0"
+        raise FtreeError(f"{name} {fault}, so nothing can be scaled in proportion to it.")
+    if lacking := int(np.count_nonzero(~(values > 0))):
+        log.warning(
+            f"Left out {counted(lacking, 'row')} where {name} is 0 or missing, and gives no proportion."
+        )
+    return rows.values[values > 0]
 
 
 def _axis(column: Predictor, values: Floats, size: int) -> Floats:

@@ -43,7 +43,8 @@ def plot_dependence(dependence: Dependence, model: Learner, path: str) -> None:
             else:
                 _draw_curves(axes, dependence.columns[0], dependence.axes[0], values, grid)
                 axes.set(xlabel=t_label(grid), ylabel=quantity)
-        canvas.suptitle("Partial dependence")
+        scaled = ", ".join(column.name for column in dependence.scaled)
+        canvas.suptitle(label("Partial dependence" + f", with {scaled} in proportion" * bool(scaled), 80))
 
 
 def plot_interactions(strengths: Sequence[Strength], path: str) -> None:
