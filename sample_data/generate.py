@@ -66,7 +66,7 @@ def save_curves(path: Path, wells: pd.DataFrame, rates: np.ndarray) -> None:
 
 
 def drill_pads(random: np.random.Generator, prefix: str, months: np.ndarray) -> pd.DataFrame:
-    """A pad of three to five wells comes online in each month. They share a site, an operator and a design."""
+    """A pad of three to five wells comes online in each month. They share a site, operator and design."""
     pad = np.repeat(np.arange(len(months)), random.integers(3, 6, len(months)))
     sites, count = drill(random, prefix, len(months)).iloc[pad].reset_index(drop=True), len(pad)
     lateral = sites.lateral_m * random.lognormal(0, 0.08, count)
@@ -76,7 +76,7 @@ def drill_pads(random: np.random.Generator, prefix: str, months: np.ndarray) -> 
         "operator": random.choice(list(OPERATOR_SKILL), len(months))[pad],
         "online": months[pad].astype("datetime64[D]").astype(str),
         "bench": random.choice(list(BENCH_QUALITY), count),
-        "porosity_pct": (sites.porosity_pct + random.normal(0, 0.3, count)).round(1),
+        "porosity_pct": (sites.porosity_pct + random.normal(0, 0.5, count)).round(1),
         "lateral_m": lateral.round(-1).astype(int),
         "stages": (lateral / random.uniform(55, 75, count)).round().astype(int),
         "proppant_t": (lateral * random.lognormal(1.05, 0.13, count)).round(-1).astype(int),
@@ -91,13 +91,13 @@ def produce_monthly(random: np.random.Generator, wells: pd.DataFrame) -> pd.Data
     ages = np.arange((LAST_MONTH - FIRST_MONTH).astype(int) + 1)[:, None]
     rock = (wells.porosity_pct / 8) ** 1.3 * wells.bench.map(BENCH_QUALITY)
     completion = (wells.proppant_t / 6500) ** 0.55 * (wells.stages / 35) ** 0.35
-    luck = random.lognormal(0, 0.12, pad.max() + 1)[pad] * random.lognormal(0, 0.1, count)
+    luck = random.lognormal(0, 0.09, pad.max() + 1)[pad] * random.lognormal(0, 0.07, count)
     peak = 950 * (rock * completion * wells.operator.map(OPERATOR_SKILL)).to_numpy() * luck
     decline = 0.17 * (250 / wells.spacing_m.to_numpy()) ** 0.6 * random.lognormal(0, 0.12, count)
     curvature = random.uniform(0.8, 1.1, count)
     oil = peak / (1 + curvature * decline * ages) ** (1 / curvature) * np.where(ages == 0, 0.6, 1.0)
     oil *= np.where(random.random(oil.shape) < 0.03, random.uniform(0.4, 0.9, oil.shape), 1.0)  # downtime
-    gas = oil * random.lognormal(0.2, 0.15, count) * (1 + ages / 60)
+    gas = oil * random.lognormal(0.2, 0.07, count) * (1 + ages / 60)
     months = wells.online.to_numpy(str).astype("datetime64[M]") + ages
     well, age = np.nonzero((months <= LAST_MONTH).T)
     rates = np.array([oil, gas])[:, age, well] * random.lognormal(0, 0.05, (2, len(age)))

@@ -13,13 +13,14 @@ from ftree_cli.commands.options import with_groups
 from ftree_cli.commands.predict import predict
 from ftree_cli.commands.process import reported_failures
 from ftree_cli.commands.reorder import reorder
+from ftree_cli.commands.report import report
 from ftree_cli.commands.rules import rules
 from ftree_cli.commands.score import score
 from ftree_cli.commands.show import show
 from ftree_cli.reports.console import set_quiet
 from ftree_cli.tables.formats import check_format
 
-COMMANDS = (fit, rules, predict, importance, distmat, reorder, show, score, effects)
+COMMANDS = (fit, rules, predict, importance, distmat, reorder, show, score, effects, report)
 
 
 def build_app() -> typer.Typer:

@@ -22,6 +22,7 @@ CANDIDATES = 5
 @dataclass(frozen=True)
 class BlendExplainer:
     blend: BlendLearner
+    method = "a blend of a random forest and a Gaussian process"
 
     @property
     def trees(self) -> TreeLearner:

@@ -32,6 +32,10 @@ class Explainer(Protocol):
     @property
     def trees(self) -> "TreeLearner | None": ...
 
+    @property
+    def method(self) -> str:
+        """What the learner is, in plain words that follow "The model is"."""
+
     def reasons(
         self, rows: Predictors, response: str | None, neighbours: int, jobs: int
     ) -> Iterable[Columns]:

@@ -20,6 +20,7 @@ from ftree_cli.threads import blocks
 class RuleExplainer:
     learner: RuleLearner
     trees: None = None
+    method = "a sum of weighted rules and trends (RuleFit)"
 
     def reasons(
         self, rows: Predictors, response: str | None, neighbours: int, jobs: int

@@ -17,6 +17,10 @@ from ftree_cli.trees.neighbours import heaviest_neighbours
 class TreeExplainer:
     trees: TreeLearner
 
+    @property
+    def method(self) -> str:
+        return "one decision tree" if self.trees.is_single else f"a forest of {self.trees.forest.size:,} trees"
+
     def reasons(
         self, rows: Predictors, response: str | None, neighbours: int, jobs: int
     ) -> Iterable[Columns]:

@@ -1,6 +1,7 @@
 """The look that all plots share, and saving them."""
 
 import contextlib
+import io
 import logging
 import textwrap
 import warnings
@@ -29,6 +30,9 @@ GREY = "#999999"
 SEQUENTIAL = "viridis"
 # Without its date, the same plot has the same bytes.
 UNDATED: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+PAGE_WIDTH = 8.0  # inches
+
+Target = str | io.BytesIO  # a file's name, or a buffer for an SVG
 
 
 def check_plot_path(path: str | None) -> None:
@@ -37,7 +41,7 @@ def check_plot_path(path: str | None) -> None:
 
 
 @contextlib.contextmanager
-def figure(path: str, width: float, height: float) -> Iterator["Figure"]:
+def figure(target: Target, width: float, height: float) -> Iterator["Figure"]:
     """A figure, sized in inches, that is saved on leaving. It needs no display."""
     import matplotlib
     from matplotlib.figure import Figure
@@ -57,14 +61,15 @@ def figure(path: str, width: float, height: float) -> Iterator["Figure"]:
     with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as complaints:
         canvas = Figure((width, height), layout="constrained")
         yield canvas
-        kind = _format_of(path)
-        with open_output(path) as stream:
+        kind = _format_of(target) if isinstance(target, str) else "svg"
+        with open_output(target) if isinstance(target, str) else contextlib.nullcontext(target) as stream:
             canvas.savefig(
                 stream, format=kind, dpi=min(130, 8000 / max(width, height)), metadata=UNDATED[kind]
             )
     if any("Glyph" in str(complaint.message) for complaint in complaints):
         log.warning(
-            "%s: the font lacks some characters. Set font.family in matplotlibrc to one that has them.", path
+            "%s: the font lacks some characters. Set font.family in matplotlibrc to one that has them.",
+            target if isinstance(target, str) else "A plot",
         )
 
 
@@ -72,6 +77,15 @@ def label(text: str, width: int = 40) -> str:
     """Users' text, wrapped so that it stays whole and clear of its neighbours."""
     shown_in_legends = "\u200b" if text.startswith("_") else ""  # Matplotlib skips such names
     return shown_in_legends + textwrap.fill(printable(text), width)
+
+
+def shared_legend(canvas: "Figure") -> None:
+    """Below all the panels, with each of their entries once."""
+    entries = {
+        name: mark for axes in canvas.axes for mark, name in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        canvas.legend(entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 5))
 
 
 def t_label(grid: Grid) -> str:

@@ -9,7 +9,7 @@ from ftree_cli.data import Floats, Grid, Predictor
 from ftree_cli.forecasts.effects import Dependence, Strength
 from ftree_cli.models.learner import Learner
 from ftree_cli.reports.explanations import axis_labels
-from ftree_cli.reports.plots.canvas import COLOURS, SEQUENTIAL, figure, label, t_axis, t_label
+from ftree_cli.reports.plots.canvas import COLOURS, PAGE_WIDTH, SEQUENTIAL, Target, figure, label, shared_legend, t_axis, t_label
 from ftree_cli.reports.plots.importance import DASHES, bars_height, draw_bars
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MOST_TICKS = 15
 MOST_NAMED = 60
+MOST_SMALL_LEVELS = 10
 
 
 def plot_dependence(dependence: Dependence, model: Learner, path: str) -> None:
@@ -45,6 +46,27 @@ def plot_dependence(dependence: Dependence, model: Learner, path: str) -> None:
                 axes.set(xlabel=t_label(grid), ylabel=quantity)
         scaled = ", ".join(column.name for column in dependence.scaled)
         canvas.suptitle(label("Partial dependence" + f", with {scaled} in proportion" * bool(scaled), 80))
+
+
+def plot_profiles(profiles: Sequence[Sequence[Dependence]], model: Learner, name: str, target: Target) -> None:
+    """One response against several predictors, on one scale. A curve is shown by its mean over t.
+
+    A predictor's second dependence, if it has one, scales others in proportion.
+    """
+    grid, span = model.schema.grids[name], model.schema.spans[name]
+    quantity = label(f"{name} ({model.additive_scale})" if model.additive_scale else name, 24)
+    if grid.kind == "class" and not model.additive_scale:
+        quantity = label(f"probability of {name}", 24)
+    across = 2 if len(profiles) == 4 else min(len(profiles), 3)
+    down, first = -(-len(profiles) // across), None
+    with figure(target, PAGE_WIDTH, 0.3 + 2.1 * down) as canvas:
+        for place, dependences in enumerate(profiles):
+            axes = canvas.add_subplot(down, across, place + 1, sharey=first)
+            first = first or axes
+            for found in dependences:
+                _draw_small_profile(axes, found, found.values[:, span], grid)
+            axes.set_ylabel(quantity if place % across == 0 else "")
+        shared_legend(canvas)
 
 
 def plot_interactions(strengths: Sequence[Strength], path: str) -> None:
@@ -89,6 +111,33 @@ def _draw_profile(axes: "Axes", column: Predictor, axis: Floats, values: Floats,
     axes.set_xlabel(label(column.name, 70))
 
 
+def _draw_small_profile(axes: "Axes", dependence: Dependence, values: Floats, grid: Grid) -> None:
+    (column,), (axis,) = dependence.columns, dependence.axes
+    lines = {"": _mean_over_t(values, grid)}
+    if grid.kind == "class":
+        lines = {label(grid.labels[k], 20): values[:, k] for k in range(len(grid) == 2, len(grid))}
+    places, kept, name = _places(column, axis), np.arange(len(axis)), label(column.name, 30)
+    if column.levels:
+        if len(axis) > MOST_SMALL_LEVELS:
+            order, half = np.argsort(next(iter(lines.values())), kind="stable"), MOST_SMALL_LEVELS // 2
+            kept, name = np.r_[order[:half], order[-half:]], f"{name}\n(the lowest and highest of {len(axis):,})"
+        places, names = np.arange(len(kept)), [label(column.levels[level], 22) for level in kept]
+        axes.set_xticks(places, names, size=7, **{"rotation": 45, "ha": "right"} if len("".join(names)) > 24 else {})
+        axes.set_xlim(-0.5, len(kept) - 0.5)
+    elif column.kind == "number":
+        axes.locator_params(axis="x", nbins=4)
+    dashes = "" if column.kind == "category" else "--" if dependence.scaled else "-"
+    for k, (level, line) in enumerate(lines.items()):
+        entry = "related amounts in proportion" * (k == 0) if dependence.scaled else level
+        colour = COLOURS[(k + bool(dependence.scaled and len(lines) == 1)) % len(COLOURS)]
+        axes.plot(places, line[kept], marker="o", ms=3 if dashes else 6, ls=dashes, color=colour, label=entry)
+    axes.set_xlabel(name)
+
+
+def _mean_over_t(values: Floats, grid: Grid) -> Floats:
+    return np.average(values, axis=-1, weights=grid.quadrature() if grid.is_curve else None)
+
+
 def _draw_curves(axes: "Axes", column: Predictor, axis: Floats, values: Floats, grid: Grid) -> None:
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import Normalize
@@ -107,8 +156,7 @@ def _draw_curves(axes: "Axes", column: Predictor, axis: Floats, values: Floats, 
 
 
 def _draw_surface(axes: "Axes", dependence: Dependence, values: Floats, grid: Grid, quantity: str) -> None:
-    means = np.average(values, axis=-1, weights=grid.quadrature() if grid.is_curve else None)
-    image = axes.imshow(means.T, origin="lower", aspect="auto", cmap=SEQUENTIAL)
+    image = axes.imshow(_mean_over_t(values, grid).T, origin="lower", aspect="auto", cmap=SEQUENTIAL)
     axes.figure.colorbar(image, ax=axes, label=quantity + ", mean over t" * (values.shape[-1] > 1))
     across, up = dependence.columns
     _name_ticks(axes.xaxis, across, dependence.axes[0], rotation=40, ha="right")

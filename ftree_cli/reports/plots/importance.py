@@ -7,7 +7,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Schema
 from ftree_cli.models.learner import Importance
-from ftree_cli.reports.plots.canvas import BLUE, COLOURS, GREY, figure, label, t_axis, t_label
+from ftree_cli.reports.plots.canvas import BLUE, COLOURS, GREY, PAGE_WIDTH, Target, figure, label, t_axis, t_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,6 +30,13 @@ def plot_importance(importance: Importance, schema: Schema, path: str) -> None:
         axes.set(
             xlabel=importance.measure + ("" if errors is None else " (± standard error)"), ylabel="predictor"
         )
+
+
+def plot_shares(names: Sequence[str], shares: Floats, target: Target) -> None:
+    with figure(target, PAGE_WIDTH, 0.85 * bars_height(names) - 0.3) as canvas:
+        axes = canvas.subplots()
+        draw_bars(axes, names, 100 * shares)
+        axes.set_xlabel("relative importance (%)")
 
 
 def bars_height(names: Sequence[str]) -> float:

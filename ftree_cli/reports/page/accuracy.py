@@ -1,0 +1,84 @@
+"""How far off the model was on rows that it had not seen."""
+
+from collections.abc import Sequence
+
+from ftree_cli.models.model import HELD_OUT, LATER, Model, Scores
+from ftree_cli.reports.page.markup import Section, joined, number, percent, table, tag
+
+SUPPLIED = "supplied"
+# Each metric's heading, format and meaning.
+METRICS = {
+    "mae": ("Typical miss", number, "is the mean absolute error, in the outcome's own unit"),
+    "rmse": ("RMSE", number, "counts large misses more"),
+    "r2": ("Explained", percent, "is R\u00b2: 100% is perfect, and 0% is no better than those rows' average"),
+    "bias": ("Bias", number, "is the mean of forecast minus actual, so above 0 is too high"),
+    "coverage": ("In the band", percent, "is the share of actual values inside the band"),
+    "accuracy": ("Called right", percent, "is the share of rows whose likeliest class was the true one"),
+    "auc": ("AUC", number, "is 1 for a perfect ranking, and 0.5 for chance"),
+    "log_loss": ("Log loss", number, "is lower when the probabilities are better"),
+}
+
+
+def accuracy_section(model: Model, measured: Scores, levels: Sequence[float]) -> Section:
+    """`measured` has the scores of supplied outcomes, if there are any."""
+    section, group = Section("How accurate it is"), model.schema.roles.group
+    by_test = (model.errors.scores if model.errors else {}) | {SUPPLIED: measured}
+    tests = {
+        HELD_OUT: f"held-out groups by {group}" if group else "held-out rows",
+        LATER: "later rows",
+        SUPPLIED: "the supplied outcomes",
+    }
+    found = {
+        (response, test): scores[response]
+        for response in model.schema.grids
+        for test, scores in by_test.items()
+        if scores.get(response)
+    }
+    if not found:
+        section.findings.append("The model's accuracy has not been measured on rows that it did not see.")
+        section.parts.append(tag("p", "The model holds no held-out errors. Supply rows with known outcomes."))
+        return section
+    text = "Held-out rows were forecast by fits that did not see them."
+    if LATER in by_test:
+        text += " Later rows were forecast from earlier rows alone, which is the fairer test for the future."
+    metrics = [metric for metric in METRICS if any(metric in scores for scores in found.values())]
+    rows = [
+        [response, tests[test], *(METRICS[name][1](scores[name]) if name in scores else "" for name in metrics)]
+        for (response, test), scores in found.items()
+    ]
+    section.parts += [
+        tag("p", text),
+        table(["Outcome", "Tested on", *(METRICS[metric][0] for metric in metrics)], rows, text_columns=2),
+        tag("p", " ".join(f"{METRICS[metric][0]} {METRICS[metric][2]}." for metric in metrics)),
+    ]
+    if levels:
+        section.parts.append(tag("p", _bands_text(model, levels, bool(measured))))
+    # The last test of each response is the nearest to real use.
+    for response, test in dict(found.keys()).items():
+        section.findings.append(f"On {tests[test]}, {_verdict(response, found[response, test], levels)}.")
+    return section
+
+
+def _verdict(response: str, scores: dict[str, float], levels: Sequence[float]) -> str:
+    if "accuracy" in scores:
+        return f"{response} was called right {percent(scores['accuracy'])} of the time"
+    text = f"forecasts of {response} typically missed by {number(scores['mae'])}"
+    if scores["r2"] > 0:
+        text += f", and explained {percent(scores['r2'])} of the differences between rows"
+    elif scores["r2"] <= 0:
+        text += ", and did no better than those rows' own average"
+    if "coverage" in scores:
+        text += f". The {percent(levels[-1] - levels[0])} band held {percent(scores['coverage'])} of the values"
+    return text
+
+
+def _bands_text(model: Model, levels: Sequence[float], is_measured: bool) -> str:
+    assert model.errors
+    text = (
+        f"Bands are set so that {percent(levels[-1] - levels[0])} of held-out values fall inside, with "
+        f"{percent(levels[0])} below and {percent(1 - levels[-1])} above."
+    )
+    factors = {name: bands.pointwise.later_factor for name, bands in model.errors.bands.items()}
+    if wider := [f"{factor:.2f} times as wide for {name}" for name, factor in factors.items() if factor > 1.005]:
+        text += f" To hold as many of the later rows' values, their bands are {joined(wider)}."
+    return text if is_measured else text + " No new outcomes were supplied to check that on."
