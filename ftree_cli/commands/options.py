@@ -97,6 +97,14 @@ class TableOutput:
 
 
 @dataclass(frozen=True)
+class PlotChoices:
+    plot_ids: Annotated[
+        str | None, Option(metavar="A,B", help="The forecasts to draw.", show_default="the first ones")
+    ] = None
+    log_scale: Annotated[bool, Option("--log-scale", help="Draw forecasts on a logarithmic scale.")] = False
+
+
+@dataclass(frozen=True)
 class CurveLayout:
     long: Annotated[
         str | None,

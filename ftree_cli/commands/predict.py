@@ -10,6 +10,7 @@ from ftree_cli.commands.options import (
     CurveLayout,
     IdColumn,
     ModelPath,
+    PlotChoices,
     PlotPath,
     PredictorsPath,
     Quantiles,
@@ -52,6 +53,7 @@ def predict(
         int, Option(min=1, metavar="K", help="How many similar observations explain a forest's forecast.")
     ] = 10,
     plot: PlotPath = None,
+    drawing: PlotChoices,
     actual: Annotated[
         list[str] | None, Option(metavar="CURVES", help="Add these true curves to the plot.")
     ] = None,
@@ -72,6 +74,8 @@ def predict(
         raise UsageError(f"--per {per}: give step, or one of {', '.join(NAMED_UNITS)}.")
     if actual and not plot:
         raise UsageError("--actual adds curves to a --plot. To measure accuracy, use `ftree score`.")
+    if drawing != PlotChoices() and not plot:
+        raise UsageError("--plot-ids and --log-scale shape a plot. Add --plot FILE.")
     if start is not None:
         actual_layout.check(actual, start)
 
@@ -102,10 +106,12 @@ def predict(
     )
     report_unfamiliar(model, predictors, source_name(predictors_path))
     if plot:
+        from ftree_cli.reports.panels import chosen, row_panels, titled
         from ftree_cli.reports.plots.forecasts import plot_forecasts
 
         truth = _actual_curves(actual, actual_layout, model, predictors) if actual else None
-        plot_forecasts(forecaster, predictors, truth, trees, plot)
+        panels = row_panels(forecaster, predictors, chosen(predictors.ids, drawing.plot_ids), truth, trees)
+        plot_forecasts(titled(panels, len(predictors.ids)), plot, drawing.log_scale)
 
     if explain:
         reasons = explainer_of(model.learner).reasons(predictors, response, neighbours, run.threads)

@@ -1,29 +1,115 @@
 """`ftree report`: one page to hand over."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from ftree_cli import __version__
+from ftree_cli.commands.models import forecaster_for
 from ftree_cli.commands.option_names import with_option_names
-from ftree_cli.commands.options import DEFAULT_SEED, ModelPath, Run, Seed
+from ftree_cli.commands.options import (
+    DEFAULT_SEED,
+    CurveLayout,
+    CurvePaths,
+    IdColumn,
+    ModelPath,
+    PlotChoices,
+    Run,
+    Seed,
+    StartColumn,
+    quantile_levels,
+)
+from ftree_cli.errors import UsageError
+
+if TYPE_CHECKING:
+    from ftree_cli.models.model import Model
+
+USUAL_BAND = [0.1, 0.9]
 
 
 def report(
     model_path: ModelPath,
+    predictors_path: Annotated[
+        str | None, Argument(metavar="PREDICTORS", help="Rows to forecast.", show_default=False)
+    ] = None,
+    curves: CurvePaths = None,
     *,
     output: Annotated[str, Option("--output", "-o", metavar="FILE.html", help="Where to write the page.")],
+    response: Annotated[str | None, Option(metavar="NAME", help="Forecast only this response.")] = None,
+    quantiles: Annotated[
+        str | None, Option(metavar="LOW,HIGH", help="The ends of the bands.", show_default="0.1,0.9")
+    ] = None,
+    per: Annotated[
+        str | None, Option(metavar="UNIT", help="Values are rates per day, say, or amounts per step.")
+    ] = None,
+    drawing: PlotChoices,
+    id_column: IdColumn = None,
+    start: StartColumn = None,
+    layout: CurveLayout,
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
     """Write one self-contained HTML page: accuracy, drivers, and any forecasts with their totals."""
+    levels = quantile_levels(quantiles)
+    if quantiles is not None and len(levels) != 2:
+        raise UsageError(f"--quantiles {quantiles}: give the two ends of a band, such as 0.1,0.9.")
+    if Path(output.removesuffix(".gz")).suffix.lower() not in ("", ".html", ".htm"):
+        raise UsageError(f"-o {output}: name an .html file. A browser can print it to PDF.")
+    describes_rows = response or per or id_column or start or drawing != PlotChoices()
+    if predictors_path is None and describes_rows:
+        raise UsageError("These options describe rows to forecast. Give PREDICTORS too, or leave them out.")
+    layout.check(curves)
+
+    from ftree_cli.datasets.loading import read_new_rows, read_outcomes
+    from ftree_cli.datasets.outcomes import has_targets
+    from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
+    from ftree_cli.reports.console import collected_notices
     from ftree_cli.reports.explainers import explainer_of
-    from ftree_cli.reports.page.accuracy import accuracy_section
+    from ftree_cli.reports.page.accuracy import accuracy_section, measured_scores
     from ftree_cli.reports.page.drivers import drivers_section
-    from ftree_cli.reports.page.markup import page
+    from ftree_cli.reports.page.markup import joined, page
+    from ftree_cli.reports.page.outlook import outlook_section
     from ftree_cli.reports.page.training import data_section
+    from ftree_cli.reports.page.views import views
     from ftree_cli.store.model_file import load_model
-    model = load_model(model_path, True, run.threads)
-    e = explainer_of(model.learner)
-    t = model.learner.training
-    open(output,"wb").write(page("Forecast of oil",[accuracy_section(model,{},[.1,.9]),drivers_section(model.learner,e,t and t.predictors,seed,1),data_section(model,e.method)],[],"x"))
+    from ftree_cli.tables.destinations import check_outputs, open_output
+    from ftree_cli.tables.reader import read_table
+    from ftree_cli.tables.sources import source_name
+
+    inputs = [path for path in (model_path, predictors_path, *(curves or [])) if path is not None]
+    check_outputs([output], inputs)
+    model, jobs = load_model(model_path, True, run.threads), run.threads
+    levels = levels or (USUAL_BAND if _has_bands(model) else [])
+    forecaster = forecaster_for(model, model_path, jobs, levels, False, response)
+    learner, sections, measured, rows = model.learner, [], {}, None
+    with collected_notices() as notices:
+        if predictors_path is not None:
+            table = read_table(predictors_path, jobs)
+            rows = read_new_rows(table, model.schema, id_column=id_column, jobs=jobs)
+            report_unfamiliar(model, rows, table.name)
+            if curves or has_targets(table, model.schema):
+                reading = {"id_column": id_column, "start": start, **vars(layout)}
+                data = read_outcomes(table, curves, model.schema, learner.training, **reading, jobs=jobs)
+                report_training_rows(model, data, table.name)
+                measured = measured_scores(forecaster, data)
+            sections.append(
+                outlook_section(*views(forecaster, rows, per, drawing.plot_ids), drawing.log_scale)
+            )
+        explainer = explainer_of(learner)
+        sections += [
+            accuracy_section(model, measured, levels),
+            drivers_section(
+                learner, explainer, learner.training.predictors if learner.training else rows, seed, jobs
+            ),
+            data_section(model, explainer.method),
+        ]
+    title = f"{'Forecast' if rows else 'Model'} of {joined(list(forecaster.schema.grids))}"
+    files = joined(list(dict.fromkeys(Path(source_name(path)).name for path in inputs)))
+    notices = list(dict.fromkeys(map(with_option_names, notices)))
+    with open_output(output, sources=inputs) as stream:
+        stream.write(page(title, sections, notices, f"Made by ftree {__version__} from {files}."))
+
+
+def _has_bands(model: "Model") -> bool:
+    return model.errors is not None and model.errors.bands.keys() == model.schema.grids.keys()

@@ -82,7 +82,7 @@ def read_dataset(
 
 @releasing_arrow_memory()
 def read_new_rows(
-    path: str,
+    path: str | Table,
     schema: Schema,
     *,
     id_column: str | None = None,
@@ -107,7 +107,7 @@ def read_new_rows(
 
 @releasing_arrow_memory()
 def read_outcomes(
-    predictors_path: str,
+    predictors_path: str | Table,
     curve_paths: Sequence[str] | None,
     schema: Schema,
     training: Dataset | None = None,

@@ -9,12 +9,20 @@ from ftree_cli.data import Grid, Ints, Response, Schema
 from ftree_cli.datasets.predictors import encode_levels
 from ftree_cli.datasets.roles import target_response
 from ftree_cli.errors import FtreeError
+from ftree_cli.tables.arrays import is_filled
 from ftree_cli.tables.table import Table
 from ftree_cli.wording import listed
 
 log = logging.getLogger(__name__)
 
 TARGET_KINDS = ("scalar", "class")
+
+
+def has_targets(table: Table, schema: Schema) -> bool:
+    """Whether the table holds any true outcome of a column that the model predicts."""
+    names = [name for name, grid in schema.grids.items() if grid.kind in TARGET_KINDS]
+    found = (table.find(name, rivals=schema.names) for name in names)
+    return any(index is not None and is_filled(table.column(index).texts).any() for index in found)
 
 
 def targets_in_table(table: Table, schema: Schema, ids: list[str], rows: Ints) -> tuple[Response, ...]:

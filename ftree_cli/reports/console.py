@@ -43,6 +43,25 @@ def send_log_to_stderr(spell: Callable[[str], str]) -> None:
     log.propagate = False
 
 
+class _Collector(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())
+
+
+@contextlib.contextmanager
+def collected_notices() -> Iterator[list[str]]:
+    """A list of the block's notices, which are still printed."""
+    log.addHandler(collector := _Collector())
+    try:
+        yield collector.messages
+    finally:
+        log.removeHandler(collector)
+
+
 def set_quiet(quiet: bool) -> None:
     log.setLevel(logging.WARNING if quiet else logging.INFO)
 

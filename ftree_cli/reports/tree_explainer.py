@@ -19,7 +19,9 @@ class TreeExplainer:
 
     @property
     def method(self) -> str:
-        return "one decision tree" if self.trees.is_single else f"a forest of {self.trees.forest.size:,} trees"
+        return (
+            "one decision tree" if self.trees.is_single else f"a forest of {self.trees.forest.size:,} trees"
+        )
 
     def reasons(
         self, rows: Predictors, response: str | None, neighbours: int, jobs: int

@@ -17,7 +17,10 @@ OTHER_FORMATS = {
 }
 
 
-def read_table(path: str, jobs: int = 1) -> Table:
+def read_table(path: str | Table, jobs: int = 1) -> Table:
+    """A pipe can be read only once, so a command that needs a table twice passes on what it has read."""
+    if isinstance(path, Table):
+        return path
     name = source_name(path)
     with open_input(path) as stream:
         start = stream.peek()

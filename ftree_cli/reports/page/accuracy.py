@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+from ftree_cli.data import Dataset
+from ftree_cli.forecasts.forecaster import Forecaster
+from ftree_cli.forecasts.scores import scores as scores_of
 from ftree_cli.models.model import HELD_OUT, LATER, Model, Scores
 from ftree_cli.reports.page.markup import Section, joined, number, percent, table, tag
 
@@ -17,6 +20,15 @@ METRICS = {
     "auc": ("AUC", number, "is 1 for a perfect ranking, and 0.5 for chance"),
     "log_loss": ("Log loss", number, "is lower when the probabilities are better"),
 }
+
+
+def measured_scores(forecaster: Forecaster, data: Dataset) -> Scores:
+    mean, bands = forecaster.forecast(data.predictors)
+    return {
+        actual.name: scores_of(actual, mean[:, span], bands[..., span], data.predictors.weights)
+        for actual in data.responses
+        if (span := forecaster.schema.spans.get(actual.name))
+    }
 
 
 def accuracy_section(model: Model, measured: Scores, levels: Sequence[float]) -> Section:
@@ -43,7 +55,11 @@ def accuracy_section(model: Model, measured: Scores, levels: Sequence[float]) ->
         text += " Later rows were forecast from earlier rows alone, which is the fairer test for the future."
     metrics = [metric for metric in METRICS if any(metric in scores for scores in found.values())]
     rows = [
-        [response, tests[test], *(METRICS[name][1](scores[name]) if name in scores else "" for name in metrics)]
+        [
+            response,
+            tests[test],
+            *(METRICS[name][1](scores[name]) if name in scores else "" for name in metrics),
+        ]
         for (response, test), scores in found.items()
     ]
     section.parts += [
@@ -68,7 +84,9 @@ def _verdict(response: str, scores: dict[str, float], levels: Sequence[float]) -
     elif scores["r2"] <= 0:
         text += ", and did no better than those rows' own average"
     if "coverage" in scores:
-        text += f". The {percent(levels[-1] - levels[0])} band held {percent(scores['coverage'])} of the values"
+        text += (
+            f". The {percent(levels[-1] - levels[0])} band held {percent(scores['coverage'])} of the values"
+        )
     return text
 
 
@@ -79,6 +97,8 @@ def _bands_text(model: Model, levels: Sequence[float], is_measured: bool) -> str
         f"{percent(levels[0])} below and {percent(1 - levels[-1])} above."
     )
     factors = {name: bands.pointwise.later_factor for name, bands in model.errors.bands.items()}
-    if wider := [f"{factor:.2f} times as wide for {name}" for name, factor in factors.items() if factor > 1.005]:
+    if wider := [
+        f"{factor:.2f} times as wide for {name}" for name, factor in factors.items() if factor > 1.005
+    ]:
         text += f" To hold as many of the later rows' values, their bands are {joined(wider)}."
     return text if is_measured else text + " No new outcomes were supplied to check that on."

@@ -30,9 +30,14 @@ def drivers_section(
         section.findings.append("No predictor was found to matter.")
         section.parts.append(tag("p", "No predictor improves on the average outcome."))
         return section
-    names, shares = [schema.names[index] for index in order], importance.values[order] / importance.values.max()
+    names, shares = (
+        [schema.names[index] for index in order],
+        importance.values[order] / importance.values.max(),
+    )
     section.findings.append(f"The forecasts depend most on {joined(names[:MOST_NAMED])}.")
-    caption = f"Each predictor's {importance.measure}, relative to the largest. Related ones share the credit."
+    caption = (
+        f"Each predictor's {importance.measure}, relative to the largest. Related ones share the credit."
+    )
     description = f"Predictors by importance: {', '.join(names)}"
     section.parts.append(picture(partial(plot_shares, names, shares), description, caption))
     if rows is None:

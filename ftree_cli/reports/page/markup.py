@@ -75,12 +75,16 @@ def picture(draw: Callable[[io.BytesIO], None], description: str, caption: str) 
     """As an image, an SVG keeps its ids and styles to itself, and nothing in it can run."""
     draw(svg := io.BytesIO())
     source = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
-    return tag("figure", Html(_opening("img", {"alt": description, "src": source})), tag("figcaption", caption))
+    return tag(
+        "figure", Html(_opening("img", {"alt": description, "src": source})), tag("figcaption", caption)
+    )
 
 
 def page(title: str, sections: Sequence[Section], notices: Sequence[str], footer: str) -> bytes:
     head = [
-        Html('<meta charset="utf-8">\n<meta name="viewport" content="width=device-width, initial-scale=1">\n'),
+        Html(
+            '<meta charset="utf-8">\n<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        ),
         Html(f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">\n'),
         tag("title", title),
         tag("style", Html(STYLE)),

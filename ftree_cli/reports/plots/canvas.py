@@ -82,7 +82,9 @@ def label(text: str, width: int = 40) -> str:
 def shared_legend(canvas: "Figure") -> None:
     """Below all the panels, with each of their entries once."""
     entries = {
-        name: mark for axes in canvas.axes for mark, name in zip(*axes.get_legend_handles_labels(), strict=True)
+        name: mark
+        for axes in canvas.axes
+        for mark, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
         canvas.legend(entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 5))

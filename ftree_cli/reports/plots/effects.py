@@ -9,7 +9,17 @@ from ftree_cli.data import Floats, Grid, Predictor
 from ftree_cli.forecasts.effects import Dependence, Strength
 from ftree_cli.models.learner import Learner
 from ftree_cli.reports.explanations import axis_labels
-from ftree_cli.reports.plots.canvas import COLOURS, PAGE_WIDTH, SEQUENTIAL, Target, figure, label, shared_legend, t_axis, t_label
+from ftree_cli.reports.plots.canvas import (
+    COLOURS,
+    PAGE_WIDTH,
+    SEQUENTIAL,
+    Target,
+    figure,
+    label,
+    shared_legend,
+    t_axis,
+    t_label,
+)
 from ftree_cli.reports.plots.importance import DASHES, bars_height, draw_bars
 
 if TYPE_CHECKING:
@@ -48,7 +58,9 @@ def plot_dependence(dependence: Dependence, model: Learner, path: str) -> None:
         canvas.suptitle(label("Partial dependence" + f", with {scaled} in proportion" * bool(scaled), 80))
 
 
-def plot_profiles(profiles: Sequence[Sequence[Dependence]], model: Learner, name: str, target: Target) -> None:
+def plot_profiles(
+    profiles: Sequence[Sequence[Dependence]], model: Learner, name: str, target: Target
+) -> None:
     """One response against several predictors, on one scale. A curve is shown by its mean over t.
 
     A predictor's second dependence, if it has one, scales others in proportion.
@@ -120,9 +132,14 @@ def _draw_small_profile(axes: "Axes", dependence: Dependence, values: Floats, gr
     if column.levels:
         if len(axis) > MOST_SMALL_LEVELS:
             order, half = np.argsort(next(iter(lines.values())), kind="stable"), MOST_SMALL_LEVELS // 2
-            kept, name = np.r_[order[:half], order[-half:]], f"{name}\n(the lowest and highest of {len(axis):,})"
+            kept, name = (
+                np.r_[order[:half], order[-half:]],
+                f"{name}\n(the lowest and highest of {len(axis):,})",
+            )
         places, names = np.arange(len(kept)), [label(column.levels[level], 22) for level in kept]
-        axes.set_xticks(places, names, size=7, **{"rotation": 45, "ha": "right"} if len("".join(names)) > 24 else {})
+        axes.set_xticks(
+            places, names, size=7, **{"rotation": 45, "ha": "right"} if len("".join(names)) > 24 else {}
+        )
         axes.set_xlim(-0.5, len(kept) - 0.5)
     elif column.kind == "number":
         axes.locator_params(axis="x", nbins=4)

@@ -7,7 +7,17 @@ import numpy as np
 
 from ftree_cli.data import Floats, Schema
 from ftree_cli.models.learner import Importance
-from ftree_cli.reports.plots.canvas import BLUE, COLOURS, GREY, PAGE_WIDTH, Target, figure, label, t_axis, t_label
+from ftree_cli.reports.plots.canvas import (
+    BLUE,
+    COLOURS,
+    GREY,
+    PAGE_WIDTH,
+    Target,
+    figure,
+    label,
+    t_axis,
+    t_label,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
