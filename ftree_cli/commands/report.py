@@ -69,7 +69,7 @@ def report(
     from ftree_cli.reports.page.accuracy import accuracy_section, measured_scores
     from ftree_cli.reports.page.drivers import drivers_section
     from ftree_cli.reports.page.markup import joined, page
-    from ftree_cli.reports.page.outlook import outlook_section
+    from ftree_cli.reports.page.outlook import rows_section, totals_section
     from ftree_cli.reports.page.training import data_section
     from ftree_cli.reports.page.views import views
     from ftree_cli.store.model_file import load_model
@@ -82,7 +82,8 @@ def report(
     model, jobs = load_model(model_path, True, run.threads), run.threads
     levels = levels or (USUAL_BAND if _has_bands(model) else [])
     forecaster = forecaster_for(model, model_path, jobs, levels, False, response)
-    learner, sections, measured, rows = model.learner, [], {}, None
+    learner, rows, measured, is_flattered = model.learner, None, {}, False
+    opening, closing = [], []
     with collected_notices() as notices:
         if predictors_path is not None:
             table = read_table(predictors_path, jobs)
@@ -91,18 +92,20 @@ def report(
             if curves or has_targets(table, model.schema):
                 reading = {"id_column": id_column, "start": start, **vars(layout)}
                 data = read_outcomes(table, curves, model.schema, learner.training, **reading, jobs=jobs)
-                report_training_rows(model, data, table.name)
+                is_flattered = report_training_rows(model, data, table.name)
                 measured = measured_scores(forecaster, data)
-            sections.append(
-                outlook_section(*views(forecaster, rows, per, drawing.plot_ids), drawing.log_scale)
-            )
+            each, totals = views(forecaster, rows, per, drawing.plot_ids)
+            opening = [totals_section(totals, len(rows.ids), drawing.log_scale)] if totals else []
+            closing = [rows_section(each, drawing.log_scale)]
         explainer = explainer_of(learner)
-        sections += [
-            accuracy_section(model, measured, levels),
+        sections = [
+            *opening,
+            accuracy_section(model, measured, levels, is_flattered),
             drivers_section(
                 learner, explainer, learner.training.predictors if learner.training else rows, seed, jobs
             ),
             data_section(model, explainer.method),
+            *closing,
         ]
     title = f"{'Forecast' if rows else 'Model'} of {joined(list(forecaster.schema.grids))}"
     files = joined(list(dict.fromkeys(Path(source_name(path)).name for path in inputs)))

@@ -48,8 +48,8 @@ def report_unfamiliar(model: Model, rows: Predictors, source: str) -> None:
         log.warning("%s: rows are also far outside the training range of %s.", source, listed(rest))
 
 
-def report_training_rows(model: Model, data: Dataset, source: str) -> None:
-    """Rows without ids can repeat training rows by chance, so then most of them must."""
+def report_training_rows(model: Model, data: Dataset, source: str) -> bool:
+    """Whether there are any. Rows without ids can match by chance, so then most of them must."""
     used, training = model.schema.readable, model.learner.training
     has_ids = model.schema.id_column is not None
     keys, count = _row_keys(data, used, has_ids), 0
@@ -60,13 +60,14 @@ def report_training_rows(model: Model, data: Dataset, source: str) -> None:
         noise = np.linalg.norm(signs) * np.linalg.norm(model.fingerprint) / FINGERPRINT_BITS**1.5
         estimate = signs @ model.fingerprint / FINGERPRINT_BITS
         count = round(float(estimate)) if estimate > SURE * noise else 0
-    if count > (0 if has_ids else len(keys) / 2):
+    if has_any := count > (0 if has_ids else len(keys) / 2):
         rows = counted(len(data.predictors.ids), "row")
         share = f"{count:,} of its {rows}" if training is not None and has_ids else f"many of its {rows}"
         log.warning(
             f"{source}: the model was trained on {share}, which flatters it. "
             "`ftree score MODEL` gives its held-out errors."
         )
+    return has_any
 
 
 def fingerprint(data: Dataset, used: Sequence[int]) -> Ints:

@@ -83,13 +83,13 @@ def test_the_figures_are_those_of_predict_and_score(sh):
         expected = [end["mean"], end["q0.1"], end["q0.9"], so_far, end["mean"] - so_far]
         assert page.row(name) == list(map(number, expected))
     scores = sh.table("score", "model.json", "x.csv", "y.csv", *band).set_index("metric")["value"]
-    mae, _, _, bias, coverage = page.row("y", "the supplied outcomes")
+    mae, _, _, bias, coverage = page.row("y", "the supplied outcomes, some seen in training")
     assert (mae, bias, coverage) == (
         number(scores["mae"]),
         number(scores["bias"]),
         f"{scores['coverage']:.0%}",
     )
-    assert "the model was trained on 80 of its 80 rows" in page.text
+    assert "the model was trained on 80 of its 80 rows" in page.text and "On held-out rows," in page.text
 
 
 def test_the_page_is_private_and_repeatable(sh):

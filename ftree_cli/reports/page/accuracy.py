@@ -1,6 +1,6 @@
 """How far off the model was on rows that it had not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ftree_cli.data import Dataset
 from ftree_cli.forecasts.forecaster import Forecaster
@@ -10,7 +10,7 @@ from ftree_cli.reports.page.markup import Section, joined, number, percent, tabl
 
 SUPPLIED = "supplied"
 # Each metric's heading, format and meaning.
-METRICS = {
+METRICS: dict[str, tuple[str, Callable[[float], str], str]] = {
     "mae": ("Typical miss", number, "is the mean absolute error, in the outcome's own unit"),
     "rmse": ("RMSE", number, "counts large misses more"),
     "r2": ("Explained", percent, "is R\u00b2: 100% is perfect, and 0% is no better than those rows' average"),
@@ -31,14 +31,14 @@ def measured_scores(forecaster: Forecaster, data: Dataset) -> Scores:
     }
 
 
-def accuracy_section(model: Model, measured: Scores, levels: Sequence[float]) -> Section:
-    """`measured` has the scores of supplied outcomes, if there are any."""
+def accuracy_section(model: Model, measured: Scores, levels: Sequence[float], is_flattered: bool) -> Section:
+    """`measured` has the scores of supplied outcomes, if there are any. Training rows flatter those."""
     section, group = Section("How accurate it is"), model.schema.roles.group
     by_test = (model.errors.scores if model.errors else {}) | {SUPPLIED: measured}
     tests = {
         HELD_OUT: f"held-out groups by {group}" if group else "held-out rows",
         LATER: "later rows",
-        SUPPLIED: "the supplied outcomes",
+        SUPPLIED: "the supplied outcomes" + ", some seen in training" * is_flattered,
     }
     found = {
         (response, test): scores[response]
@@ -68,9 +68,10 @@ def accuracy_section(model: Model, measured: Scores, levels: Sequence[float]) ->
         tag("p", " ".join(f"{METRICS[metric][0]} {METRICS[metric][2]}." for metric in metrics)),
     ]
     if levels:
-        section.parts.append(tag("p", _bands_text(model, levels, bool(measured))))
-    # The last test of each response is the nearest to real use.
-    for response, test in dict(found.keys()).items():
+        section.parts.append(tag("p", _bands_text(model, levels, bool(measured) and not is_flattered)))
+    # The last fair test of each response is the nearest to real use.
+    fairest = {response: test for response, test in found if test != SUPPLIED or not is_flattered}
+    for response, test in fairest.items():
         section.findings.append(f"On {tests[test]}, {_verdict(response, found[response, test], levels)}.")
     return section
 

@@ -63,8 +63,8 @@ def _leading_terms(explainer: TermExplainer, scale: str) -> list[Html]:
         for term in terms[:MOST_DRIVERS]
     ]
     text = (
-        f"A rule adds its weight to the forecast{f' ({scale})' * bool(scale)} of the rows that meet it. Another "
-        "term adds its weight for each unit of its value. For a curve, the weight is a mean over its points."
+        f"A rule adds its weight to the forecast{f' ({scale})' * bool(scale)} of the rows that meet it. "
+        "Another term adds its weight for each unit of its value. For a curve, the weight is its mean."
     )
     headers = ["Term", *map(str.capitalize, parts), "Weight", "Rows that meet it"]
     return [tag("h3", "The leading terms"), tag("p", text), table(headers, rows, 1 + len(parts))]

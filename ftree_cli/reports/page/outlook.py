@@ -24,19 +24,18 @@ class View:
     produced: Floats | None = None  # (listed, responses): what their histories add up to
 
 
-def outlook_section(rows: View, totals: View | None, log_scale: bool) -> Section:
-    section = Section("The forecast")
-    if totals:
-        section.parts += [tag("h3", "In total"), *_parts(totals, "total", log_scale)]
-        if totals.listed:
-            section.findings += _findings(totals, counted(rows.count, "row"))
-            if totals.listed.levels:
-                text = (
-                    "A total's band allows for errors that its rows share. It is not the sum of their bands."
-                )
-                section.parts.append(tag("p", text))
-    section.parts += [tag("h3", "Row by row"), *_parts(rows, "row", log_scale)]
+def totals_section(totals: View, row_count: int, log_scale: bool) -> Section:
+    section = Section("The forecast in total", _parts(totals, "total", log_scale))
+    if totals.listed:
+        section.findings += _findings(totals, counted(row_count, "row"))
+        if totals.listed.levels:
+            text = "A total's band allows for errors that its rows share. It is not the sum of their bands."
+            section.parts.append(tag("p", text))
     return section
+
+
+def rows_section(rows: View, log_scale: bool) -> Section:
+    return Section("Forecasts row by row", _parts(rows, "row", log_scale))
 
 
 def _parts(view: View, noun: str, log_scale: bool) -> list[Html]:
@@ -63,11 +62,12 @@ def _parts(view: View, noun: str, log_scale: bool) -> list[Html]:
 
 
 def _table(view: View, response: int, noun: str) -> Html:
-    assert (listed := view.listed)
+    listed = view.listed
+    assert listed
     name, span = list(listed.schema.spans.items())[response]
     grid, end = listed.schema.grids[name], span.stop - 1
     if grid.kind == "class":
-        headers, values = list(grid.labels), list(listed.mean[:, span].T)
+        headers, values = [f"{name} = {label}" for label in grid.labels], list(listed.mean[:, span].T)
     else:
         headers, values = ["Forecast"], [listed.mean[:, end]]
         if listed.levels:
@@ -82,15 +82,17 @@ def _table(view: View, response: int, noun: str) -> Html:
 
 
 def _findings(totals: View, rows: str) -> list[str]:
-    assert (listed := totals.listed)
+    listed = totals.listed
+    assert listed
     found = []
     for index, (name, span) in enumerate(listed.schema.spans.items()):
         grid, mean = listed.schema.grids[name], listed.mean[0, span]
         if grid.kind == "class":
             counts = [
-                f"{number(mean[k])} to be {grid.labels[k]}" for k in np.argsort(-mean, kind="stable")[:3]
+                f"{number(mean[k])} with {name} = {grid.labels[k]}"
+                for k in np.argsort(-mean, kind="stable")[:3]
             ]
-            found.append(f"Of the {rows}, expect {joined(counts)} in {name}.")
+            found.append(f"Of the {rows}, expect {joined(counts)}.")
         elif grid.is_curve or grid.kind == "scalar":
             text = f"For the {rows} together, {_quantity(name, grid, 'total')} is {number(mean[-1])}"
             if listed.levels:
@@ -104,7 +106,7 @@ def _findings(totals: View, rows: str) -> list[str]:
 
 def _quantity(name: str, grid: Grid, noun: str) -> str:
     if grid.kind == "class":
-        return f"the chance of each {name}" if noun == "row" else f"the expected number of rows by {name}"
+        return f"the chances for {name}" if noun == "row" else f"the expected number of rows by {name}"
     if not grid.is_curve:
         return f"the forecast of {name}"
     end = grid.column()[-1]

@@ -18,7 +18,7 @@ def views(
     """Of the rows, and of their totals."""
     lister = _lister(forecaster, per)
     drawn = row_panels(forecaster, rows, chosen(rows.ids, drawn_ids, MOST_DRAWN))
-    listed = lister and row_panels(lister, rows, chosen(rows.ids, None, MOST_LISTED))
+    listed = row_panels(lister, rows, chosen(rows.ids, None, MOST_LISTED)) if lister else None
     return View(len(rows.ids), drawn, listed), None
 
 

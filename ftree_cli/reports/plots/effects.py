@@ -127,7 +127,7 @@ def _draw_small_profile(axes: "Axes", dependence: Dependence, values: Floats, gr
     (column,), (axis,) = dependence.columns, dependence.axes
     lines = {"": _mean_over_t(values, grid)}
     if grid.kind == "class":
-        lines = {label(grid.labels[k], 20): values[:, k] for k in range(len(grid) == 2, len(grid))}
+        lines = {label(f"class {grid.labels[k]}", 26): values[:, k] for k in range(len(grid) == 2, len(grid))}
     places, kept, name = _places(column, axis), np.arange(len(axis)), label(column.name, 30)
     if column.levels:
         if len(axis) > MOST_SMALL_LEVELS:
@@ -137,9 +137,8 @@ def _draw_small_profile(axes: "Axes", dependence: Dependence, values: Floats, gr
                 f"{name}\n(the lowest and highest of {len(axis):,})",
             )
         places, names = np.arange(len(kept)), [label(column.levels[level], 22) for level in kept]
-        axes.set_xticks(
-            places, names, size=7, **{"rotation": 45, "ha": "right"} if len("".join(names)) > 24 else {}
-        )
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if len("".join(names)) > 24 else {}
+        axes.set_xticks(places, names, size=7, **slant)
         axes.set_xlim(-0.5, len(kept) - 0.5)
     elif column.kind == "number":
         axes.locator_params(axis="x", nbins=4)
