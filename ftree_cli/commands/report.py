@@ -82,7 +82,7 @@ def report(
     model, jobs = load_model(model_path, True, run.threads), run.threads
     levels = levels or (USUAL_BAND if _has_bands(model) else [])
     forecaster = forecaster_for(model, model_path, jobs, levels, False, response)
-    learner, rows, measured, is_flattered = model.learner, None, {}, False
+    learner, rows, data, measured, is_flattered = model.learner, None, None, {}, False
     opening, closing = [], []
     with collected_notices() as notices:
         if predictors_path is not None:
@@ -94,7 +94,7 @@ def report(
                 data = read_outcomes(table, curves, model.schema, learner.training, **reading, jobs=jobs)
                 is_flattered = report_training_rows(model, data, table.name)
                 measured = measured_scores(forecaster, data)
-            each, totals = views(forecaster, rows, per, drawing.plot_ids)
+            each, totals = views(forecaster, rows, data, per, drawing.plot_ids)
             opening = [totals_section(totals, len(rows.ids), drawing.log_scale)] if totals else []
             closing = [rows_section(each, drawing.log_scale)]
         explainer = explainer_of(learner)
