@@ -19,27 +19,7 @@ from ftree_cli.processes.covariance import (
 )
 from ftree_cli.processes.partition import Partition
 
-P = dict(
-    ss=-0.5,
-    rs=0.0,
-    sl=-1.0,
-    sd=1.2,
-    sld=1.2,
-    warp=0.25,
-    sv=-0.5,
-    rv=-1.5,
-    nz=-1.5,
-    vd=2.0,
-    nd=3.0,
-    ev=40,
-    ev1=20,
-    ev2=20,
-    B=256,
-    nb=3,
-    tol=0.1,
-    temper=0.5,
-    common=1.0,
-)
+P = dict(ss=-0.5, rs=0.5, sl=-1.0, sd=1.5, sld=0.7, warp=0.12, sv=-0.5, rv=-2.5, nz=-1.5, vd=2.0, nd=3.0, ev=40, ev1=20, ev2=20, B=256, nb=3, tol=0.1, temper=0.5, pw=1.0)
 
 
 @dataclass(frozen=True)
@@ -89,7 +69,7 @@ class Prior:
 def fit_covariance(prior: Prior, rows: Rows, targets: Floats, random: np.random.Generator) -> Covariance:
     """The columns of `targets` share it, each on its own scale. Larger ones have more say."""
     sizes = np.square(targets).mean(axis=0)
-    shares = sizes / sizes.sum()
+    shares = sizes**P["pw"] / (sizes**P["pw"]).sum()
     counts = shares * (1 / (shares @ shares)) ** P["temper"]
     standard = targets / np.sqrt(sizes)
 
