@@ -59,7 +59,7 @@ class ProcessLearner:
         shuffled, middle = np.random.default_rng(0).permutation(background), len(points) // 2
         sampled = means(shuffled[:size], points)
         sampled += means(shuffled[:ROWS_PER_TASK], points[[middle]]) - sampled[middle]
-        return self.components.floored(sampled)
+        return self.components.scale.floored(sampled)
 
     def influences(self, rows: Floats, count: int, jobs: int) -> tuple[Ints, Floats]:
         """The training rows with most weight in each forecast's leading component, and those weights.

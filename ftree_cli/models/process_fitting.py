@@ -1,22 +1,25 @@
 """From data to a Gaussian process, and its forecasts for rows that it has not seen."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Ints
 from ftree_cli.models.process import FOLDS, ProcessLearner, training_rows
-from ftree_cli.models.process_targets import Components
+from ftree_cli.models.process_targets import SAMPLED_ROWS, Components
 from ftree_cli.processes.encoding import Encoding
 from ftree_cli.processes.likelihood import Prior, fit_covariance
 from ftree_cli.processes.posterior import Posterior, System, members
 from ftree_cli.sampling import Fold, Sampler
 from ftree_cli.threads import map_in_order
-from ftree_cli.trees.weights import or_ones, relative_weights
+from ftree_cli.trees.weights import relative_weights
+from ftree_cli.trees.components import column_means
 
 # The components from each of these to the next share a covariance.
-PART_STARTS = (1, 2, 4)
+PART_STARTS = (2,)
+# Fits to this many rows choose the scale of each response.
+PILOT_ROWS = 300
 # Leaving a group out in closed form costs the cube of its size, so larger ones are left out by refitting.
 LARGEST_GROUP = 2000
 
@@ -46,12 +49,39 @@ class ProcessFitting:
 
 
 def fit_process(whole: Dataset, seed: int, jobs: int) -> ProcessFitting:
-    """`whole` has no gaps in its responses, and no classes."""
+    """`whole` has no gaps in its responses, and no classes.
+
+    A response that is never negative is fitted on a compressed scale where that lowers its held-out error.
+    """
+    candidates = [each.name for each in whole.responses if each.values.min() >= 0 < each.values.max()]
+    if not candidates:
+        return _fit(whole, [], seed, jobs)
+    order = np.random.default_rng(seed).permutation(len(whole.predictors.values))
+    pilot = whole if len(order) <= PILOT_ROWS else whole.take(np.sort(order[:PILOT_ROWS]))
+    plain, compressed = (_fit(pilot, names, seed, jobs) for names in ([], candidates))
+    plain_errors, compressed_errors = _held_out_errors(plain), _held_out_errors(compressed)
+    chosen = [name for name in candidates if compressed_errors[name] < plain_errors[name]]
+    if pilot is whole and chosen in ([], candidates):
+        return compressed if chosen else plain
+    return _fit(whole, chosen, seed, jobs)
+
+
+def _held_out_errors(fitting: ProcessFitting) -> dict[str, float]:
+    """Mean squares by response, in units of its largest value."""
+    whole = fitting.learner.whole
+    forecasts, errors = fitting.held_out(1, np.arange(len(whole.predictors.values))), {}
+    for response, span in zip(whole.responses, whole.schema.spans.values(), strict=True):
+        squares = np.square(response.errors(forecasts[:, span]) / (np.abs(response.values).max() or 1.0))
+        errors[response.name] = float(column_means(squares, relative_weights(whole.predictors.weights)).mean())
+    return errors
+
+
+def _fit(whole: Dataset, compressed: Collection[str], seed: int, jobs: int) -> ProcessFitting:
     predictors = whole.predictors
     is_category = np.array([column.kind == "category" for column in predictors.columns])
     encoding = Encoding.fit(predictors.values, is_category)
     rows = training_rows(whole, encoding)
-    components = Components.fit(whole, or_ones(relative_weights(predictors.weights), len(rows.groups)))
+    components = Components.fit(whole, compressed)
     scores = components.scores(whole.outcomes())
     parts = np.split(scores, [start for start in PART_STARTS if start < scores.shape[1]], axis=1)
     sizes = np.bincount(rows.groups)[rows.groups]
@@ -66,4 +96,7 @@ def fit_process(whole: Dataset, seed: int, jobs: int) -> ProcessFitting:
 
     posteriors, errors = zip(*map_in_order(fitted, range(len(parts)), jobs), strict=True)
     held_out = np.where(sizes[:, None] > LARGEST_GROUP, np.nan, scores - np.hstack(errors))
+    sample = slice(None, None, len(scores) // SAMPLED_ROWS + 1)
+    scale = components.scale.with_errors(components.deviations(np.hstack(errors)[sample]), rows.precisions[sample])
+    components = replace(components, scale=scale)
     return ProcessFitting(ProcessLearner(whole, encoding, components, posteriors), held_out, seed)

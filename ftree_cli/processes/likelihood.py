@@ -19,7 +19,7 @@ from ftree_cli.processes.covariance import (
 )
 from ftree_cli.processes.partition import Partition
 
-P = dict(ss=-0.5, rs=0.5, sl=-1.0, sd=1.5, sld=0.7, warp=0.12, sv=-0.5, rv=-2.5, nz=-1.5, vd=2.0, nd=3.0, ev=40, ev1=20, ev2=20, B=256, nb=3, tol=0.1, temper=0.5, pw=1.0)
+P = dict(ss=-0.5, rs=0.5, sl=-1.0, sd=1.5, sld=0.7, warp=0.12, sv=-0.5, rv=-2.5, nz=-1.5, vd=2.0, nd=3.0, ev=25, ev1=20, ev2=20, B=256, nb=3, tol=0.1, temper=0.5, pw=1.0)
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,12 @@ class Prior:
         scales = np.repeat([P["sd"], P["sd"], P["sld"]], self.count)
         return np.r_[np.full(BENDS * self.numbers, P["warp"]), scales, P["vd"], P["vd"], P["nd"], 2.0]
 
+    def start(self, shortening: float) -> Floats:
+        """The prior's mode, with the rough part's length scales this many prior deviations shorter."""
+        parameters, first = np.zeros(len(self.means)), BENDS * self.numbers + self.count
+        parameters[first : first + self.count] = shortening
+        return parameters
+
     def covariance(self, parameters: Floats) -> Covariance:
         values, split = self.means + self.deviations * parameters, BENDS * self.numbers
         positive = np.exp(values[split:])
@@ -68,12 +74,12 @@ class Prior:
 
 def fit_covariance(prior: Prior, rows: Rows, targets: Floats, random: np.random.Generator) -> Covariance:
     """The columns of `targets` share it, each on its own scale. Larger ones have more say."""
-    sizes = np.square(targets).mean(axis=0)
+    sizes = np.square(targets).mean(axis=0) + 1e-30
     shares = sizes**P["pw"] / (sizes**P["pw"]).sum()
     counts = shares * (1 / (shares @ shares)) ** P["temper"]
     standard = targets / np.sqrt(sizes)
 
-    def improved(start: Floats, batches: Sequence[Ints], evaluations: int) -> Floats:
+    def improved(start: Floats, batches: Sequence[Ints], evaluations: int) -> tuple[float, Floats]:
         samples = [(rows.take(batch), standard[batch]) for batch in batches]
 
         def objective(parameters: Floats) -> tuple[float, Floats]:
@@ -93,15 +99,16 @@ def fit_covariance(prior: Prior, rows: Rows, targets: Floats, random: np.random.
         return minimise(objective, start, evaluations, P["tol"])
 
     parameters, order, size = np.zeros(len(prior.means)), random.permutation(len(targets)), P["B"]
+    batch = order if len(order) <= 1.25 * size else order[:size]
+    _, parameters = min((improved(prior.start(k), [batch], P["ev1"]) for k in P.get("starts",[0])), key=lambda found: found[0])
     if len(order) <= 1.25 * size:
-        return prior.covariance(improved(parameters, [order], P["ev"]))
-    parameters = improved(parameters, [order[:size]], P["ev1"])
+        return prior.covariance(improved(parameters, [order], P["ev"])[1])
     covariance = prior.covariance(parameters)
     _, cells = Partition.of(covariance, covariance.warped(rows.features), size)
     batches = [cells[cell] for cell in random.permutation(len(cells))[: P["nb"]]]
     if len(cells) > P["nb"]:
         batches.append(order[-size:])
-    return prior.covariance(improved(parameters, batches, P["ev2"]))
+    return prior.covariance(improved(parameters, batches, P["ev2"])[1])
 
 
 def negative_log_likelihood(

@@ -31,12 +31,14 @@ def learner_from(fields: Fields, whole: Dataset) -> ProcessLearner:
     _check_encoding(encoding, len(whole.predictors.columns))
     for posterior in posteriors:
         _check_posterior(posterior, encoding, len(whole.predictors.values))
+    scale = components.scale
     count, width = sum(each.coefficients.shape[1] for each in posteriors), whole.schema.width
     require(
         count
         and components.directions.shape == (count, width)
-        and _have_shape((width,), components.mean, components.units, components.floors)
-        and (components.units > 0).all(),
+        and _have_shape((width,), components.mean, components.units, *dataclasses.astuple(scale))
+        and (components.units > 0).all()
+        and ((scale.tops >= 0) & (scale.tops < 100)).all(),
         "the components of the process do not fit the responses",
     )
     return ProcessLearner(whole, encoding, components, posteriors)
