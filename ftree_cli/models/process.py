@@ -19,7 +19,7 @@ from ftree_cli.trees.weights import or_ones, relative_weights
 
 ROWS_PER_TASK = 2048
 # Partial dependence works out about this many covariances, and averages over no fewer rows than these.
-DEPENDENCE_CELLS, FEWEST_BACKGROUND_ROWS = 10_000_000, 8
+DEPENDENCE_CELLS, FEWEST_BACKGROUND_ROWS = 4_000_000, 8
 # Each predictor is shuffled often enough to make about this many forecasts.
 SHUFFLED_ROWS = 1000
 FOLDS = 5
@@ -62,7 +62,7 @@ class ProcessLearner:
         return self.components.scale.floored(sampled)
 
     def influences(self, rows: Floats, count: int, jobs: int) -> tuple[Ints, Floats]:
-        """The training rows with most weight in each forecast's leading component, and those weights.
+        """The training rows with most weight in each forecast's leading components, and those weights.
 
         Both are (rows, count), or narrower on a small table. All rows' weights add up to about 1, but some
         are negative.

@@ -13,13 +13,15 @@ from ftree_cli.processes.likelihood import Prior, fit_covariance
 from ftree_cli.processes.posterior import Posterior, System, members
 from ftree_cli.sampling import Fold, Sampler
 from ftree_cli.threads import map_in_order
-from ftree_cli.trees.weights import relative_weights
 from ftree_cli.trees.components import column_means
+from ftree_cli.trees.weights import relative_weights
 
-# The components from each of these to the next share a covariance.
-PART_STARTS = (2,)
+# These components share one covariance, and the rest another.
+LEADING_COMPONENTS = 2
 # Fits to this many rows choose the scale of each response.
-PILOT_ROWS = 300
+PILOT_ROWS = 256
+# A compressed scale must have at most this share of the plain one's squared error there.
+CLEARLY_LOWER = 0.98
 # Leaving a group out in closed form costs the cube of its size, so larger ones are left out by refitting.
 LARGEST_GROUP = 2000
 
@@ -60,7 +62,7 @@ def fit_process(whole: Dataset, seed: int, jobs: int) -> ProcessFitting:
     pilot = whole if len(order) <= PILOT_ROWS else whole.take(np.sort(order[:PILOT_ROWS]))
     plain, compressed = (_fit(pilot, names, seed, jobs) for names in ([], candidates))
     plain_errors, compressed_errors = _held_out_errors(plain), _held_out_errors(compressed)
-    chosen = [name for name in candidates if compressed_errors[name] < plain_errors[name]]
+    chosen = [name for name in candidates if compressed_errors[name] < CLEARLY_LOWER * plain_errors[name]]
     if pilot is whole and chosen in ([], candidates):
         return compressed if chosen else plain
     return _fit(whole, chosen, seed, jobs)
@@ -72,7 +74,9 @@ def _held_out_errors(fitting: ProcessFitting) -> dict[str, float]:
     forecasts, errors = fitting.held_out(1, np.arange(len(whole.predictors.values))), {}
     for response, span in zip(whole.responses, whole.schema.spans.values(), strict=True):
         squares = np.square(response.errors(forecasts[:, span]) / (np.abs(response.values).max() or 1.0))
-        errors[response.name] = float(column_means(squares, relative_weights(whole.predictors.weights)).mean())
+        errors[response.name] = float(
+            column_means(squares, relative_weights(whole.predictors.weights)).mean()
+        )
     return errors
 
 
@@ -83,7 +87,7 @@ def _fit(whole: Dataset, compressed: Collection[str], seed: int, jobs: int) -> P
     rows = training_rows(whole, encoding)
     components = Components.fit(whole, compressed)
     scores = components.scores(whole.outcomes())
-    parts = np.split(scores, [start for start in PART_STARTS if start < scores.shape[1]], axis=1)
+    parts = [part for part in np.hsplit(scores, [LEADING_COMPONENTS]) if part.size]
     sizes = np.bincount(rows.groups)[rows.groups]
     prior = Prior(encoding.inputs, len(encoding.numbers), has_groups=bool(sizes.max() > 1))
     shared = np.flatnonzero((sizes > 1) & (sizes <= LARGEST_GROUP))
@@ -97,6 +101,8 @@ def _fit(whole: Dataset, compressed: Collection[str], seed: int, jobs: int) -> P
     posteriors, errors = zip(*map_in_order(fitted, range(len(parts)), jobs), strict=True)
     held_out = np.where(sizes[:, None] > LARGEST_GROUP, np.nan, scores - np.hstack(errors))
     sample = slice(None, None, len(scores) // SAMPLED_ROWS + 1)
-    scale = components.scale.with_errors(components.deviations(np.hstack(errors)[sample]), rows.precisions[sample])
+    scale = components.scale.with_errors(
+        components.deviations(np.hstack(errors)[sample]), rows.precisions[sample]
+    )
     components = replace(components, scale=scale)
     return ProcessFitting(ProcessLearner(whole, encoding, components, posteriors), held_out, seed)

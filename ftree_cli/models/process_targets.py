@@ -57,7 +57,7 @@ class OutcomeScale:
         return np.maximum(values, np.where(self.never_negative, 0.0, -np.inf), out=values)
 
     def with_errors(self, errors: Floats, weights: Floats) -> Self:
-        """Given held-out errors on this scale. If they are symmetric, the mean of sinh gains their mean cosh."""
+        """Given held-out errors on this scale. Symmetric errors multiply a mean sinh by their mean cosh."""
         return replace(self, gains=column_means(np.cosh(np.clip(errors, -self.tops, self.tops)), weights))
 
 
@@ -85,7 +85,9 @@ class Components:
         scores, directions, _ = principal_scores(
             (values[sample] - mean) / units, MOST_COMPONENTS, weights[sample]
         )
-        return cls(scale, mean, units, directions[: max(np.count_nonzero(scores.std(axis=0) > NEGLIGIBLE), 1)])
+        return cls(
+            scale, mean, units, directions[: max(np.count_nonzero(scores.std(axis=0) > NEGLIGIBLE), 1)]
+        )
 
     def scores(self, outcomes: Floats) -> Floats:
         return (self.scale.applied(outcomes) - self.mean) @ (self.directions / self.units).T

@@ -30,7 +30,7 @@ def whitener(covariance: Floats) -> Floats:
 
 def minimise(
     objective: Callable[[Floats], tuple[float, Floats]], start: Floats, evaluations: int, tolerance: float
-) -> tuple[float, Floats]:
+) -> Floats:
     """L-BFGS with backtracking, until the evaluations run out or five steps gain less than `tolerance`."""
     point, (value, gradient) = start, objective(start)
     history: deque[tuple[Floats, Floats]] = deque(maxlen=REMEMBERED_STEPS)
@@ -47,7 +47,7 @@ def minimise(
         if len(values) > 5 and values[-6] - value < tolerance:
             break
         step = _newton_step(gradient, history)
-    return value, point
+    return point
 
 
 def _newton_step(gradient: Floats, history: deque[tuple[Floats, Floats]]) -> Floats:

@@ -13,7 +13,7 @@ JITTER = 1e-9
 # Matrices are filled in strips of about this many cells, which stay in the cache.
 STRIP_CELLS = 32_000
 BENDS = 2
-CUSP = 0.01
+CUSP = 0.01  # in length scales: how far the tip of the rough part is rounded off
 
 
 class Rows(NamedTuple):
@@ -84,7 +84,7 @@ def smooth_part(squares: Floats) -> tuple[Floats, Floats]:
 
 
 def rough_part(squares: Floats) -> tuple[Floats, Floats]:
-    """The same for the exponential correlation. Its cusp is rounded off, or it would amplify rounding errors."""
+    """The same for the exponential correlation. A sharp cusp would amplify rounding errors."""
     distances = np.sqrt(np.abs(squares) + CUSP**2)
     correlation = np.exp(CUSP - distances)
     return correlation, correlation / (2 * distances)

@@ -9,8 +9,9 @@ from ftree_cli.data import Bools, Floats, Ints
 
 # Rarer levels of a category are told from the common ones, but not from each other.
 MOST_LEVELS = 64
-# A number is compressed when its correlation with its ranks is below this. A normal one has 0.98.
-EVEN_ENOUGH = 0.93
+# A number whose correlation with its ranks is below the first is compressed until it reaches the second.
+# A normal one has 0.98.
+EVEN_ENOUGH, WELL_SPREAD = 0.93, 0.97
 # In standard deviations. Trends are followed this far.
 FURTHEST = 50.0
 SAMPLED_ROWS = 2000
@@ -35,14 +36,18 @@ class Encoding:
     @classmethod
     def fit(cls, values: Floats, is_category: Bools) -> Self:
         numbers = np.flatnonzero(~is_category)
-        scales = np.reshape([_scale(values[:, number]) for number in numbers], (-1, 4)).T.copy()
+        scales = [_scale(values[:, number]) for number in numbers]
+        centres, widths, means, deviations = np.reshape(scales, (-1, 4)).T.copy()
         pairs = [(j, level) for j in np.flatnonzero(is_category) for level in _common_levels(values[:, j])]
         categories, levels = np.reshape(pairs, (-1, 2)).T.astype(np.float64)
         gappy = numbers[np.isnan(values[:, numbers]).any(axis=0)]
         width = len(numbers) + len(gappy) + len(levels)
         encoding = cls(
-            numbers,
-            *scales,  # type: ignore[call-arg]
+            numbers=numbers,
+            centres=centres,
+            widths=widths,
+            means=means,
+            deviations=deviations,
             gappy=gappy,
             categories=categories.astype(np.int64),
             levels=levels.copy(),
@@ -50,7 +55,7 @@ class Encoding:
             regressions=np.zeros((len(numbers), width)),
         )
         sample = values[:: len(values) // SAMPLED_ROWS + 1]
-        for _ in range(3 if len(gappy) else 1):
+        for _ in range(3 if len(gappy) else 1):  # each round fills the gaps better
             encoding = encoding._with_regressions(encoding.features(sample))
         return encoding
 
@@ -87,7 +92,7 @@ def _scale(values: Floats) -> tuple[float, float, float, float]:
     """The centre, width, mean and deviation. Long tails are compressed just enough to spread the values."""
     known = np.sort(values[~np.isnan(values)])
     if not len(known) or known[0] == known[-1]:
-        return 0.0, 1.0, 0.0, 1e100  # nothing can be learnt about it, so every value is about 0
+        return 0.0, 1e100, 0.0, 1e100  # nothing can be learnt about it, so every value is about 0
     span, median = known[-1] - known[0], known[len(known) // 2]
     sample = known[np.linspace(0, len(known) - 1, min(len(known), SAMPLED_ROWS)).astype(np.int64)]
     ranks = sample.searchsorted(sample) + sample.searchsorted(sample, side="right")
@@ -96,9 +101,8 @@ def _scale(values: Floats) -> tuple[float, float, float, float]:
     tried = np.arcsinh((sample - centres[:, None]) / widths[:, None])
     tried -= tried.mean(axis=1, keepdims=True)
     evenness = tried @ ranks / (tried.std(axis=1) * ranks.std() * len(ranks))
-    best = np.argmax(
-        evenness >= min(EVEN_ENOUGH if evenness[0] >= EVEN_ENOUGH else 0.97, evenness.max() - 0.01)
-    )
+    is_even = evenness >= min(WELL_SPREAD, evenness.max() - 0.01)
+    best = 0 if evenness[0] >= EVEN_ENOUGH else is_even.argmax()
     compressed = np.arcsinh((known - centres[best]) / widths[best])
     return centres[best], widths[best], compressed.mean(), compressed.std()
 

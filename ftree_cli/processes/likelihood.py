@@ -19,7 +19,16 @@ from ftree_cli.processes.covariance import (
 )
 from ftree_cli.processes.partition import Partition
 
-P = dict(ss=-0.5, rs=0.5, sl=-1.0, sd=1.5, sld=0.7, warp=0.12, sv=-0.5, rv=-2.5, nz=-1.5, vd=2.0, nd=3.0, ev=25, ev1=20, ev2=20, B=256, nb=3, tol=0.1, temper=0.5, pw=1.0)
+# The means and deviations of normal priors on the logs. Those of the scales are for a single input.
+SCALE_PRIORS = {"smooth": (0.0, 1.5), "rough": (1.0, 1.5), "slopes": (-0.5, 0.7)}
+VARIANCE_PRIORS = {"smooth": (-0.5, 2.0), "rough": (-2.5, 2.0), "noise": (-1.5, 3.0), "group": (-2.5, 2.0)}
+WARP_DEVIATION = 0.12
+# A likelihood costs the cube of its rows. A large table gives a random batch of rows, which shows the trends,
+# and a few batches of neighbours, which show the detail.
+BATCH_ROWS, NEIGHBOURHOODS = 256, 3
+MOST_WHOLE_ROWS = 640
+FIRST_EVALUATIONS, LAST_EVALUATIONS = 20, 20
+TOLERANCE = 0.1  # in log likelihood
 
 
 @dataclass(frozen=True)
@@ -34,28 +43,15 @@ class Prior:
     has_groups: bool
 
     @cached_property
-    def count(self) -> int:
-        return int(self.inputs.max()) + 1
-
-    @cached_property
-    def means(self) -> Floats:
-        """Scales start lower with more inputs, so that rows are about as far apart whatever their number."""
-        scales = np.repeat([P["ss"], P["rs"], P["sl"]], self.count) - np.log(self.count) / 2 + 0.5
-        return np.r_[np.zeros(BENDS * self.numbers), scales, P["sv"], P["rv"], P["nz"], -2.5]
-
-    @cached_property
-    def deviations(self) -> Floats:
-        scales = np.repeat([P["sd"], P["sd"], P["sld"]], self.count)
-        return np.r_[np.full(BENDS * self.numbers, P["warp"]), scales, P["vd"], P["vd"], P["nd"], 2.0]
-
-    def start(self, shortening: float) -> Floats:
-        """The prior's mode, with the rough part's length scales this many prior deviations shorter."""
-        parameters, first = np.zeros(len(self.means)), BENDS * self.numbers + self.count
-        parameters[first : first + self.count] = shortening
-        return parameters
+    def moments(self) -> Floats:
+        """The means and the deviations. With more inputs, scales are lower, so that rows are as far apart."""
+        count = self.inputs.max() + 1
+        scales = np.repeat(list(SCALE_PRIORS.values()), count, axis=0) - [np.log(count) / 2, 0.0]
+        warps = np.tile([0.0, WARP_DEVIATION], (BENDS * self.numbers, 1))
+        return np.vstack([warps, scales, list(VARIANCE_PRIORS.values())]).T
 
     def covariance(self, parameters: Floats) -> Covariance:
-        values, split = self.means + self.deviations * parameters, BENDS * self.numbers
+        values, split = self.moments[0] + self.moments[1] * parameters, BENDS * self.numbers
         positive = np.exp(values[split:])
         smooth_scales, rough_scales, slopes = positive[:-4].reshape(3, -1)[:, self.inputs]
         smooth, rough, noise, group_noise = positive[-4:].tolist()
@@ -69,25 +65,21 @@ class Prior:
         by_feature = gradient.smooth_scales, gradient.rough_scales, gradient.slopes
         variances = gradient.smooth_variance, gradient.rough_variance, gradient.noise, gradient.group_noise
         by_input = [np.bincount(self.inputs, each) for each in by_feature]
-        return self.deviations * np.concatenate([gradient.warps.ravel(), *by_input, variances])
+        return self.moments[1] * np.concatenate([gradient.warps.ravel(), *by_input, variances])
 
 
 def fit_covariance(prior: Prior, rows: Rows, targets: Floats, random: np.random.Generator) -> Covariance:
     """The columns of `targets` share it, each on its own scale. Larger ones have more say."""
     sizes = np.square(targets).mean(axis=0) + 1e-30
-    shares = sizes**P["pw"] / (sizes**P["pw"]).sum()
-    counts = shares * (1 / (shares @ shares)) ** P["temper"]
+    counts = sizes / np.linalg.norm(sizes)  # k equal columns count as sqrt(k), since they are not independent
     standard = targets / np.sqrt(sizes)
 
-    def improved(start: Floats, batches: Sequence[Ints], evaluations: int) -> tuple[float, Floats]:
+    def improved(start: Floats, batches: Sequence[Ints], evaluations: int) -> Floats:
         samples = [(rows.take(batch), standard[batch]) for batch in batches]
 
         def objective(parameters: Floats) -> tuple[float, Floats]:
-            covariance, value, gradient = (
-                prior.covariance(parameters),
-                parameters @ parameters / 2,
-                parameters,
-            )
+            covariance = prior.covariance(parameters)
+            value, gradient = float(parameters @ parameters / 2), parameters
             for sample in samples:
                 try:
                     loss, derivatives = negative_log_likelihood(covariance, *sample, counts)
@@ -96,19 +88,16 @@ def fit_covariance(prior: Prior, rows: Rows, targets: Floats, random: np.random.
                 value, gradient = value + loss, gradient + prior.pulled_back(derivatives)
             return value, gradient
 
-        return minimise(objective, start, evaluations, P["tol"])
+        return minimise(objective, start, evaluations, TOLERANCE)
 
-    parameters, order, size = np.zeros(len(prior.means)), random.permutation(len(targets)), P["B"]
-    batch = order if len(order) <= 1.25 * size else order[:size]
-    _, parameters = min((improved(prior.start(k), [batch], P["ev1"]) for k in P.get("starts",[0])), key=lambda found: found[0])
-    if len(order) <= 1.25 * size:
-        return prior.covariance(improved(parameters, [order], P["ev"])[1])
-    covariance = prior.covariance(parameters)
-    _, cells = Partition.of(covariance, covariance.warped(rows.features), size)
-    batches = [cells[cell] for cell in random.permutation(len(cells))[: P["nb"]]]
-    if len(cells) > P["nb"]:
-        batches.append(order[-size:])
-    return prior.covariance(improved(parameters, batches, P["ev2"])[1])
+    order, parameters = random.permutation(len(targets)), np.zeros(prior.moments.shape[1])
+    parameters = improved(parameters, [order[:BATCH_ROWS]], FIRST_EVALUATIONS)
+    batches = [order]
+    if len(order) > MOST_WHOLE_ROWS:
+        covariance = prior.covariance(parameters)
+        _, cells = Partition.of(covariance, covariance.warped(rows.features), BATCH_ROWS)
+        batches = [order[-BATCH_ROWS:], *(cells[k] for k in random.permutation(len(cells))[:NEIGHBOURHOODS])]
+    return prior.covariance(improved(parameters, batches, LAST_EVALUATIONS))
 
 
 def negative_log_likelihood(
@@ -129,6 +118,7 @@ def negative_log_likelihood(
     squares = np.square(whitened).sum(axis=0) + 1e-6
     loss = size / 2 * counts @ np.log(squares) - counts.sum() * np.log(whitening.diagonal()).sum()
 
+    # The derivative by the matrix, and from it by the chain rule those by the points, part by part.
     solved = whitening.T @ whitened * np.sqrt(size * counts / squares / counts.sum())
     by_matrix = whitening.T @ whitening
     by_matrix -= solved @ solved.T

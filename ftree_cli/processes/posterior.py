@@ -5,7 +5,7 @@ sample of inducing rows between cells: the partially independent conditional of 
 It is then D + VV', with D block diagonal and V narrow, which the Woodbury identity inverts.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -86,7 +86,7 @@ class System:
             self.covariance, self.partition, self.cell_of, coefficients, self.inducing, np.array(from_others)
         )
 
-    def held_out_errors(self, posterior: Posterior, groups: list[Ints]) -> Floats:
+    def held_out_errors(self, posterior: Posterior, groups: Sequence[Ints]) -> Floats:
         """Of each row, when its whole group is left out. Rows that `groups` lacks are left out alone.
 
         They are the group's coefficients, divided by its block of the inverse covariance.
@@ -106,7 +106,7 @@ class System:
         return errors
 
     def row_weights(self, features: Floats) -> Iterator[tuple[Ints, Ints, Floats]]:
-        """By cell: the new rows in it, its training rows, and their weights (new, training) in the forecasts."""
+        """By cell: the new rows in it, its training rows, and their weights as (new, training)."""
         points = self.covariance.warped(features)
         for number, rows in members(self.partition.cells_of(points)):
             cell, loadings = self.cells[number], self._loadings(points[rows]).T

@@ -20,7 +20,7 @@ def example(count=90):
     rng = np.random.default_rng(0)
     features = np.c_[rng.normal(size=(count, 2)), np.eye(2)[rng.integers(0, 2, count)]]
     rows = Rows(features, rng.uniform(0.5, 2, count), rng.integers(0, count // 2, count))
-    return rng.normal(size=len(PRIOR.means)) / 2, rows, rng.normal(size=(count, 2)) + features[:, :2]
+    return rng.normal(size=PRIOR.moments.shape[1]) / 2, rows, rng.normal(size=(count, 2)) + features[:, :2]
 
 
 def test_the_whitener_inverts_the_cholesky_factor():
@@ -29,7 +29,7 @@ def test_the_whitener_inverts_the_cholesky_factor():
 
 
 def test_the_minimiser_solves_rosenbrocks_problem():
-    _, point = minimise(lambda x: (rosen(x), rosen_der(x)), np.zeros(5), 300, 1e-14)
+    point = minimise(lambda x: (rosen(x), rosen_der(x)), np.zeros(5), 300, 1e-14)
     assert point == pytest.approx(1, abs=1e-4)
 
 
@@ -58,7 +58,8 @@ def test_the_likelihood_and_its_gradient():
         return -counts @ [multivariate_normal.logpdf(y, cov=variance * matrix) for y, variance in pairs]
 
     (loss, gradient), (other, _) = (
-        negative_log_likelihood(PRIOR.covariance(at), rows, targets, counts) for at in (parameters, -parameters)
+        negative_log_likelihood(PRIOR.covariance(at), rows, targets, counts)
+        for at in (parameters, -parameters)
     )
     assert loss - other == pytest.approx(reference(parameters) - reference(-parameters))
     assert PRIOR.pulled_back(gradient) == pytest.approx(approx_fprime(parameters, reference, 1e-6), abs=1e-3)
