@@ -55,11 +55,12 @@ def fit_process(whole: Dataset, seed: int, jobs: int) -> ProcessFitting:
 
     A response that is never negative is fitted on a compressed scale where that lowers its held-out error.
     """
-    candidates = [each.name for each in whole.responses if each.values.min() >= 0 < each.values.max()]
-    if not candidates:
-        return _fit(whole, [], seed, jobs)
     order = np.random.default_rng(seed).permutation(len(whole.predictors.values))
     pilot = whole if len(order) <= PILOT_ROWS else whole.take(np.sort(order[:PILOT_ROWS]))
+    pairs = zip(whole.responses, pilot.responses, strict=True)
+    candidates = [each.name for each, sample in pairs if each.values.min() >= 0 and sample.values.any()]
+    if not candidates:
+        return _fit(whole, [], seed, jobs)
     plain, compressed = (_fit(pilot, names, seed, jobs) for names in ([], candidates))
     plain_errors, compressed_errors = _held_out_errors(plain), _held_out_errors(compressed)
     chosen = [name for name in candidates if compressed_errors[name] < CLEARLY_LOWER * plain_errors[name]]

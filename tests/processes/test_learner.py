@@ -109,6 +109,13 @@ def test_constant_outcomes_are_forecast_as_they_are(x, y):
     assert fit_process(dataset(x, y), 1, 1).learner.predict(x + 1, 1) == pytest.approx(y)
 
 
+def test_an_outcome_too_rare_for_the_pilot_is_fitted(monkeypatch):
+    monkeypatch.setattr(process_fitting, "PILOT_ROWS", 5)
+    x = np.arange(100.0)[:, None]
+    forecasts = fit_process(dataset(x, x > 97), 1, 1).learner.predict(x, 1)
+    assert forecasts[-1] > 0.5 > forecasts[:90].max()
+
+
 def test_sampled_partial_dependence_is_close_to_the_definition(monkeypatch):
     data = simulated()
     learner, x = fit_process(data, 1, 1).learner, data.predictors.values
