@@ -115,6 +115,7 @@ def peer_errors(data, train, test, jobs):
     one_hot = pd.get_dummies(x, columns=categories).to_numpy(float)
     forest = RandomForestRegressor(random_state=0, n_jobs=jobs).fit(one_hot[train], y[train])
     components = PCA(min(16, *y[train].shape), random_state=0).fit(y[train])
+    unit = y[train].std()  # CatBoost complains of large targets
     boosted = CatBoostRegressor(
         iterations=600,
         learning_rate=0.05,
@@ -122,10 +123,10 @@ def peer_errors(data, train, test, jobs):
         thread_count=jobs,
         verbose=False,
         allow_writing_files=False,
-    ).fit(one_hot[train], components.transform(y[train]))
+    ).fit(one_hot[train], components.transform(y[train]) / unit)
     forecasts = (
         forest.predict(one_hot[test]),
-        components.inverse_transform(boosted.predict(one_hot[test])),
+        components.inverse_transform(boosted.predict(one_hot[test]) * unit),
         y[train].mean(axis=0),
     )
     return np.array([((y[test] - forecast) ** 2).sum() for forecast in forecasts])
