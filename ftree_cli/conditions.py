@@ -77,7 +77,7 @@ def rule_text(conditions: Iterable[Condition], columns: Sequence[Predictor]) -> 
 
 
 def name_text(column: Predictor) -> str:
-    return _quoted(column.name, "`", r"[^\W\d][\w.]*")
+    return column.name if column.curve else _quoted(column.name, "`", r"[^\W\d][\w.]*")
 
 
 def value_text(value: float, column: Predictor) -> str:

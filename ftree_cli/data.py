@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,24 @@ def date_texts(seconds: Floats) -> list[str]:
     return np.datetime_as_string(moments, unit=unit).tolist()
 
 
+class CurvePredictor(Protocol):
+    """A curve that learners see as numeric columns: one for each anchor, then any component scores."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def grid(self) -> "Grid": ...
+    @property
+    def headers(self) -> tuple[str, ...]: ...
+    @property
+    def anchors(self) -> Ints: ...
+    @property
+    def columns(self) -> tuple["Predictor", ...]: ...
+    @property
+    def summary(self) -> str: ...
+    def values(self, curve: "Response") -> Floats: ...
+
+
 @dataclass(frozen=True)
 class Predictor:
     """What a column's numbers mean.
@@ -35,6 +53,7 @@ class Predictor:
     name: str
     kind: Literal["number", "date", "category", "ordered"] = "number"
     levels: tuple[str, ...] = ()
+    curve: CurvePredictor | None = field(default=None, compare=False)  # that it is made from
 
 
 @dataclass(frozen=True)
@@ -233,6 +252,25 @@ class Schema:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def curves(self) -> list[CurvePredictor]:
+        """The predictors that are curves. Their columns follow those of the table."""
+        return list(dict.fromkeys(column.curve for column in self.columns if column.curve))
+
+    @property
+    def inputs(self) -> dict[str, range]:
+        """The columns of each predictor as the user gave it: one, or all those of a curve."""
+        found: dict[str, range] = {}
+        for index, column in enumerate(self.columns):
+            name = (column.curve or column).name
+            found[name] = range(found[name].start if name in found else index, index + 1)
+        return found
+
+    @property
+    def input_bounds(self) -> Ints:
+        """The first column of each of `inputs`, and then the number of columns."""
+        return np.array([0, *(columns.stop for columns in self.inputs.values())], np.int64)
 
     @property
     def readable(self) -> list[int]:

@@ -70,7 +70,9 @@ def main(folder: Path) -> None:
     save_curves(folder / "oil.csv", wells, oil)
     save_curves(folder / "gas.csv", wells, gas)
     new_wells.to_csv(folder / "new_wells.csv", index=False)
-    save_curves(folder / "new_oil.csv", new_wells, produce(random, new_wells)[0])
+    new_oil, new_gas = produce(random, new_wells)
+    save_curves(folder / "new_oil.csv", new_wells, new_oil)
+    save_curves(folder / "new_gas.csv", new_wells, new_gas)
 
     table = drill(random, "F", TABLE_WELLS)
     first_year = produce(random, table)[0][:365].sum(axis=0)

@@ -1,11 +1,13 @@
 """`ftree effects`: how predictors move the prediction, alone and together."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
+    CurveLayout,
+    CurvePredictors,
     IdColumn,
     ModelPath,
     OptionalPredictorsPath,
@@ -15,6 +17,9 @@ from ftree_cli.commands.options import (
     TableOutput,
 )
 from ftree_cli.errors import UsageError
+
+if TYPE_CHECKING:
+    from ftree_cli.data import Schema
 
 
 def effects(
@@ -31,16 +36,24 @@ def effects(
     ] = False,
     sample: Annotated[int, Option(min=2, help="The most rows to compute H on.")] = 200,
     plot: PlotPath = None,
+    curve_predictor: CurvePredictors = None,
     id_column: IdColumn = None,
+    layout: CurveLayout,
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
     """Partial dependence and interaction strength, for any kind of model."""
     if bool(of) == interactions:
         raise UsageError("Ask for either --of COL[,COL] or --interactions.")
+    if curve_predictor and not predictors_path:
+        raise UsageError(
+            "--curve-predictor gives the curves of PREDICTORS. Give that table too, or leave it out."
+        )
+    layout.check(curve_predictor)
 
     import numpy as np
 
+    from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_new_rows
     from ftree_cli.forecasts.effects import dependence, interaction_strengths
     from ftree_cli.reports.explanations import dependence_table
@@ -51,17 +64,24 @@ def effects(
     from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
-    check_outputs([out.output, plot], [model_path, predictors_path])
+    check_outputs([out.output, plot], [model_path, predictors_path, *source_paths(curve_predictor)])
     learner = load_model(model_path).learner
     if predictors_path:
-        rows = read_new_rows(predictors_path, learner.schema, id_column=id_column, jobs=run.threads)
+        rows = read_new_rows(
+            predictors_path,
+            learner.schema,
+            id_column=id_column,
+            curve_predictor=curve_predictor,
+            **vars(layout),
+            jobs=run.threads,
+        )
     elif learner.training:
         rows = learner.training.predictors
     else:
         raise UsageError("A RuleFit model holds no data to average over: ftree effects MODEL PREDICTORS")
 
     if of:
-        found = dependence(learner, rows, _predictors_named(of, learner.schema.names), grid, run.threads)
+        found = dependence(learner, rows, _predictors_named(of, learner.schema), grid, run.threads)
         if plot:
             plot_dependence(found, learner, plot)
         write_table(dependence_table(found, learner.schema), out.output, out.format)
@@ -78,12 +98,21 @@ def effects(
         )
 
 
-def _predictors_named(of: str, names: list[str]) -> list[int]:
+def _predictors_named(of: str, schema: "Schema") -> list[int]:
+    names, curves = schema.names, {curve.name.casefold(): curve for curve in schema.curves}
     known = {name.casefold(): index for index, name in enumerate(names)} | {n: i for i, n in enumerate(names)}
     chosen = []
     for word in [of] if of in known else map(str.strip, of.split(",")):
         if word not in known and word.casefold() not in known:
-            raise UsageError(f"--of {word}: the model's predictors are {', '.join(names)}.")
+            if curve := curves.get(word.casefold()):
+                raise UsageError(
+                    f"--of {word}: a whole curve has no single value to vary. Name one of its points, as in "
+                    f"--of {curve.columns[len(curve.anchors) // 2].name!r}, or see which stretch matters "
+                    "with `ftree importance --by-stretch`."
+                )
+            points = [f"{each.columns[0].name}, {each.columns[1].name}, ..." for each in curves.values()]
+            columns = [column.name for column in schema.columns if not column.curve]
+            raise UsageError(f"--of {word}: the model's predictors are {', '.join(columns + points)}.")
         chosen.append(known[word if word in known else word.casefold()])
     if len(chosen) > 2 or len(set(chosen)) < len(chosen):
         raise UsageError(f"--of {of}: name one predictor, or two different ones.")

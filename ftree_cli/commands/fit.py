@@ -211,8 +211,9 @@ def fit(
     if cp_value == "auto" and not is_single:
         raise UsageError("--cp auto prunes a single tree. Ensembles tune their leaf size instead.")
     columns.check(curves)
-    layout.check(curves, columns.start)
+    layout.check(curves, columns.start, columns.curve_predictor)
 
+    from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.forecasts.validation import validated
     from ftree_cli.models.gaps import with_smoothing
@@ -224,10 +225,13 @@ def fit(
     from ftree_cli.store.model_file import save_model
     from ftree_cli.tables.destinations import check_outputs
 
-    inputs = [predictors, *(curves or []), costing.matrix_path, costing.sigma_inv, costing.function_path]
+    sources = [predictors, *(curves or []), *source_paths(columns.curve_predictor)]
+    inputs = [*sources, costing.matrix_path, costing.sigma_inv, costing.function_path]
     check_outputs([output, oob], inputs)
     with _executor(scheduler, run.threads) as executor:
-        data = read_dataset(predictors, curves or [], **vars(columns), **vars(layout), jobs=run.threads)
+        data = read_dataset(
+            predictors, curves or [], **vars(columns), **vars(layout), seed=seed, jobs=run.threads
+        )
         options = TreeOptions(
             criterion=_criterion(costing, data, run.threads),
             type=type.value,
@@ -249,7 +253,7 @@ def fit(
     model = validated(final, seed, run.threads, costing.arg_step)
     if oob:
         write_held_out(final.held_out(run.threads), data, oob, run.threads)
-    save_model(model, output, [predictors, *(curves or [])])
+    save_model(model, output, sources)
     if not run.quiet:
         summaries.log_trees(fitting)
         log_validation(model)

@@ -7,6 +7,8 @@ from typer import Option
 
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
+    CurveLayout,
+    CurvePredictors,
     IdColumn,
     ModelPath,
     OptionalPredictorsPath,
@@ -34,26 +36,41 @@ def importance(
         Option(case_sensitive=False, help="For trees.", show_default="sensitivity; ensembles: permutation"),
     ] = None,
     by_time: Annotated[bool, Option("--by-time", help="For trees: importance at each t.")] = False,
+    by_stretch: Annotated[
+        bool, Option("--by-stretch", help="For curves that are predictors: importance along each.")
+    ] = False,
     local: Annotated[
         bool, Option("--local", help="For RuleFit: importance at each row of PREDICTORS.")
     ] = False,
     plot: PlotPath = None,
+    curve_predictor: CurvePredictors = None,
     id_column: IdColumn = None,
+    layout: CurveLayout,
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
     """Rank the predictors of any kind of model."""
+    if curve_predictor and not predictors_path:
+        raise UsageError(
+            "--curve-predictor gives the curves of PREDICTORS. Give that table too, or leave it out."
+        )
+    layout.check(curve_predictor)
+    if by_stretch and (by_time or local):
+        raise UsageError("--by-stretch cannot go with --by-time or --local. Ask for one of them.")
+
+    from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_new_rows
+    from ftree_cli.reports.curve_predictors import Division, stretch_table
     from ftree_cli.reports.explainers import ImportanceOptions, TermExplainer, explainer_of
     from ftree_cli.reports.explanations import importance_table
     from ftree_cli.reports.plots.canvas import check_plot_path
-    from ftree_cli.reports.plots.importance import plot_importance
+    from ftree_cli.reports.plots.importance import plot_importance, plot_stretches
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs
     from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
-    check_outputs([out.output, plot], [model_path, predictors_path])
+    check_outputs([out.output, plot], [model_path, predictors_path, *source_paths(curve_predictor)])
     model = load_model(model_path)
     explainer, rows = explainer_of(model.learner), None
     if explainer.trees and (predictors_path or local):
@@ -65,7 +82,25 @@ def importance(
     if local and not predictors_path:
         raise UsageError("--local needs the rows: ftree importance MODEL PREDICTORS --local")
     if predictors_path:
-        rows = read_new_rows(predictors_path, model.schema, id_column=id_column, jobs=run.threads)
+        rows = read_new_rows(
+            predictors_path,
+            model.schema,
+            id_column=id_column,
+            curve_predictor=curve_predictor,
+            **vars(layout),
+            jobs=run.threads,
+        )
+    if by_stretch:
+        if not model.schema.curves:
+            raise UsageError("--by-stretch needs a model that was fitted with --curve-predictor.")
+        division = Division.of(model.schema)
+        found = explainer.importance(
+            ImportanceOptions(method, False, rows, seed, division.bounds), run.threads
+        )
+        if plot:
+            plot_stretches(found, division, plot)
+        write_table(stretch_table(found, division), out.output, out.format)
+        return
     found = explainer.importance(ImportanceOptions(method, by_time, rows, seed), run.threads)
     if plot:
         plot_importance(found, model.schema, plot)

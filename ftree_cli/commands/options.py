@@ -39,6 +39,14 @@ StartColumn = Annotated[
         rich_help_panel=READING,
     ),
 ]
+CurvePredictors = Annotated[
+    list[str] | None,
+    Option(
+        metavar="FILE|FIRST:LAST",
+        help="A curve per row as a predictor: a curve file, or a range of columns. NAME= in front names it.",
+        rich_help_panel=READING,
+    ),
+]
 Seed = Annotated[
     int,
     Option(min=0, max=2**32 - 1, metavar="N", help="Seed of all random choices.", rich_help_panel=RUNNING),
@@ -130,10 +138,15 @@ class CurveLayout:
         if self.calendar and self.long is None:
             raise UsageError("--calendar goes with --long. Dates in other curve files always stay dates.")
 
-    def check(self, curve_paths: list[str] | None, start: str | None = None) -> None:
+    def check(
+        self,
+        curve_paths: list[str] | None,
+        start: str | None = None,
+        curve_predictors: list[str] | None = None,
+    ) -> None:
         given = {"--long": self.long, "--step": self.step, "--repeats": self.repeats, "--start": start}
         for option, value in given.items():
-            if value is not None and not curve_paths:
+            if value is not None and not (curve_paths or (curve_predictors and option != "--start")):
                 raise UsageError(f"{option} describes curve files, but none is given.")
         if self.calendar and start is not None:
             raise UsageError("--start counts ages, and --calendar keeps dates. Choose one.")
@@ -187,6 +200,7 @@ class Columns:
         str | None, Option(metavar="COL", help="How much each row counts, from 0.", rich_help_panel=READING)
     ] = None
     start: StartColumn = None
+    curve_predictor: CurvePredictors = None
 
     def check(self, curve_paths: list[str] | None) -> None:
         if bool(curve_paths) == bool(self.target):

@@ -8,6 +8,7 @@ from typer import Option
 from ftree_cli.commands.models import forecaster_for
 from ftree_cli.commands.options import (
     CurveLayout,
+    CurvePredictors,
     IdColumn,
     ModelPath,
     PlotPath,
@@ -55,6 +56,7 @@ def predict(
     actual: Annotated[
         list[str] | None, Option(metavar="CURVES", help="Add these true curves to the plot.")
     ] = None,
+    curve_predictor: CurvePredictors = None,
     id_column: IdColumn = None,
     start: StartColumn = None,
     actual_layout: CurveLayout,
@@ -75,6 +77,7 @@ def predict(
     if start is not None:
         actual_layout.check(actual, start)
 
+    from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_new_rows
     from ftree_cli.forecasts.familiarity import report_unfamiliar
     from ftree_cli.reports.explainers import explainer_of
@@ -86,7 +89,9 @@ def predict(
     from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
-    check_outputs([out.output, plot], [model_path, predictors_path, *(actual or [])])
+    check_outputs(
+        [out.output, plot], [model_path, predictors_path, *(actual or []), *source_paths(curve_predictor)]
+    )
     model = load_model(model_path, bool(levels), run.threads)
     trees = explainer_of(model.learner).trees if per_tree else None
     if per_tree and trees is None:
@@ -96,7 +101,9 @@ def predict(
         predictors_path,
         model.schema,
         id_column=id_column,
-        with_starts=bool(actual),
+        with_curves=bool(actual),
+        curve_predictor=curve_predictor,
+        **vars(actual_layout),
         start=start,
         jobs=run.threads,
     )

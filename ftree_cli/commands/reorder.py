@@ -56,8 +56,8 @@ def reorder(
     if name.strip().lower() in ("", "id"):
         raise UsageError(f"--name '{name}' cannot head the new column. Choose another name.")
 
+    from ftree_cli.datasets.appending import with_column
     from ftree_cli.datasets.curve_sets import read_curves
-    from ftree_cli.datasets.loading import with_column
     from ftree_cli.datasets.matrices import read_distances
     from ftree_cli.distances.clustering import cluster
     from ftree_cli.distances.leaf_order import optimal_order, require_room_to_order

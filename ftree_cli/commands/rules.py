@@ -124,14 +124,16 @@ def rules(
     if effect_curves and not curve_paths:
         raise UsageError("--effect-curves needs curves as the response. A target's effects are its weights.")
     columns.check(curve_paths)
-    layout.check(curve_paths, columns.start)
+    layout.check(curve_paths, columns.start, columns.curve_predictor)
 
+    from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.forecasts.validation import validated
     from ftree_cli.models.gaps import with_smoothing
     from ftree_cli.models.rule_fitting import STAGES, fit_rules
     from ftree_cli.models.rules import RuleLearner
     from ftree_cli.reports.console import log_table, progress
+    from ftree_cli.reports.curve_predictors import log_curve_predictors
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.rules import plot_terms
     from ftree_cli.reports.rules import effect_curves_table, log_summary, terms_table
@@ -143,8 +145,12 @@ def rules(
     if table is None and "-" not in (output, effect_curves):
         table = "-"
     check_plot_path(plot)
-    check_outputs([output, table, effect_curves, plot], [predictors_path, *(curve_paths or ()), from_model])
-    data = read_dataset(predictors_path, curve_paths or [], **vars(columns), **vars(layout), jobs=run.threads)
+    inputs = [predictors_path, *(curve_paths or ()), *source_paths(columns.curve_predictor), from_model]
+    check_outputs([output, table, effect_curves, plot], inputs)
+    data = read_dataset(
+        predictors_path, curve_paths or [], **vars(columns), **vars(layout), seed=seed, jobs=run.threads
+    )
+    log_curve_predictors(data.schema)
     trees = (
         _trees_of(from_model, data.predictors, settings.max_conditions, run.threads) if from_model else None
     )

@@ -8,6 +8,7 @@ from ftree_cli.commands.models import errors_of, forecaster_for
 from ftree_cli.commands.options import (
     CurveLayout,
     CurvePaths,
+    CurvePredictors,
     IdColumn,
     ModelPath,
     Quantiles,
@@ -31,6 +32,7 @@ def score(
     *,
     out: TableOutput,
     quantiles: Quantiles = None,
+    curve_predictor: CurvePredictors = None,
     id_column: IdColumn = None,
     start: StartColumn = None,
     layout: CurveLayout,
@@ -40,10 +42,11 @@ def score(
     levels = quantile_levels(quantiles)
     if len(levels) == 1:
         raise UsageError("Coverage needs both ends of a band, such as --quantiles 0.1,0.9.")
-    if predictors is None and (levels or id_column or layout != CurveLayout()):
+    if predictors is None and (levels or id_column or curve_predictor or layout != CurveLayout()):
         raise UsageError("These options describe data to score. Give PREDICTORS too, or leave them out.")
-    layout.check(curves, start)
+    layout.check(curves, start, curve_predictor)
 
+    from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_outcomes
     from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
     from ftree_cli.forecasts.scores import scores
@@ -53,7 +56,7 @@ def score(
     from ftree_cli.tables.sources import source_name
     from ftree_cli.tables.writer import write_table
 
-    check_outputs([out.output], [model_path, predictors, *(curves or [])])
+    check_outputs([out.output], [model_path, predictors, *(curves or []), *source_paths(curve_predictor)])
     model = load_model(model_path, bool(levels) or predictors is None, run.threads)
     if predictors is None:
         write_table(validation_table(errors_of(model, model_path)), out.output, out.format)
@@ -66,6 +69,7 @@ def score(
         model.learner.training,
         id_column=id_column,
         start=start,
+        curve_predictor=curve_predictor,
         **vars(layout),
         jobs=run.threads,
     )

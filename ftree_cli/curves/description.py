@@ -107,9 +107,14 @@ class Description:
 
     def expected(self, response: Response) -> Floats:
         """Each curve's gaps filled from all of its own values. No value is reined in or left out."""
+        return self.expected_with_course(response)[0]
+
+    def expected_with_course(self, response: Response) -> tuple[Floats, Floats]:
+        """Also each curve as the factors alone draw it, without its noise."""
         observed = Observed.of(_aligned(response, self.factors, self.origin, self.unit))
         course = self.factors.curves(self.factors.posterior(observed).scores)
-        return self.origin + self.unit * np.where(observed.mask > 0, observed.values, course)
+        whole = np.where(observed.mask > 0, observed.values, course)
+        return self.origin + self.unit * whole, self.origin + self.unit * course
 
     def simulated(self, values: Floats, random: np.random.Generator) -> Floats:
         """The same curves, with their gaps drawn at random given their observed points."""

@@ -38,13 +38,13 @@ def replicate_groups(predictors: Predictors) -> Ints | None:
     if (found := find_replicates(predictors.values, is_numeric)) is None:
         return None
     sizes = np.bincount(found.groups)
-    names = [predictors.columns[index].name for index in found.columns]
+    names = list(dict.fromkeys(predictors.columns[index].name for index in found.columns))
     log.info(
         "%s are replicates, in %s that agree on %s. Each group is held out whole. "
         "To overrule that, give %s your own groups, or %s for none.",
         counted(int(sizes[sizes > 1].sum()), "row"),
         counted(int((sizes > 1).sum()), "group"),
-        "every predictor" if len(names) == len(predictors.columns) else listed(names),
+        "every predictor" if len(found.columns) == len(predictors.columns) else listed(names),
         setting("group"),
         f"the id column {quoted(predictors.id_column)}" if predictors.id_column else "a column of ids",
     )

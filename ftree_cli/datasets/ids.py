@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ftree_cli.data import Ints
-from ftree_cli.errors import FtreeError
+from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.arrays import is_filled
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.table import Table
@@ -31,6 +31,10 @@ def default_id_index(table: Table) -> int | None:
     if index is None and not table.headers[0] and is_filled(table.column(0).texts).any():
         return 0
     return index
+
+
+def chosen_id_index(table: Table, id_column: str | None) -> int | None:
+    return None if id_column is None else table.require(id_column, setting("id_column"))
 
 
 def row_numbers(count: int) -> list[str]:

@@ -34,6 +34,7 @@ class KnownAxes:
     starts: Floats | None = None
     start_column: str | None = None  # where ages counted from, if not from first values
     advice: str = NAME_START
+    verb: str = "predict"  # what the model does with these curves
 
     @classmethod
     def of(cls, schema: Schema, training: Dataset | None) -> Self:
@@ -63,7 +64,7 @@ def on_known_axes(
         if isinstance(file, Readings):
             file = _in_known_units(file, known.grids[own[0]], layout, starts)
         for index, name in enumerate(own):
-            found[name] = replace(_onto_grid(file, index, known.grids[name]), name=name)
+            found[name] = replace(_onto_grid(file, index, known.grids[name], known.verb), name=name)
     return tuple(found[name] for name in known.grids if name in found), starts
 
 
@@ -166,7 +167,7 @@ def _times(file: CurveFile) -> Floats:
     return file.times if isinstance(file, Readings) else file.response.grid.points
 
 
-def _onto_grid(file: CurveFile, index: int, grid: Grid) -> Response:
+def _onto_grid(file: CurveFile, index: int, grid: Grid, verb: str) -> Response:
     if isinstance(file, Readings):
         times, has_value = file.times, ~np.isnan(file.values[index])
         places = places_on(grid, times)
@@ -183,7 +184,7 @@ def _onto_grid(file: CurveFile, index: int, grid: Grid) -> Response:
     if (is_spare := np.isnan(places) & has_value).any():
         spare = _texts(file, times[is_spare])
         count = counted(int(is_spare.sum()), "record" if isinstance(file, Readings) else "point")
-        log.warning("%s: left out %s that the model does not predict: t = %s.", name, count, listed(spare))
+        log.warning("%s: left out %s that the model does not %s: t = %s.", name, count, verb, listed(spare))
     if not grid.is_resampled and (between := int(np.count_nonzero(has_value & (places % 1 > 0)))):
         message = "%s: the training curves had no point at the t of %s, so the model is interpolated there."
         log.warning(message, name, counted(between, "record"))

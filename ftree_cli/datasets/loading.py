@@ -9,16 +9,23 @@ import numpy as np
 
 from ftree_cli.data import Bools, Dataset, Floats, Ints, Predictors, Response, RowRoles, Schema
 from ftree_cli.datasets.axes import Layout, with_own_axes
+from ftree_cli.datasets.curve_predictors import (
+    TrainingCurve,
+    replicates_with_curves,
+    training_curves,
+    with_features,
+    with_new_curves,
+    with_ranges,
+    without_curves,
+)
 from ftree_cli.datasets.curve_sets import read_curves, without_empty_points, without_unobserved
-from ftree_cli.datasets.groups import read_groups, replicate_groups
-from ftree_cli.datasets.ids import default_id_index, picked
+from ftree_cli.datasets.curve_sources import Source, open_sources, source_id_index
+from ftree_cli.datasets.groups import read_groups
+from ftree_cli.datasets.ids import chosen_id_index, default_id_index, picked
 from ftree_cli.datasets.known_axes import KnownAxes, on_known_axes
 from ftree_cli.datasets.matching import (
     Pairing,
-    find_id_index,
-    locate_rows,
     pair_with_curves,
-    row_keys,
     table_ids,
 )
 from ftree_cli.datasets.outcomes import targets_in_table
@@ -27,12 +34,11 @@ from ftree_cli.datasets.roles import Roles, learn_predictors, learn_targets
 from ftree_cli.datasets.time_order import dates_of_new_rows, with_default_dates, with_named_dates
 from ftree_cli.datasets.weights import has_weight, read_weights
 from ftree_cli.errors import FtreeError, setting
-from ftree_cli.tables.arrays import keep_only, releasing_arrow_memory, to_arrow
+from ftree_cli.tables.arrays import releasing_arrow_memory
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.reader import read_table
 from ftree_cli.tables.table import Table
-from ftree_cli.tables.writer import Columns
-from ftree_cli.wording import counted, listed, quoted
+from ftree_cli.wording import counted, listed
 
 log = logging.getLogger(__name__)
 
@@ -52,18 +58,29 @@ def read_dataset(
     date: str | None = None,
     weight: str | None = None,
     start: str | None = None,
+    curve_predictor: Sequence[str] | None = None,
+    curve_components: bool = False,
+    seed: int = 1,
     jobs: int = 1,
     **layout: Any,
 ) -> Dataset:
     """Training data: the rows that have a response, in the order of the predictor file.
 
     The responses are the curve files, or without any the targets. `layout` has the fields of `Layout`.
+    `curve_components` adds principal component scores to the columns of each `curve_predictor`.
     """
     table = read_table(predictors_path, jobs)
-    lists = {"target": target, "drop": drop, "keep": keep, "categorical": categorical}
+    sources = open_sources(table, curve_predictor, Layout(**layout), bool(curve_paths), jobs, drop)
+    lists = {
+        "target": target,
+        "drop": drop,
+        "keep": without_curves(keep, table, sources),
+        "categorical": categorical,
+    }
     singles = {"group": group, "date": date, "weight": weight, "start": start}
     roles = Roles.of(table, lists, singles, ordered or ())
-    id_index = _chosen_id_index(table, id_column)
+    id_index = chosen_id_index(table, id_column)
+    roles = with_ranges(roles, table, id_index, sources, keeps_some=bool(keep))
     if curve_paths:
         not_ids = {*roles.dropped, *roles.kept, roles.weight}
         pairing = pair_with_curves(table, id_index, curve_paths, Layout(**layout), jobs, not_ids)
@@ -72,12 +89,18 @@ def read_dataset(
         starts = _starts(table, roles.start, pairing.rows)
         pairing = pairing.placed(*with_own_axes(pairing.files, Layout(**layout), starts))
     else:
-        id_index = default_id_index(table) if id_index is None else id_index
+        if id_index is None:
+            id_index = source_id_index(
+                table, sources, {*roles.dropped, *roles.kept, *roles.targets, roles.weight}
+            )
         roles.check_id_column(table, id_index)
         pairing = _weighted_rows(table, id_index, roles.weight)
         pairing = replace(pairing, responses=learn_targets(table, roles, pairing.kept_ids, pairing.rows))
     pairing = without_unobserved(table.name, pairing)
-    return Dataset(_training_rows(table, roles, pairing), tuple(map(without_empty_points, pairing.responses)))
+    curves = training_curves(table, sources, pairing)
+    rows = _training_rows(table, roles, pairing, curves)
+    data = Dataset(rows, tuple(map(without_empty_points, pairing.responses)))
+    return with_features(data, curves, curve_components, seed, jobs)
 
 
 @releasing_arrow_memory()
@@ -86,22 +109,26 @@ def read_new_rows(
     schema: Schema,
     *,
     id_column: str | None = None,
-    with_starts: bool = False,
+    with_curves: bool = False,
     start: str | None = None,
+    curve_predictor: Sequence[str] | None = None,
     jobs: int = 1,
+    **layout: Any,
 ) -> Predictors:
     """Rows to predict, with their columns found by name and encoded as the model's were.
 
-    `with_starts` also reads the start dates: from the column `start`, or the model's if the table has it.
+    `with_curves` says that their true curves will be read too. `layout` then describes those, and the rows
+    get start dates: from the column `start`, or the model's if the table has it.
     """
     table = read_table(path, jobs)
     indices = _model_columns(table, schema)
     id_index = _known_id_index(table, schema, id_column)
     id_index = _default_id_index(table, indices) if id_index is None else id_index
-    rows = _new_rows(table, indices, schema, _weighted_rows(table, id_index, None))
+    sources = open_sources(table, curve_predictor, Layout(**layout), with_curves, jobs)
+    rows = _new_rows(table, indices, schema, _weighted_rows(table, id_index, None), sources)
     if blank := picked(rows.ids, np.isnan(rows.values).all(axis=1)):
         log.warning("%s: every predictor is missing for %s.", table.name, listed(blank))
-    start_index = _start_index(table, schema, start) if with_starts else None
+    start_index = _start_index(table, schema, start) if with_curves else None
     return replace(rows, starts=_starts(table, start_index, np.arange(len(table))))
 
 
@@ -114,6 +141,7 @@ def read_outcomes(
     *,
     id_column: str | None = None,
     start: str | None = None,
+    curve_predictor: Sequence[str] | None = None,
     jobs: int = 1,
     **layout: Any,
 ) -> Dataset:
@@ -137,7 +165,9 @@ def read_outcomes(
         pairing = pairing.placed(targets_in_table(table, schema, pairing.kept_ids, pairing.rows), None)
     pairing = without_unobserved(table.name, pairing)
     weights = _weights(table, weight_index, pairing.rows)
-    return Dataset(replace(_new_rows(table, indices, schema, pairing), weights=weights), pairing.responses)
+    sources = open_sources(table, curve_predictor, Layout(**layout), bool(curve_paths), jobs)
+    rows = _new_rows(table, indices, schema, pairing, sources)
+    return Dataset(replace(rows, weights=weights), pairing.responses)
 
 
 def read_curve_sets(paths: Sequence[str], **options: Any) -> tuple[list[str], tuple[Response, ...]]:
@@ -146,39 +176,13 @@ def read_curve_sets(paths: Sequence[str], **options: Any) -> tuple[list[str], tu
     return pairing.kept_ids, pairing.responses
 
 
-def with_column(
-    predictors_path: str,
-    name: str,
-    ids: Sequence[str],
-    values: Floats | Ints,
-    *,
-    id_column: str | None = None,
-) -> Columns:
-    """The predictor table with its cells as they were, and one more column that is matched to it by id."""
-    table = read_table(predictors_path)
-    if table.find(name) is not None:
-        raise FtreeError(
-            f"{table.name} already has a column {quoted(name)}. Choose another {setting('name')}."
-        )
-    id_index = _chosen_id_index(table, id_column)
-    id_index = find_id_index(table, [ids]) if id_index is None else id_index
-    keys = row_keys(table, id_index, table_ids(table, id_index), "the curves", ids)
-    positions = locate_rows(table.name, keys, "the curves", ids)
-    if lacking := picked(keys, positions < 0):
-        log.warning("%s: %s stays empty for %s, with no curve.", table.name, quoted(name), listed(lacking))
-    indices = table.occupied_columns()
-    table.check_distinct(indices)
-    added = keep_only(to_arrow(np.asarray(values)[positions]), positions >= 0)
-    columns = {index: table.column(index) for index in indices}
-    kept = {c.header: c.cells if index == id_index else c.with_decimal_points for index, c in columns.items()}
-    return {**kept, name: added}
-
-
-def _training_rows(table: Table, roles: Roles, pairing: Pairing) -> Predictors:
+def _training_rows(
+    table: Table, roles: Roles, pairing: Pairing, curves: Sequence[TrainingCurve]
+) -> Predictors:
     id_index, rows = pairing.id_index, pairing.rows
     predictors = Predictors(
         pairing.kept_ids,
-        *learn_predictors(table, roles, id_index, rows),
+        *learn_predictors(table, roles, id_index, rows, bool(curves)),
         _header(table, id_index),
         RowRoles(
             group=_header(table, roles.group),
@@ -189,7 +193,7 @@ def _training_rows(table: Table, roles: Roles, pairing: Pairing) -> Predictors:
         weights=_weights(table, roles.weight, rows),
     )
     if roles.group is None:
-        predictors = replace(predictors, groups=replicate_groups(predictors))
+        predictors = replace(predictors, groups=replicates_with_curves(predictors, curves))
     elif roles.group != id_index:
         predictors = replace(predictors, groups=read_groups(table.column(roles.group).take(rows)))
     if roles.date is not None:
@@ -197,13 +201,16 @@ def _training_rows(table: Table, roles: Roles, pairing: Pairing) -> Predictors:
     return with_default_dates(predictors, _column(table, id_index, rows), pairing.starts)
 
 
-def _new_rows(table: Table, indices: Sequence[int], schema: Schema, pairing: Pairing) -> Predictors:
+def _new_rows(
+    table: Table, indices: Sequence[int], schema: Schema, pairing: Pairing, sources: Sequence[Source]
+) -> Predictors:
     cells = (table.column(index).take(pairing.rows) for index in indices)
-    columns, values = zip(*map(encode_column, cells, schema.columns), strict=True)
+    encoded = list(map(encode_column, cells, schema.columns))
+    columns = tuple(column for column, _ in encoded)
+    values = side_by_side([each for _, each in encoded]) if encoded else np.empty((len(pairing.rows), 0))
     id_column = _header(table, pairing.id_index)
-    rows = Predictors(
-        pairing.kept_ids, columns, side_by_side(values), id_column, schema.roles, starts=pairing.starts
-    )
+    rows = Predictors(pairing.kept_ids, columns, values, id_column, schema.roles, starts=pairing.starts)
+    rows = with_new_curves(rows, table, schema.curves, sources, pairing)
     dates = _column(table, _role_index(table, schema, schema.roles.date), pairing.rows)
     ids = _column(table, pairing.id_index, pairing.rows)
     return replace(rows, dates=dates_of_new_rows(rows, dates, ids, pairing.starts))
@@ -245,15 +252,11 @@ def _header(table: Table, index: int | None) -> str | None:
     return None if index is None else table.headers[index]
 
 
-def _chosen_id_index(table: Table, id_column: str | None) -> int | None:
-    return None if id_column is None else table.require(id_column, setting("id_column"))
-
-
 def _known_id_index(table: Table, schema: Schema, id_column: str | None) -> int | None:
     """The column that the user names, or else the one that held the ids when the model was fitted."""
     if id_column is None and schema.id_column:
         return table.find(schema.id_column)
-    return _chosen_id_index(table, id_column)
+    return chosen_id_index(table, id_column)
 
 
 def _default_id_index(table: Table, predictor_indices: Sequence[int]) -> int | None:
@@ -262,8 +265,9 @@ def _default_id_index(table: Table, predictor_indices: Sequence[int]) -> int | N
 
 
 def _model_columns(table: Table, schema: Schema) -> list[int]:
-    indices = [table.find(name, rivals=schema.names) for name in schema.names]
-    if absent := [name for name, index in zip(schema.names, indices, strict=True) if index is None]:
+    names = [column.name for column in schema.columns if not column.curve]
+    indices = [table.find(name, rivals=names) for name in names]
+    if absent := [name for name, index in zip(names, indices, strict=True) if index is None]:
         raise FtreeError(
             f"{table.name} lacks {counted(len(absent), 'column')} of the model: {listed(absent, 12)}. "
             f"It has {listed(table.headers, 12)}."

@@ -57,7 +57,7 @@ class CurveFiles:
         found: list[CurveFile] = []
         for path in self._paths:
             file = self._opened.pop() if self._opened else self._open(path)
-            found.append(file.read(_response_name(path), known_ids) if isinstance(file, WideCurves) else file)
+            found.append(file.read(response_name(path), known_ids) if isinstance(file, WideCurves) else file)
             known_ids = known_ids or found[0].ids
             del file  # before the next one is opened
         return _with_distinct_names(found)
@@ -257,7 +257,7 @@ def _swapped(table: Table) -> FtreeError:
     )
 
 
-def _response_name(path: str) -> str:
+def response_name(path: str) -> str:
     is_unnamed = path == "-" or path.startswith(("/dev/fd/", "/dev/stdin", "/proc/"))
     return "curves" if is_unnamed else plain_name(path).stem.encode(errors="replace").decode()
 

@@ -64,7 +64,7 @@ class Roles:
         orders = {
             table.require(name, setting("ordered")): levels for name, levels in map(_parse_ordered, ordered)
         }
-        named = {key: _find_all(table, names or (), setting(key)) for key, names in lists.items()}
+        named = {key: find_all(table, names or (), setting(key)) for key, names in lists.items()}
         single = {key: table.require(name, setting(key)) for key, name in singles.items() if name is not None}
         named |= {"ordered": list(orders)} | {key: [index] for key, index in single.items()}
         for first, second in CONFLICTS:
@@ -128,7 +128,7 @@ def target_response(source: str, ids: list[str], name: str, grid: Grid, values: 
 
 
 def learn_predictors(
-    table: Table, roles: Roles, id_index: int | None, rows: Ints
+    table: Table, roles: Roles, id_index: int | None, rows: Ints, has_curves: bool
 ) -> tuple[tuple[Predictor, ...], Floats]:
     """Every column that has no other role and can tell rows apart, encoded for these rows."""
     taken = {id_index, *roles.targets, *roles.dropped, roles.group, roles.weight}
@@ -156,12 +156,14 @@ def learn_predictors(
                 log.warning("%s: left out %s, which is empty.", table.name, quoted(column.header))
             else:
                 learned.append((meaning, values))
+    if has_curves and not learned:
+        return (), np.empty((len(rows), 0))
     if not learned:
         raise FtreeError(f"{table.name} has no column left to predict from. Add predictors, or drop fewer.")
     return tuple(meaning for meaning, _ in learned), side_by_side([values for _, values in learned])
 
 
-def _find_all(table: Table, names: Sequence[str], option: str) -> list[int]:
+def find_all(table: Table, names: Sequence[str], option: str) -> list[int]:
     """Each name is a column, or several columns between commas."""
     indices = []
     for name in names:
@@ -181,9 +183,10 @@ def _parse_ordered(option: str) -> tuple[str, list[str]]:
 
 
 def _check_has_header(table: Table) -> None:
-    """Numbers can head columns, as wavelengths do, but then they ascend."""
+    """Numbers can head columns, as wavelengths do, but then they rise or fall."""
     headers = to_texts(table.headers)
     decimals = picked(table.headers, matches(headers, r"-?\d+\.\d+"))
-    ascend = len(decimals) > 2 and (np.diff(list(map(float, decimals))) > 0).all()
-    if decimals and not ascend and 2 * looks_numeric(headers).sum() >= len(headers):
+    steps = np.diff(list(map(float, decimals)))
+    are_sorted = (len(steps) > 1 and (steps > 0).all()) or (len(steps) > 5 and (steps < 0).all())
+    if decimals and not are_sorted and 2 * looks_numeric(headers).sum() >= len(headers):
         raise FtreeError(f"{table.name} starts with data, such as {decimals[0]}. Add a row of column names.")

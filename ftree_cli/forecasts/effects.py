@@ -43,10 +43,13 @@ def dependence(learner: Learner, rows: Predictors, of: Sequence[int], size: int,
 def interaction_strengths(learner: Learner, sample: Floats, jobs: int) -> list[Strength]:
     """H of each predictor with all others, then of the likeliest pairs, each from the strongest down."""
     learner = learner.condensed()
-    names, everything = learner.schema.names, range(len(learner.schema.columns))
+    names, columns = zip(*learner.schema.inputs.items(), strict=True)
+    everything = range(len(names))
 
     def centred(of: Sequence[int]) -> Floats:
-        values = learner.partial_dependence(sample, of, sample, jobs)
+        if not of:
+            return np.zeros(1)
+        values = learner.partial_dependence(sample, [index for j in of for index in columns[j]], sample, jobs)
         values = values - values[0]  # a constant then leaves exactly nothing
         return values - values.mean(axis=0)
 

@@ -16,6 +16,7 @@ from ftree_cli.wording import counted, listed, quoted
 log = logging.getLogger(__name__)
 
 MOST_NAMED_PREDICTORS = 10
+FAR_POINTS_SHARE = 0.2  # among the many points of a curve, a few are far out by chance
 UNLIKELY = 0.05  # the chance, in training, that this many rows all lack a predictor
 FINGERPRINT_WORDS = 4
 FINGERPRINT_BITS = 64 * FINGERPRINT_WORDS
@@ -28,9 +29,18 @@ def report_unfamiliar(model: Model, rows: Predictors, source: str) -> None:
         return
     is_empty = np.isnan(rows.values[:, domain.predictors]).all(axis=0)
     if len(empty := domain.predictors[is_empty & (domain.missing_share ** len(rows.ids) < UNLIKELY)]):
-        names = listed([rows.names[predictor] for predictor in empty], MOST_NAMED_PREDICTORS)
+        inputs = dict.fromkeys((rows.columns[index].curve or rows.columns[index]).name for index in empty)
+        names = listed(list(inputs), MOST_NAMED_PREDICTORS)
         log.warning("%s: no row has a usable value of %s, so the forecasts are less sure.", source, names)
     is_far = domain.is_far(rows.values)
+    for curve in model.schema.curves:
+        own = np.flatnonzero(np.isin(domain.predictors, model.schema.inputs[curve.name]))
+        if len(
+            strange := np.flatnonzero(is_far[:, own[: len(curve.anchors)]].mean(axis=1) > FAR_POINTS_SHARE)
+        ):
+            message = "%s: the curve %s is far outside the training curves for %s. Check its unit."
+            log.warning(message, source, quoted(curve.name), listed([rows.ids[row] for row in strange]))
+        is_far[:, own] = False
     entries = np.flatnonzero(is_far.any(axis=0))
     for entry in entries[:MOST_NAMED_PREDICTORS]:
         far, predictor = np.flatnonzero(is_far[:, entry]).tolist(), domain.predictors[entry]

@@ -78,7 +78,7 @@ class Fitting(Protocol):
 @dataclass(frozen=True)
 class Importance:
     measure: str  # what the numbers are, for an axis
-    values: Floats  # (predictors,), or (predictors, points) by time
+    values: Floats  # a curve counts as one predictor: (predictors,), or (predictors, points) by time
     standard_error: Floats | None = None
 
     def ranking(self, schema: Schema) -> Ints:

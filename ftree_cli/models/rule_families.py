@@ -68,9 +68,11 @@ def check_settings(data: Dataset, family: Family, settings: RuleSettings) -> Non
         )
     kinds = {column.name: column.kind for column in data.predictors.columns}
     for name in settings.monotone:
+        if name in data.schema.inputs and name not in kinds:
+            raise FtreeError(f"{setting('monotone')} {name}: a whole curve has no direction. Name a column.")
         if name not in kinds:
             raise FtreeError(
-                f"{setting('monotone')} {name}: no such predictor. There are {', '.join(kinds)}."
+                f"{setting('monotone')} {name}: no such predictor. There are {', '.join(data.schema.inputs)}."
             )
         if kinds[name] == "category":
             raise FtreeError(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ftree_cli.data import Floats
+from ftree_cli.data import Floats, Ints
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.models.learner import Importance
 from ftree_cli.models.tree_fitting import refitting
@@ -13,12 +13,21 @@ from ftree_cli.trees.components import column_means
 
 
 def tree_importance(
-    model: TreeLearner, method: str | None, by_time: bool, seed: int, jobs: int
+    model: TreeLearner, method: str | None, by_time: bool, seed: int, jobs: int, bounds: Ints | None = None
 ) -> Importance:
+    """Of each run of columns between `bounds`, by default of each of the schema's inputs."""
+    bounds = model.schema.input_bounds if bounds is None else bounds
     method = method or ("sensitivity" if model.is_single else "permutation")
-    rows, outcomes = model.data.predictors.values, model.completed.outcomes()
     if method == "permutation":
-        return _permutation(model, by_time, seed, jobs)
+        return _permutation(model, by_time, bounds, seed, jobs)
+    found = _of_columns(model, method, by_time, jobs)
+    # Gains add up. Sensitivity also counts the splits not made, so a sum would count a curve many times.
+    pooling = np.add if method == "gain" else np.maximum
+    return Importance(found.measure, pooling.reduceat(found.values, bounds[:-1]))
+
+
+def _of_columns(model: TreeLearner, method: str, by_time: bool, jobs: int) -> Importance:
+    rows, outcomes = model.data.predictors.values, model.completed.outcomes()
     if method == "gain":
         if by_time:
             return Importance(
@@ -38,7 +47,7 @@ def tree_importance(
     )
 
 
-def _permutation(model: TreeLearner, by_time: bool, seed: int, jobs: int) -> Importance:
+def _permutation(model: TreeLearner, by_time: bool, bounds: Ints, seed: int, jobs: int) -> Importance:
     averager, predictors = model.averager, model.data.predictors
     if model.is_single:
         fitting = refitting(model, jobs)
@@ -49,7 +58,9 @@ def _permutation(model: TreeLearner, by_time: bool, seed: int, jobs: int) -> Imp
             )
         averager = fitting.trees_with_rows_left_out(jobs)
     outcomes, measure = model.data.outcomes(), "rise in out-of-bag squared error"
-    rise = importance.permutation(averager, predictors.values, outcomes, _point_weights(model), seed, jobs)
+    rise = importance.permutation(
+        averager, predictors.values, bounds, outcomes, _point_weights(model), seed, jobs
+    )
     if not len(rise.rows):
         raise FtreeError(f"No training row was left out of any tree. Use {setting('method')} gain.")
     if by_time:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from ftree_cli.data import Predictors
+from ftree_cli.data import Ints, Predictors
 from ftree_cli.models.learner import Importance, Learner
 from ftree_cli.tables.writer import Columns
 
@@ -22,6 +22,7 @@ class ImportanceOptions:
     by_time: bool = False
     rows: Predictors | None = None
     seed: int = 1
+    bounds: Ints | None = None  # of the runs of columns to credit as one; by default `Schema.input_bounds`
 
 
 class Explainer(Protocol):

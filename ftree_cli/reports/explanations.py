@@ -11,7 +11,8 @@ from ftree_cli.tables.writer import Cells, Coded, Columns
 
 def importance_table(importance: Importance, schema: Schema) -> Columns:
     order = importance.ranking(schema)
-    names, values = [schema.names[predictor] for predictor in order], importance.values[order]
+    inputs = list(schema.inputs)
+    names, values = [inputs[predictor] for predictor in order], importance.values[order]
     if values.ndim == 2:
         keys = {"predictor": each(names, values.shape[1]), **point_columns(schema, len(names))}
         return {**keys, "importance": values.ravel()}

@@ -27,9 +27,9 @@ class RuleExplainer:
         return explanation_table(self.learner, rows, response)
 
     def importance(self, options: ImportanceOptions, jobs: int) -> Importance:
-        return Importance(
-            "importance", self.learner.importance(options.rows.values if options.rows else None)
-        )
+        bounds = self.learner.schema.input_bounds if options.bounds is None else options.bounds
+        by_column = self.learner.importance(options.rows.values if options.rows else None)
+        return Importance("importance", np.add.reduceat(by_column, bounds[:-1]))
 
     def terms(self, plot: str | None) -> Columns:
         if plot:
@@ -37,9 +37,9 @@ class RuleExplainer:
         return terms_table(self.learner)
 
     def local_importance(self, rows: Predictors) -> Iterator[Columns]:
-        names = rows.names
-        for block in blocks(len(rows.ids), 1_000_000 // len(names) + 1):
-            values = self.learner.local_importance(rows.values[block])
+        names, starts = list(self.learner.schema.inputs), self.learner.schema.input_bounds[:-1]
+        for block in blocks(len(rows.ids), 1_000_000 // len(rows.columns) + 1):
+            values = np.add.reduceat(self.learner.local_importance(rows.values[block]), starts, axis=1)
             order = np.argsort(-values, axis=1, kind="stable")
             yield {
                 "id": each(rows.ids[block], len(names)),

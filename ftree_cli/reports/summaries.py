@@ -8,6 +8,7 @@ from ftree_cli.data import Dataset, Response
 from ftree_cli.errors import setting
 from ftree_cli.models.tree_fitting import TreeFitting
 from ftree_cli.reports.console import log_table
+from ftree_cli.reports.curve_predictors import log_curve_predictors
 from ftree_cli.reports.drawing import draw_tree
 from ftree_cli.reports.trees import TreeView
 from ftree_cli.trees.pruning import PruningTable
@@ -20,9 +21,10 @@ PRUNING_ROWS_AROUND_BEST = 5
 
 
 def log_data(data: Dataset) -> None:
-    rows, columns = data.predictors.values.shape
+    rows, columns = len(data.predictors.ids), len(data.schema.inputs)
     responses = ", ".join(map(_describe, data.responses))
     log.info(f"{counted(rows, 'observation')}, {counted(columns, 'predictor')}; {responses}")
+    log_curve_predictors(data.schema)
 
 
 def log_trees(fitting: TreeFitting) -> None:

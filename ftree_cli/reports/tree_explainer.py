@@ -24,7 +24,9 @@ class TreeExplainer:
         return neighbour_table(self.trees, rows, neighbours, jobs)
 
     def importance(self, options: ImportanceOptions, jobs: int) -> Importance:
-        return tree_importance(self.trees, options.method, options.by_time, options.seed, jobs)
+        return tree_importance(
+            self.trees, options.method, options.by_time, options.seed, jobs, options.bounds
+        )
 
 
 def explainer(learner: TreeLearner) -> Explainer:

@@ -56,12 +56,13 @@ def schema_fields(schema: Schema) -> Fields:
             | ({"levels": list(column.levels)} if column.levels else {})
             for column in schema.columns
         ],
-        "responses": [
-            {"name": name, "kind": grid.kind, "t": list(grid.labels) or grid.points.tolist()}
-            | ({"axis": dataclasses.asdict(grid.axis)} if grid.axis and not grid.labels else {})
-            for name, grid in schema.grids.items()
-        ],
+        "responses": [grid_fields(name, grid) for name, grid in schema.grids.items()],
     }
+
+
+def grid_fields(name: str, grid: Grid) -> Fields:
+    fields = {"name": name, "kind": grid.kind, "t": list(grid.labels) or grid.points.tolist()}
+    return fields | ({"axis": dataclasses.asdict(grid.axis)} if grid.axis and not grid.labels else {})
 
 
 def schema_from(document: Fields) -> Schema:
@@ -71,7 +72,7 @@ def schema_from(document: Fields) -> Schema:
     columns = tuple(_predictor_from(fields) for fields in predictors)
     roles = document.get("roles", {})
     require(all(name is None or isinstance(name, str) for name in roles.values()), "a role must be text")
-    grids = {fields["name"]: _grid_from(fields) for fields in responses}
+    grids = {fields["name"]: grid_from(fields) for fields in responses}
     return Schema(columns, id_column, grids, RowRoles(**roles))
 
 
@@ -86,7 +87,7 @@ def _predictor_from(fields: Fields) -> Predictor:
     return Predictor(fields["name"], fields["kind"], levels)
 
 
-def _grid_from(fields: Fields) -> Grid:
+def grid_from(fields: Fields) -> Grid:
     require(len(fields["t"]), f"response {fields['name']} has no points")
     if fields["kind"] in ("label", "class", "scalar"):
         return Grid.labelled(fields["kind"], texts(fields["t"], "labels"))

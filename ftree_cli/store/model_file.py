@@ -10,6 +10,7 @@ from ftree_cli.models.model import Model
 from ftree_cli.store import format1
 from ftree_cli.store.checksums import value_checksum
 from ftree_cli.store.codec import codec_for
+from ftree_cli.store.curve_codec import curve_predictor_fields, with_curve_predictors
 from ftree_cli.store.errors_codec import error_fields, model_from
 from ftree_cli.store.fields import Fields, require, schema_fields, schema_from
 from ftree_cli.tables.destinations import open_output
@@ -26,6 +27,7 @@ def save_model(model: Model, path: str, sources: Sequence[str] = ()) -> None:
     """A model that holds training rows is no more readable than the `sources` of those."""
     learner, codec = model.learner, codec_for(model.learner.kind)
     document = {"format": FORMAT, "version": VERSION, "kind": learner.kind} | schema_fields(model.schema)
+    document |= curve_predictor_fields(model.schema)
     document |= codec.fields_of(learner) | error_fields(model)
     document["checksum"] = f"{value_checksum(document) ^ codec.trees_checksum(learner):08x}"
     with open_output(path, sources=sources if learner.training else ()) as stream:
@@ -45,7 +47,8 @@ def load_model(path: str, with_errors: bool = False, jobs: int = 1) -> Model:
     document = _parse(read_bytes(path), name)
     try:
         codec = codec_for(document["kind"])
-        learner = codec.learner_from(document, schema_from(document), document.pop("trees", ()))
+        schema = with_curve_predictors(schema_from(document), document)
+        learner = codec.learner_from(document, schema, document.pop("trees", ()))
         _verify(document, codec.trees_checksum(learner))
         if document["version"] == VERSION:
             return model_from(document, learner)

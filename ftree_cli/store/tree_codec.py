@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ftree_cli.curves.description import Description
 from ftree_cli.curves.forecast_smoothing import Smoother
 from ftree_cli.data import Dataset, Grid, Predictors, Records, Response, Schema
 from ftree_cli.distances.names import METRICS
 from ftree_cli.models.trees import TreeLearner, TreeSettings
 from ftree_cli.store.codec import Codec
+from ftree_cli.store.curve_codec import description_from
 from ftree_cli.store.fields import Fields, numbers, pack, require, texts, unpack
 from ftree_cli.store.records import record_fields, record_from
 from ftree_cli.store.tree_nodes import Flattener, forest_checksum, nest
@@ -64,27 +64,13 @@ def learner_from(document: Fields, schema: Schema, roots: Iterable[Fields]) -> T
     require(len(flat) == 1 if is_single else flat, "the number of trees is wrong")
     trees, rivals = zip(*flat, strict=True)
     descriptions = {
-        name: _description_from(each, schema.grids[name])
+        name: description_from(each, schema.grids[name])
         for name, each in document.get("descriptions", {}).items()
     }
     smoothers = {
         name: _smoother_from(each, schema.grids[name]) for name, each in document.get("smoothers", {}).items()
     }
     return TreeLearner(data, settings, Forest.of(trees), sensitivity, rivals[0], descriptions, smoothers)
-
-
-def _description_from(fields: Fields, grid: Grid) -> Description:
-    description = record_from(Description, fields)
-    factors, (first, stop) = description.factors, description.core
-    shapes = {factors.mean.shape, factors.noise.shape, factors.loadings.shape[1:]}
-    require(shapes == {(len(grid),)} and first < stop <= len(grid), "a description does not fit its response")
-    is_finite = np.isfinite(factors.mean + factors.loadings.sum(axis=0)).all()
-    require(
-        is_finite and (factors.noise > 0).all() and 0 < description.unit < 1e200,
-        "a description is out of range",
-    )
-    require(abs(description.origin) <= MAX_MAGNITUDE, "a description is out of range")
-    return description
 
 
 def _smoother_from(fields: Fields, grid: Grid) -> Smoother:

@@ -75,9 +75,17 @@ class PermutationRise:
 
 
 def permutation(
-    averager: Averager, rows: Floats, actual: Floats, point_weights: Floats, seed: int, jobs: int
+    averager: Averager,
+    rows: Floats,
+    bounds: Ints,
+    actual: Floats,
+    point_weights: Floats,
+    seed: int,
+    jobs: int,
 ) -> PermutationRise:
-    trees, (count, width) = averager.forest.trees(), rows.shape
+    """A predictor is the columns from one of `bounds` to the next, which are shuffled together."""
+    trees, count, width = averager.forest.trees(), len(rows), len(bounds) - 1
+    predictors = (bounds, np.repeat(np.arange(width), np.diff(bounds)))
     weights = or_ones(averager.weights, count)
 
     def shuffle_in(batch: slice) -> tuple[Floats, Floats, Floats]:
@@ -87,13 +95,14 @@ def permutation(
             np.zeros(count),
         )
         path, usual = np.empty(width, np.int64), np.empty(actual.shape[1])
+        altered = np.empty(rows.shape[1])
         for number, values in enumerate(averager.each_node_values(trees[batch]), batch.start):
             tree = trees[number]
             left_out = np.flatnonzero(np.bincount(tree.members, minlength=count) == 0)
             donors = np.random.default_rng([seed, number]).permutation(left_out)
             votes[left_out] += 1
             rises = (by_point, by_row, point_weights, weights)
-            _add_rises(tree, values, rows, actual, left_out, donors, rises, path, usual, np.empty(width))
+            _add_rises(tree, values, rows, predictors, actual, left_out, donors, rises, path, usual, altered)
         return by_point, by_row, votes
 
     by_point, by_row, votes = np.zeros((width, actual.shape[1])), np.zeros((count, width)), np.zeros(count)
@@ -110,6 +119,7 @@ def _add_rises(
     tree: Tree,
     values: Floats,
     rows: Floats,
+    predictors: tuple[Ints, Ints],
     actual: Floats,
     left_out: Ints,
     donors: Ints,
@@ -123,19 +133,22 @@ def _add_rises(
     Only a predictor that turns the row off its path matters, and only from the first node where it does.
     """
     by_point, by_row, point_weights, weights = rises
+    bounds, owners = predictors
     for k in range(len(left_out)):
         row, donor, curve = rows[left_out[k]], rows[donors[k]], actual[left_out[k]]
-        leaf, weight = _trace_turns(tree, row, donor, turns), weights[left_out[k]]
+        leaf, weight = _trace_turns(tree, row, donor, owners, turns), weights[left_out[k]]
         for t in range(len(curve)):
             usual[t] = minus(curve[t], values[leaf, t]) ** 2
-        for predictor in range(len(row)):
-            altered[predictor] = row[predictor]
-        for predictor in range(len(row)):
+        for column in range(len(row)):
+            altered[column] = row[column]
+        for predictor in range(len(turns)):
             if turns[predictor] == 0:
                 continue
-            altered[predictor] = donor[predictor]
+            for column in range(bounds[predictor], bounds[predictor + 1]):
+                altered[column] = donor[column]
             other, points = values[leaf_below(tree, turns[predictor], altered)], by_point[predictor]
-            altered[predictor] = row[predictor]
+            for column in range(bounds[predictor], bounds[predictor + 1]):
+                altered[column] = row[column]
             total = 0.0
             for t in range(len(curve)):
                 rise = minus(minus(curve[t], other[t]) ** 2, usual[t])
@@ -146,17 +159,17 @@ def _add_rises(
 
 
 @subroutine()
-def _trace_turns(tree: Tree, row: Floats, donor: Floats, turns: Ints) -> int:
+def _trace_turns(tree: Tree, row: Floats, donor: Floats, owners: Ints, turns: Ints) -> int:
     """Return the row's leaf. Set `turns[p]` to the first node off its path that the donor's p leads to."""
     clear(turns)
     index = 0
     while tree.nodes[index]["predictor"] != LEAF:
         node = tree.nodes[index]
-        predictor = node["predictor"]
-        index = node["left"] + 1 - goes_left(node, tree.levels, row[predictor])
-        other = node["left"] + 1 - goes_left(node, tree.levels, donor[predictor])
-        if other != index and turns[predictor] == 0:
-            turns[predictor] = other
+        column = node["predictor"]
+        index = node["left"] + 1 - goes_left(node, tree.levels, row[column])
+        other = node["left"] + 1 - goes_left(node, tree.levels, donor[column])
+        if other != index and turns[owners[column]] == 0:
+            turns[owners[column]] = other
     return index
 
 

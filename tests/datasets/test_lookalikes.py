@@ -5,7 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ftree_cli.datasets.loading import read_curve_sets, read_dataset, with_column
+from ftree_cli.datasets.appending import with_column
+from ftree_cli.datasets.loading import read_curve_sets, read_dataset
 
 RANKS = "x,rank\n0.5,3\n1.5,1\n2.5,2\n"
 NUMBERED = "t,1,2,3\n0,10,20,30\n1,11,21,31\n"

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from ftree_cli.data import date_texts
-from ftree_cli.datasets.loading import read_dataset, read_new_rows, with_column
+from ftree_cli.datasets.appending import with_column
+from ftree_cli.datasets.loading import read_dataset, read_new_rows
 from ftree_cli.tables.writer import write_table
 
 NAN = np.nan

@@ -7,6 +7,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Schema
 from ftree_cli.models.learner import Importance
+from ftree_cli.reports.curve_predictors import Division
 from ftree_cli.reports.plots.canvas import BLUE, COLOURS, GREY, figure, label, t_axis, t_label
 
 if TYPE_CHECKING:
@@ -19,7 +20,8 @@ DASHES = ("-", "--", "-.")
 
 def plot_importance(importance: Importance, schema: Schema, path: str) -> None:
     order = importance.ranking(schema)
-    names, values = [schema.names[predictor] for predictor in order], importance.values[order]
+    inputs = list(schema.inputs)
+    names, values = [inputs[predictor] for predictor in order], importance.values[order]
     if values.ndim == 2:
         _plot_over_time(names, values, importance.measure, schema, path)
         return
@@ -30,6 +32,22 @@ def plot_importance(importance: Importance, schema: Schema, path: str) -> None:
         axes.set(
             xlabel=importance.measure + ("" if errors is None else " (± standard error)"), ylabel="predictor"
         )
+
+
+def plot_stretches(importance: Importance, division: Division, path: str) -> None:
+    """A panel for each curve, with a bar over each stretch of its t."""
+    with figure(path, 7, 0.6 + 2.8 * len(division.curves)) as canvas:
+        panels = canvas.subplots(len(division.curves), squeeze=False)[:, 0]
+        for axes, (curve, parts, firsts, _) in zip(panels, division.curves, strict=True):
+            t = t_axis(axes, curve.grid)
+            borders = t[:-1] + (t[1:] - t[:-1]) / 2
+            edges = np.r_[t[:1], borders[firsts[1:] - 1], t[-1:]]
+            errors = None if importance.standard_error is None else importance.standard_error[parts]
+            widths, heights = np.diff(edges), importance.values[parts]
+            axes.bar(edges[:-1], heights, widths, align="edge", yerr=errors, color=BLUE, edgecolor="white")
+            axes.set(
+                title=label(curve.name, 70), xlabel=t_label(curve.grid), ylabel=label(importance.measure, 30)
+            )
 
 
 def bars_height(names: Sequence[str]) -> float:
