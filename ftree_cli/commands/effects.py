@@ -45,11 +45,7 @@ def effects(
     """Partial dependence and interaction strength, for any kind of model."""
     if bool(of) == interactions:
         raise UsageError("Ask for either --of COL[,COL] or --interactions.")
-    if curve_predictor and not predictors_path:
-        raise UsageError(
-            "--curve-predictor gives the curves of PREDICTORS. Give that table too, or leave it out."
-        )
-    layout.check(curve_predictor)
+    layout.check_new_rows(predictors_path, curve_predictor)
 
     import numpy as np
 

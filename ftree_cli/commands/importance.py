@@ -50,11 +50,7 @@ def importance(
     run: Run,
 ) -> None:
     """Rank the predictors of any kind of model."""
-    if curve_predictor and not predictors_path:
-        raise UsageError(
-            "--curve-predictor gives the curves of PREDICTORS. Give that table too, or leave it out."
-        )
-    layout.check(curve_predictor)
+    layout.check_new_rows(predictors_path, curve_predictor)
     if by_stretch and (by_time or local):
         raise UsageError("--by-stretch cannot go with --by-time or --local. Ask for one of them.")
 

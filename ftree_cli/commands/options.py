@@ -151,6 +151,12 @@ class CurveLayout:
         if self.calendar and start is not None:
             raise UsageError("--start counts ages, and --calendar keeps dates. Choose one.")
 
+    def check_new_rows(self, predictors_path: str | None, curve_predictors: list[str] | None) -> None:
+        """For a command that reads no curves but those of its rows."""
+        if curve_predictors and not predictors_path:
+            raise UsageError("--curve-predictor gives the curves of PREDICTORS. Give that table too.")
+        self.check(curve_predictors)
+
 
 def _is_step(text: str) -> bool:
     with contextlib.suppress(ValueError):

@@ -20,7 +20,7 @@ LENGTH_SCALE, LINEAR_SHARE = 3.0, 0.3
 
 
 def chosen_form(curves: Floats, grid: Grid, data: Dataset, seed: int, jobs: int) -> Form:
-    """`curves` has a row for each of `data`, whole or all NaN. The plain curve stays unless clearly beaten."""
+    """`curves` has a row for each of `data`, whole or all NaN. The raw curve stays unless clearly beaten."""
     forms, random = candidate_forms(grid), np.random.default_rng(seed)
     rows = np.sort(random.permutation(np.flatnonzero(~np.isnan(curves[:, 0])))[:MOST_ROWS])
     curves, data = curves[rows], data.take(rows)

@@ -83,7 +83,7 @@ def open_sources(
     jobs: int,
     drop: Sequence[str] | None = None,
 ) -> list[Source]:
-    """Each text is [NAME=]FILE or [NAME=]FIRST:LAST. `has_responses` says whether `layout` describes those."""
+    """Each text is [NAME=]FILE or [NAME=]FIRST:LAST. `layout` also describes any response files."""
     sources: list[Source] = []
     for name, place in map(_without_name, texts or ()):
         if _is_range(place):

@@ -39,7 +39,7 @@ def report_unfamiliar(model: Model, rows: Predictors, source: str) -> None:
             strange := np.flatnonzero(is_far[:, own[: len(curve.anchors)]].mean(axis=1) > FAR_POINTS_SHARE)
         ):
             message = "%s: the curve %s is far outside the training curves for %s. Check its unit."
-            log.warning(message, source, quoted(curve.name), listed([rows.ids[row] for row in strange]))
+            log.warning(message, source, quoted(curve.name), listed([rows.ids[row] for row in strange.tolist()]))
         is_far[:, own] = False
     entries = np.flatnonzero(is_far.any(axis=0))
     for entry in entries[:MOST_NAMED_PREDICTORS]:
