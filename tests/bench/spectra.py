@@ -54,7 +54,7 @@ def cross_validate(bench, x, y, curves):
             data = read_dataset(
                 old, [], target=[y.name], curve_predictor=[curves], curve_components=components
             )
-            return data, read_new_rows(new, data.schema, curve_predictor=[curves]).values
+            return data, read_new_rows(new, data.schema, curve_predictor=[curves])
 
         options = TreeOptions(Criterion("l2square"), "randomforest")
         data, rows = read(components=True)
@@ -63,8 +63,8 @@ def cross_validate(bench, x, y, curves):
         found[1, test], found[4:6, test] = mean[:, 0], band[..., 0]
         found[6, test] = blend.errors.scores["held-out"][y.name]["rmse"]
         data, rows = read(components=False)
-        found[2, test] = fit_trees(data, options, jobs).learner.predict(rows, jobs)[:, 0]
-        found[3, test] = fit_rules(data, RuleSettings(), jobs=jobs).learner.predict(rows, jobs)[:, 0]
+        found[2, test] = fit_trees(data, options, jobs).learner.predict(rows.values, jobs)[:, 0]
+        found[3, test] = fit_rules(data, RuleSettings(), jobs=jobs).learner.predict(rows.values, jobs)[:, 0]
     return found
 
 
