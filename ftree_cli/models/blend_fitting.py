@@ -11,6 +11,7 @@ from ftree_cli.data import Dataset, Floats, Ints
 from ftree_cli.models.blend import BlendLearner, mixed
 from ftree_cli.models.learner import HeldOut
 from ftree_cli.models.process_fitting import ProcessFitting, fit_process
+from ftree_cli.models.process_retuning import RetunedProcess, needs_retuning
 from ftree_cli.models.tree_validation import TreeFitting
 from ftree_cli.sampling import Fold, Sampler
 
@@ -80,14 +81,15 @@ def fit_blend(forest: TreeFitting, seed: int, jobs: int, every_row: bool = False
     """Add a process to a forest. With `every_row`, a large table holds out all of its rows too."""
     data, sampler = forest.data, Sampler.of(forest.data.predictors)
     process = fit_process(forest.learner.completed, seed, jobs)
+    judged = RetunedProcess(forest.learner.completed, seed) if needs_retuning(data) else process
     rows, by_forest = forest.held_out(jobs, every_row)
-    held_out = PartForecasts(rows, by_forest, process.held_out(jobs, rows))
+    held_out = PartForecasts(rows, by_forest, judged.held_out(jobs, rows))
     products = [held_out.error_products(data)]
     shares = later_shares = _best_shares(products[0], np.full(len(data.responses), 0.5), sampler.take(rows))
     folds, forward = sampler.forward_folds(), {}
     if folds:
         predicted = zip(
-            folds, forest.predict_folds(folds, jobs), process.predict_folds(folds, jobs), strict=True
+            folds, forest.predict_folds(folds, jobs), judged.predict_folds(folds, jobs), strict=True
         )
         forward = {
             fold.training.tobytes(): PartForecasts(fold.held_out, *parts) for fold, *parts in predicted

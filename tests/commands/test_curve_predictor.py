@@ -61,9 +61,10 @@ def test_the_bytes_do_not_depend_on_the_threads(sh, old):
     assert sh.fit(*old, "--jobs", 1) == sh.fit(*old, "--jobs", 3)
 
 
-def test_a_curve_of_noise_explains_nothing(sh):
+@pytest.mark.parametrize("kind", ["randomforest", "blend"])
+def test_a_curve_of_noise_explains_nothing(sh, kind):
     rng = np.random.default_rng(0)
     sh.write("x.csv", y=rng.normal(size=100))
     sh.write_curves("nir.csv", rng.normal(size=(100, 200)))
-    sh.fit("x.csv", "--target", "y", "--curve-predictor", "nir.csv", "--type", "randomforest", "--trees", 100)
+    sh.fit("x.csv", "--target", "y", "--curve-predictor", "nir.csv", "--type", kind, "--trees", 100)
     assert sh.table("score", "model.json").set_index("metric").value["r2"] < 0.1

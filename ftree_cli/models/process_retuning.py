@@ -1,0 +1,44 @@
+"""Held-out forecasts of a process whose covariance is fitted anew for every fold.
+
+A curve brings dozens of columns, each with length scales of its own. Those that were tuned on all rows of a
+small table make its leave-one-out errors look up to a fifth smaller than they are.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ftree_cli.data import Dataset, Floats, Ints
+from ftree_cli.models.process_fitting import fit_process
+from ftree_cli.sampling import Fold, Sampler
+from ftree_cli.threads import map_in_order
+
+FOLDS = 5
+MOST_ROWS = 2000  # the covariance is tuned on a sample, which in a larger table is too small a part to matter
+
+
+@dataclass(frozen=True)
+class RetunedProcess:
+    """Stands in for a `ProcessFitting` where errors are measured."""
+
+    whole: Dataset
+    seed: int
+
+    def held_out(self, jobs: int, rows: Ints) -> Floats:
+        folds = Sampler.of(self.whole.predictors).folds(FOLDS, np.random.default_rng(self.seed))
+        forecasts = np.empty((len(self.whole.predictors.ids), self.whole.schema.width))
+        for fold, found in zip(folds, self.predict_folds(folds, jobs), strict=True):
+            forecasts[fold.held_out] = found
+        return forecasts[rows]
+
+    def predict_folds(self, folds: Sequence[Fold], jobs: int) -> list[Floats]:
+        def predict(fold: Fold) -> Floats:
+            learner = fit_process(self.whole.take(fold.training), self.seed, 1).learner
+            return learner.predict(self.whole.predictors.values[fold.held_out], 1)
+
+        return list(map_in_order(predict, folds, jobs))
+
+
+def needs_retuning(data: Dataset) -> bool:
+    return bool(data.schema.curves) and len(data.predictors.ids) <= MOST_ROWS
