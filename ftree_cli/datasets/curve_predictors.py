@@ -10,7 +10,7 @@ from ftree_cli.curves.features import CurveFeatures
 from ftree_cli.data import CurvePredictor, Dataset, Ints, Predictor, Predictors, Response
 from ftree_cli.datasets.axes import CurveFile, with_own_axes
 from ftree_cli.datasets.curve_sets import without_empty_points
-from ftree_cli.datasets.curve_sources import OPTION, ColumnRange, Source
+from ftree_cli.datasets.curve_sources import OPTION, ColumnRange, Source, find_columns
 from ftree_cli.datasets.curves import Curves
 from ftree_cli.datasets.groups import replicate_groups
 from ftree_cli.datasets.ids import locate, picked
@@ -179,7 +179,7 @@ def _for_all_rows(curve: Response, rows: Ints, source: str, ids: Sequence[str]) 
 
 
 def _in_table(table: Table, known: CurvePredictor) -> bool:
-    return any(table.find(header, known.headers) is not None for header in known.headers)
+    return any(index is not None for index in find_columns(table, known.headers))
 
 
 def _stored_range(table: Table, known: CurvePredictor, pairing: Pairing) -> Response:
@@ -189,7 +189,7 @@ def _stored_range(table: Table, known: CurvePredictor, pairing: Pairing) -> Resp
             span = f"{quoted(known.headers[0])} to {quoted(known.headers[-1])}"
             advice = f"Add its columns, {span}, to {table.name}, or give {OPTION} FILE."
         raise FtreeError(f"The model predicts from the curve {quoted(known.name)}. {advice}")
-    indices = [table.find(header, known.headers) for header in known.headers]
+    indices = find_columns(table, known.headers)
     is_there = np.array([index is not None for index in indices])
     if absent := picked(known.headers, ~is_there):
         message = "%s lacks %s of %s, which count as gaps: %s."

@@ -18,6 +18,7 @@ from ftree_cli.datasets.roles import find_all
 from ftree_cli.datasets.wide_curves import WideCurves
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.tables.arrays import to_texts
+from ftree_cli.tables.numbers import parse_numbers
 from ftree_cli.tables.reader import read_table
 from ftree_cli.tables.table import Table
 from ftree_cli.wording import listed, quoted
@@ -101,6 +102,19 @@ def source_id_index(table: Table, sources: Sequence[Source], not_ids: Container[
     return default_id_index(table) if file is None else find_id_index(table, file.possible_ids, not_ids)
 
 
+def find_columns(table: Table, headers: Sequence[str]) -> list[int | None]:
+    """By name, or by value for numbers, which programs respell: 900, 900.0, 9e2."""
+    own, wanted = (
+        parse_numbers(to_texts(each), table.origin.notation)[0] for each in (table.headers, headers)
+    )
+    by_value, rivals = {value: index for index, value in enumerate(own.tolist())}, set(headers)
+    named = [table.find(header, rivals) for header in headers]
+    return [
+        by_value.get(value) if index is None else index
+        for index, value in zip(named, wanted.tolist(), strict=True)
+    ]
+
+
 def _without_name(text: str) -> tuple[str | None, str]:
     named = None if os.path.exists(text) else re.fullmatch(r"(\w[\w .-]*)=(.+)", text)
     return (named[1].strip(), named[2]) if named else (None, text)
@@ -136,7 +150,7 @@ def _open_file(
 def _span(table: Table, text: str) -> range:
     """Headers may hold colons themselves, as times of day do."""
     for colon in re.finditer(":", text):
-        first, last = table.find(text[: colon.start()]), table.find(text[colon.end() :])
+        first, last = find_columns(table, [text[: colon.start()], text[colon.end() :]])
         if first is not None and last is not None:
             return range(min(first, last), max(first, last) + 1)
     raise FtreeError(

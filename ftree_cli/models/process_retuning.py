@@ -15,6 +15,8 @@ from ftree_cli.sampling import Fold, Sampler
 from ftree_cli.threads import map_in_order
 
 FOLDS = 5
+# A small table would miss a fifth of its rows, which overstates the errors, and is quick to fit more often.
+FEW_ROWS, FOLDS_OF_FEW = 300, 10
 MOST_ROWS = 2000  # the covariance is tuned on a sample, which in a larger table is too small a part to matter
 
 
@@ -26,8 +28,10 @@ class RetunedProcess:
     seed: int
 
     def held_out(self, jobs: int, rows: Ints) -> Floats:
-        folds = Sampler.of(self.whole.predictors).folds(FOLDS, np.random.default_rng(self.seed))
-        forecasts = np.empty((len(self.whole.predictors.ids), self.whole.schema.width))
+        sampler = Sampler.of(self.whole.predictors)
+        count = FOLDS_OF_FEW if sampler.rows <= FEW_ROWS else FOLDS
+        folds = sampler.folds(count, np.random.default_rng(self.seed))
+        forecasts = np.empty((sampler.rows, self.whole.schema.width))
         for fold, found in zip(folds, self.predict_folds(folds, jobs), strict=True):
             forecasts[fold.held_out] = found
         return forecasts[rows]

@@ -60,6 +60,13 @@ def test_a_range_is_found_again_by_name(files, caplog, refusal):
     assert "'nm_900' to 'nm_935'" in refusal(read_new_rows, "x.csv", data.schema)
 
 
+def test_numbers_as_headers_may_be_respelled(files):
+    table = TABLE.rename_axis("id")
+    data = read(files("whole.csv", table.join(CURVES).to_csv()), "900.0:935.0")
+    rows = read_new_rows(files("new.csv", table.join(CURVES.add_suffix(".0")).to_csv()), data.schema)
+    np.testing.assert_array_equal(rows.values, data.predictors.values)
+
+
 def test_several_curves_are_matched_by_name(files, refusal):
     files("uv.csv", (CURVES**2).T.rename_axis("t").to_csv())
     data = read("wide.csv", "uv.csv", "nm_900:nm_935", "nir.csv")
