@@ -8,7 +8,7 @@ import numpy as np
 
 from ftree_cli.curves.description import Description
 from ftree_cli.curves.form_choice import chosen_form
-from ftree_cli.curves.forms import Form, anchors_on, weighted_sums
+from ftree_cli.curves.forms import Form, anchors_on, candidate_forms, weighted_sums
 from ftree_cli.data import Bools, Dataset, Floats, Grid, Ints, Predictor, Response
 from ftree_cli.sampling import Sampler
 from ftree_cli.threads import blocks
@@ -29,7 +29,7 @@ class CurveFeatures:
     description: Description
     form: Form
     anchors: Ints
-    loadings: Floats  # (components, anchors)
+    loadings: dict[Form, Floats]  # (components, anchors), of each form that has component scores
 
     @classmethod
     def fit(
@@ -41,21 +41,24 @@ class CurveFeatures:
         description = Description.fit(curve.take(known), Sampler.of(rows), rows.weights, jobs)
         whole = _filled(curve, description)
         form = chosen_form(whole, grid, data, seed, jobs)
-        loadings = np.empty((0, len(anchors)))
-        if components:
-            loadings = _loadings(form.values(whole[known], grid, anchors))
+        # The raw curve's components keep what another form discards, such as the level.
+        scored = [form] if form.is_raw else [form, candidate_forms(grid)[0]]
+        loadings = {
+            each: _loadings(each.values(whole[known], grid, anchors)) for each in scored if components
+        }
         return cls(curve.name, grid, headers, description, form, anchors, loadings)
 
     @cached_property
     def columns(self) -> tuple[Predictor, ...]:
         title, labels = self.form.title(self.name), _short_labels(self.grid, self.anchors)
         names = [f"{title} at {label}" for label in labels]
-        names += [f"component {number + 1} of {title}" for number in range(len(self.loadings))]
+        for form, loadings in self.loadings.items():
+            names += [f"component {number + 1} of {form.title(self.name)}" for number in range(len(loadings))]
         return tuple(Predictor(name, curve=self) for name in names)
 
     @property
     def summary(self) -> str:
-        form, count = self.form, len(self.loadings)
+        form, count = self.form, sum(map(len, self.loadings.values()))
         name = ("values", "first derivative", "second derivative")[form.derivative]
         parts = [f"the {name} of the {'standardised' if form.standardised else 'raw'} curve"]
         parts += [f"smoothed over about {round(4 * form.width) | 1} points"] * bool(form.width)
@@ -63,8 +66,10 @@ class CurveFeatures:
         return ", ".join(parts + [f"with {counted(count, 'principal component')}"] * bool(count))
 
     def values(self, curve: Response) -> Floats:
-        at_anchors = self.form.values(_filled(curve, self.description), self.grid, self.anchors)
-        return np.hstack([at_anchors, weighted_sums(at_anchors, self.loadings)])
+        whole = _filled(curve, self.description)
+        read = {form: form.values(whole, self.grid, self.anchors) for form in {self.form, *self.loadings}}
+        scores = [weighted_sums(read[form], loadings) for form, loadings in self.loadings.items()]
+        return np.hstack([read[self.form], *scores])
 
 
 def _filled(curve: Response, description: Description) -> Floats:

@@ -38,12 +38,10 @@ def chosen_form(curves: Floats, grid: Grid, data: Dataset, seed: int, jobs: int)
 
     errors = np.array(list(map_in_order(errors_of, forms, jobs)))
     totals = errors @ weights
-    is_plain = [not (form.standardised or form.derivative) for form in forms]
-    best, plain = totals.argmin(), np.where(is_plain, totals, np.inf).argmin()
-    gains = errors[plain] - errors[best]
-    return forms[
-        best if np.average(gains, weights=weights) > sampler.standard_error(gains, weights) else plain
-    ]
+    is_raw = [form.is_raw for form in forms]
+    best, raw = totals.argmin(), np.where(is_raw, totals, np.inf).argmin()
+    gains = errors[raw] - errors[best]
+    return forms[best if np.average(gains, weights=weights) > sampler.standard_error(gains, weights) else raw]
 
 
 def held_out_errors(kernel: Floats, targets: Floats, weights: Floats, folds: list[Fold]) -> Floats:

@@ -19,6 +19,10 @@ class Form:
     derivative: int
     width: float  # of the smoothing window, as a standard deviation in points; 0 for none
 
+    @property
+    def is_raw(self) -> bool:
+        return not (self.standardised or self.derivative)
+
     def title(self, name: str) -> str:
         return (
             ("", "slope of ", "curvature of ")[self.derivative] + "standardised " * self.standardised + name
@@ -48,6 +52,7 @@ def anchors_on(grid: Grid) -> Ints:
 
 
 def candidate_forms(grid: Grid) -> list[Form]:
+    """The first is the raw curve, least smoothed."""
     step = _anchor_step(grid)
     widths = [width * step for width in WIDTHS if width == WIDTHS[0] or 6 * width * step <= len(grid)]
     return [

@@ -45,22 +45,29 @@ def _fields_of(curve: CurveFeatures) -> Fields:
         "columns": list(curve.headers),
         "form": dataclasses.asdict(curve.form),
         "anchors": curve.anchors.tolist(),
-        "loadings": pack(curve.loadings),
+        "components": [
+            {"form": dataclasses.asdict(form), "loadings": pack(loadings)}
+            for form, loadings in curve.loadings.items()
+        ],
         "description": record_fields(curve.description),
     }
 
 
 def _from(fields: Fields) -> CurveFeatures:
-    (name,), grid, headers = (
-        texts([fields["name"]], "a name"),
-        grid_from(fields),
-        texts(fields["columns"], "columns"),
-    )
-    form, anchors = Form(**fields["form"]), numbers(fields["anchors"], "anchors")
-    is_known = type(form.standardised) is bool and type(form.derivative) is int and 0 <= form.derivative <= 2
-    require(is_known and (form.width == 0 or 0.5 <= form.width <= len(grid)), "a curve's form is unknown")
+    (name,), grid = texts([fields["name"]], "a name"), grid_from(fields)
+    headers, anchors = texts(fields["columns"], "columns"), numbers(fields["anchors"], "anchors")
     is_on_grid = len(anchors) and np.isin(anchors, np.arange(len(grid))).all()
     require(is_on_grid and len(headers) in (0, len(grid)), "a curve does not fit its grid")
-    loadings = unpack(fields["loadings"], (fields["loadings"]["shape"][0], len(anchors)))
-    description = description_from(fields["description"], grid)
+    loadings = {
+        _form_from(each["form"], grid): unpack(each["loadings"], (each["loadings"]["shape"][0], len(anchors)))
+        for each in fields["components"]
+    }
+    description, form = description_from(fields["description"], grid), _form_from(fields["form"], grid)
     return CurveFeatures(name, grid, headers, description, form, anchors.astype(np.int64), loadings)
+
+
+def _form_from(fields: Fields, grid: Grid) -> Form:
+    form = Form(**fields)
+    is_known = type(form.standardised) is bool and type(form.derivative) is int and 0 <= form.derivative <= 2
+    require(is_known and (form.width == 0 or 0.5 <= form.width <= len(grid)), "a curve's form is unknown")
+    return form
