@@ -26,7 +26,9 @@ def old(sh):
     return ("old.csv", "--target", "y", "--curve-predictor", "nir.csv")
 
 
-@pytest.mark.parametrize("command", ["rules", "fit --type blend --trees 60", "fit --type bagging --trees 60", "fit"])
+@pytest.mark.parametrize(
+    "command", ["rules", "fit --type blend --trees 60", "fit --type bagging --trees 60", "fit"]
+)
 def test_each_learner_finds_the_peak(sh, old, command):
     assert "form of the curve 'nir': the " in sh.ok(*command.split(), *old, "-o", "m.json").stderr
     assert sh.table("score", "m.json", *NEW).set_index("metric").value["rmse"] < 1
@@ -40,7 +42,9 @@ def test_each_learner_finds_the_peak(sh, old, command):
 
 def test_rules_read_well_and_hold_no_rows(sh, old):
     terms = sh.table("rules", *old, "--terms", "rules", "--max-terms", 3, "-o", "m.json").term
-    assert any(re.match(r"(slope|curvature) of (standardised )?nir at 9[23]\d (<|>=) ", term) for term in terms)
+    assert any(
+        re.match(r"(slope|curvature) of (standardised )?nir at 9[23]\d (<|>=) ", term) for term in terms
+    )
     assert '"w17"' not in (sh.folder / "m.json").read_text()
     assert set(sh.table("importance", "m.json", *NEW, "--local").predictor) == {"nir", "noise"}
     assert set(sh.table("effects", "m.json", *NEW, "--interactions").predictor) == {"nir", "noise"}

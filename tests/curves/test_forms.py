@@ -29,7 +29,9 @@ def outcomes(y, **facts):
 def test_derivatives_of_a_parabola_are_exact_on_an_uneven_grid(width):
     t = np.sort(np.random.default_rng(0).uniform(0, 10, 40))
     grid, anchors = Grid("number", t), np.arange(40)
-    np.testing.assert_allclose(Form(False, 2, width).values(1.5 * t[None] ** 2 - t, grid, anchors), 3, rtol=1e-6)
+    np.testing.assert_allclose(
+        Form(False, 2, width).values(1.5 * t[None] ** 2 - t, grid, anchors), 3, rtol=1e-6
+    )
     np.testing.assert_allclose(Form(False, 1, width).values(7 - 2 * t[None], grid, anchors), -2, rtol=1e-6)
     assert not Form(False, 1, width).values(np.full((1, 40), 0.1), grid, anchors).any()
 
@@ -80,7 +82,10 @@ def test_too_few_groups_keep_the_raw_curve():
     amount = rng.uniform(0.5, 2, 60)
     curves = rng.lognormal(0, 1, (60, 1)) * (amount[:, None] * peak(930) + peak(970))
     assert chosen_form(curves, GRID, outcomes(amount), 1, 1).standardised
-    assert chosen_form(curves, GRID, outcomes(amount, groups=np.arange(60) % 4), 1, 1) == candidate_forms(GRID)[0]
+    assert (
+        chosen_form(curves, GRID, outcomes(amount, groups=np.arange(60) % 4), 1, 1)
+        == candidate_forms(GRID)[0]
+    )
 
 
 def test_a_gap_barely_moves_a_derivative():
