@@ -47,15 +47,16 @@ class PairCost(NamedTuple):
         size, everyone = len(rows), len(self.position)
         side, cost = self.sides[0, :size], 0.0
         for k in range(size):
-            self.position[rows[k]], side[k] = k, weights[rows[k]]
+            member = k if size < everyone else np.int64(rows[k])  # the whole matrix keeps its own order
+            self.position[rows[k]], side[member] = member, weights[rows[k]]
         for part in range(len(self.matrices)):
             for k in range(size):
-                _, distances = _member(self, part, rows[k], size)
+                place, distances = _member(self, part, rows[k], size)
                 if size < everyone:
                     source = self.matrices[part, rows[k] * everyone :]
                     for j in range(size):
                         distances[j] = source[rows[j]]
-                self.totals[part, k] = dot(distances, side)
+                self.totals[part, place] = dot(distances, side)
             cost += _side_cost(self.kind, self.totals[part, :size], side)
         self.node[0] = cost
         return cost
