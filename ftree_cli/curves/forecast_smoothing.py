@@ -21,6 +21,8 @@ SMOOTH_RANGE = (0.3, 1.4)
 # As much evidence as this many groups give speaks for keeping the smooth part and dropping the rough.
 PRIOR_GROUPS = 50
 MOST_CELLS = 300_000
+LEAST_SIZE = 1e-6  # of a forecast, as a share of the largest
+WILD_VARIANCE = 25.0  # a row's mean squared error counts up to this multiple of the usual one
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,12 @@ class Smoother:
         cls, description: Description, actual: Response, forecasts: Floats, sampler: Sampler, weights: Floats
     ) -> Self:
         """`forecasts` are held-out ones for the rows of `actual`."""
+        floor = 0.0 if np.fmin.reduce(actual.values, axis=None) >= 0 else float(np.finfo(np.float64).min)
         rows = np.arange(0, len(forecasts), forecasts.size // MOST_CELLS + 1)
         actual, forecasts, weights = actual.take(rows), forecasts[rows], weights[rows]
         mean, count = description.origin + description.unit * description.factors.mean, len(actual.grid)
-        floor = 0.0 if np.fmin.reduce(actual.values, axis=None) >= 0 else float(np.finfo(np.float64).min)
+        sizes = np.abs(forecasts).mean(axis=1)
+        weights = weights * _precisions(actual.errors(forecasts) / description.unit, sizes)
         units, ones = mean if description.relative else _spreads(description), np.ones(count)
         candidates = [
             cls(mean, units, share * (count / 2 + np.arange(count)), ones, ones, floor)._fitted(
@@ -84,6 +88,22 @@ class Smoother:
         smooth_kept = np.clip(1 + slopes(actual.errors(forecasts), smooth), *SMOOTH_RANGE)
         rough_kept = slopes(actual.errors(self.mean + smooth_kept * smooth), rough)
         return replace(self, smooth_kept=smooth_kept, rough_kept=np.clip(rough_kept, 0.0, SMOOTH_RANGE[1]))
+
+
+def _precisions(errors: Floats, sizes: Floats) -> Floats:
+    """Each row's inverse error variance: a power of its forecast's size, or less if its own errors are wild.
+
+    Otherwise the largest curves decide what is kept, and a change that they hardly feel swamps the others.
+    """
+    squares = np.nansum(np.square(errors), axis=1) / np.maximum((~np.isnan(errors)).sum(axis=1), 1)
+    if not (has_error := squares > 0).any():
+        return np.ones(len(sizes))
+    logs = np.log(np.maximum(sizes, LEAST_SIZE * sizes.max() + 1e-300))
+    logs -= logs[has_error].mean()
+    own, spread = np.log(squares[has_error]), logs[has_error] @ logs[has_error]
+    variances = np.exp(logs * np.clip(logs[has_error] @ (own - own.mean()) / (spread + 1e-9), 0.0, 2.0))
+    variances = np.maximum(variances, squares / (WILD_VARIANCE * np.median((squares / variances)[has_error])))
+    return variances.min() / variances
 
 
 def _spreads(description: Description) -> Floats:

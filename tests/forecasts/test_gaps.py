@@ -110,3 +110,15 @@ def test_a_curve_hardly_moves_its_own_held_out_forecast():
 
     moved = own_forecast(np.vstack([3 * y[:1], y[1:]])) - own_forecast(y)
     assert np.abs(moved / (2 * y[0])).max() < 0.03
+
+
+@pytest.mark.parametrize(("spread", "wild"), [(7, 1), (3, 1000)])
+def test_large_curves_do_not_swamp_the_forecasts_of_small_ones(spread, wild):
+    rng = np.random.default_rng(8)
+    x = rng.random((300, 2))
+    truth = np.exp(spread * x[:, :1]) / (1 + np.arange(30) / 5) ** (0.5 + x[:, 1:])
+    y = truth * rng.lognormal(0, 0.2, (300, 1)) * rng.lognormal(0, 0.1, truth.shape)
+    y[5, 7], y[x[:, 0].argmax()] = np.nan, wild * y[x[:, 0].argmax()]
+    is_small = x[:, 0] < 0.3
+    forecasts = model_of(dataset(x, y), "forest", trees=50).learner.predict(x[is_small], 1)
+    assert np.median(np.abs(forecasts / truth[is_small] - 1)) < 0.2
