@@ -45,8 +45,8 @@ class Domain:
         is_measured = np.array([training.columns[index].kind in ("number", "date") for index in used], bool)
         ordered = _without_strays(np.sort(np.where(is_measured, values, np.nan), axis=0))
         deviation = standard_deviations(ordered)
-        low = rounded(np.nan_to_num(np.fmin.reduce(ordered)), deviation, np.floor)
-        high = rounded(np.nan_to_num(np.fmax.reduce(ordered)), deviation, np.ceil)
+        low = rounded(np.where(deviation > 0, np.fmin.reduce(ordered), 0.0), deviation, np.floor)
+        high = rounded(np.where(deviation > 0, np.fmax.reduce(ordered), 0.0), deviation, np.ceil)
         is_date = np.array([training.columns[index].kind == "date" for index in used], bool)
         far = _far_bounds(low, high, ordered, is_date | _rise_with(values, training.dates))
         far_low, far_high = np.where(deviation > 0, far, [[-LARGEST], [LARGEST]])
@@ -129,9 +129,10 @@ def _rise_with(values: Floats, dates: Floats | None) -> Bools:
     """Which columns are years, day counts or the like, and never fall from one date to the next."""
     if dates is None:
         return np.zeros(values.shape[1], bool)
-    order = np.argsort(dates, kind="stable")
-    is_next_date = np.diff(dates[order]) > 0
-    return (values[order[1:]] < values[order[:-1]])[is_next_date].sum(axis=0) == 0
+    order = np.argsort(dates, kind="stable")[: np.count_nonzero(~np.isnan(dates))]
+    highest_yet = np.fmax.accumulate(values[order])
+    starts = np.searchsorted(dates[order], dates[order])  # the first row of each row's date
+    return (values[order] < highest_yet[starts - 1])[starts > 0].sum(axis=0) == 0
 
 
 def _far_bounds(low: Floats, high: Floats, ordered: Floats, is_time: Bools) -> Floats:

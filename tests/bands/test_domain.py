@@ -61,6 +61,18 @@ def test_the_next_years_are_not_far():
     assert is_far(days, [700], dates=days) == [False] and is_far(days, [700]) == [True]
 
 
+def test_a_predictor_does_not_rise_with_two_dates_by_the_order_of_their_rows():
+    dates = np.arange(300.0) // 150
+    lengths = np.r_[np.sort(LENGTHS[:150])[::-1], LENGTHS[150:]]
+    assert is_far(lengths, [8200], dates=dates) == [True]
+    assert is_far(np.sort(LENGTHS), [8200], dates=dates) == [False]
+
+
+def test_a_lone_value_is_not_kept():
+    found = domain(np.r_[4321.987, np.full(30, np.nan)])
+    assert found.low == found.high == 0
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("column", [[0, 0, 0], [np.nan] * 3, [-1e308, 0, 1e308], [0, 1e-320, 2e-320]])
 def test_odd_columns_hold_their_own_rows(column):
