@@ -6,7 +6,7 @@ import numpy as np
 
 from ftree_cli.data import Ints, Predictors
 from ftree_cli.datasets.predictors import encode_levels, find_levels, report_lookalikes
-from ftree_cli.datasets.replicates import find_replicates
+from ftree_cli.datasets.replicates import find_replicates, may_name_subjects
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.column import Column
 from ftree_cli.wording import counted, listed, quoted
@@ -36,6 +36,7 @@ def replicate_groups(predictors: Predictors) -> Ints | None:
     """The groups that the predictors themselves show."""
     is_numeric = np.array([column.kind in ("number", "date") for column in predictors.columns])
     if (found := find_replicates(predictors.values, is_numeric)) is None:
+        _suggest_groups(predictors)
         return None
     sizes = np.bincount(found.groups)
     names = [predictors.columns[index].name for index in found.columns]
@@ -49,3 +50,15 @@ def replicate_groups(predictors: Predictors) -> Ints | None:
         f"the id column {quoted(predictors.id_column)}" if predictors.id_column else "a column of ids",
     )
     return found.groups
+
+
+def _suggest_groups(predictors: Predictors) -> None:
+    """Nothing in the table tells patients, who do not come again, from shops, which do."""
+    for index in np.flatnonzero(predictors.level_counts):
+        if may_name_subjects(predictors.values[:, index]):
+            log.info(
+                "%s has many levels of a few rows each. If new rows will have new ones, as new patients do, "
+                "name it with %s, or the held-out errors will be too low.",
+                quoted(predictors.names[index]),
+                setting("group"),
+            )

@@ -26,6 +26,7 @@ from ftree_cli.datasets.predictors import encode_column, side_by_side
 from ftree_cli.datasets.roles import Roles, learn_predictors, learn_targets
 from ftree_cli.datasets.time_order import dates_of_new_rows, with_default_dates, with_named_dates
 from ftree_cli.datasets.weights import has_weight, read_weights
+from ftree_cli.datasets.wild_values import report_wild_values
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.arrays import keep_only, releasing_arrow_memory, to_arrow
 from ftree_cli.tables.column import Column
@@ -77,6 +78,8 @@ def read_dataset(
         pairing = _weighted_rows(table, id_index, roles.weight)
         pairing = replace(pairing, responses=learn_targets(table, roles, pairing.kept_ids, pairing.rows))
     pairing = without_unobserved(table.name, pairing)
+    for response in pairing.responses:
+        report_wild_values(pairing.kept_ids, response)
     return Dataset(_training_rows(table, roles, pairing), tuple(map(without_empty_points, pairing.responses)))
 
 

@@ -1,7 +1,8 @@
 """Find rows that measure the same thing again, which would flatter a held-out error if they were parted.
 
 Replicates have the same predictors, where a new row would seldom have those of any training row. Repeated
-visits agree on some finely measured predictors, far beyond chance, while the others vary.
+visits agree on some finely measured predictors, far beyond chance, while the others vary. A category
+names their subjects when its levels are many and small, and each keeps its value of such a predictor.
 """
 
 import itertools
@@ -25,8 +26,9 @@ FEWEST_REPLICATED_SHARE = 0.05  # fewer tied rows barely move an error
 MOST_CANDIDATES = 16  # predictors that are compared pair by pair
 MOST_TIE_CHANCE = 0.1  # that two rows share a value of a finely measured predictor
 LEAST_ROUGHNESS = 0.1  # below it, one predictor is a smooth function of another
-LEAST_VISIT_LIFT = 10  # pairs of rows that agree, over those expected by chance
+LEAST_VISIT_LIFT = 5  # pairs of rows that agree, over those expected by chance
 KEPT_EXCESS = 0.8  # the share of a subject's pairs of rows that a baseline predictor leaves together
+KEPT_PAIRS = 0.5  # the share of a named subject's pairs of rows that agree on a baseline predictor
 FEWEST_SUBJECTS = 20
 FEWEST_REVISITED_SHARE = 0.3
 
@@ -61,9 +63,18 @@ def find_replicates(values: Floats, is_numeric: Bools) -> Replicates | None:
     if not len(measured):
         return None
     finest = measured[np.argsort(-steps[measured], kind="stable")][:MOST_CANDIDATES]
-    if visits := _repeated_visits(values, sample, finest.tolist()):
+    found = [
+        _repeated_visits(values, sample, finest.tolist()),
+        *(_named_subjects(values, sample, int(column), finest) for column in np.flatnonzero(~is_numeric)),
+    ]
+    if visits := max(filter(None, found), key=lambda each: _tied_pairs(each.groups), default=None):
         return visits
     return _identical_rows(values, sample, measured) if has_ties.all() else None
+
+
+def may_name_subjects(levels: Floats) -> bool:
+    """Whether a category has many levels of a few rows each, as a column of patients does."""
+    return _are_subjects(_known_codes(levels))
 
 
 def _identical_rows(values: Floats, sample: Floats, measured: Ints) -> Replicates | None:
@@ -110,12 +121,27 @@ def _repeated_visits(values: Floats, sample: Floats, candidates: list[int]) -> R
         return None
     baseline = values[:, columns]
     groups = _set_apart(_row_codes(baseline), (~np.isnan(baseline)).sum(axis=1) < 2)
+    return Replicates(groups, columns) if _are_subjects(groups) else None
+
+
+def _named_subjects(values: Floats, sample: Floats, category: int, candidates: Ints) -> Replicates | None:
+    levels, all_pairs = _known_codes(sample[:, category]), math.comb(len(sample), 2)
+    if not FEWEST_SUBJECTS <= (pairs := _tied_pairs(levels)) <= MOST_TIE_CHANCE * all_pairs:
+        return None
+    for column in candidates:
+        codes = _known_codes(sample[:, column])
+        is_fine = _tied_pairs(codes) <= MOST_TIE_CHANCE * all_pairs
+        if is_fine and _tied_pairs(_joint_codes(levels, codes)) >= KEPT_PAIRS * pairs:
+            groups = _known_codes(values[:, category])
+            return Replicates(groups, [category]) if _are_subjects(groups) else None
+    return None
+
+
+def _are_subjects(groups: Ints) -> bool:
+    """A few stations followed over many dates get forecast again, so their rows are not held out together."""
     sizes = np.bincount(groups)
-    subjects = np.count_nonzero(sizes > 1)
-    # A few stations followed over many dates get forecast again, so their rows are not held out together.
-    are_many_and_small = subjects >= max(FEWEST_SUBJECTS, 2 * sizes[groups].mean())
-    is_usual = _tied_share(groups) >= FEWEST_REVISITED_SHARE
-    return Replicates(groups, columns) if are_many_and_small and is_usual else None
+    are_many_and_small = np.count_nonzero(sizes > 1) >= max(FEWEST_SUBJECTS, 2 * sizes[groups].mean())
+    return bool(are_many_and_small) and _tied_share(groups) >= FEWEST_REVISITED_SHARE
 
 
 def _baseline_columns(sample: Floats, candidates: list[int]) -> list[int]:
@@ -179,6 +205,11 @@ def _roughness(codes: dict[int, Ints]) -> dict[tuple[int, int], float]:
 def _codes(values: Floats | Ints) -> Ints:
     """Dense ranks. Missing values share the last."""
     return np.unique(values, return_inverse=True)[1]
+
+
+def _known_codes(values: Floats) -> Ints:
+    """Each missing value has a code of its own."""
+    return _set_apart(_codes(values), np.isnan(values))
 
 
 def _joint_codes(first: Ints, second: Ints) -> Ints:

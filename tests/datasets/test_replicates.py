@@ -113,3 +113,22 @@ def test_the_summary_says_how_to_overrule_them(save, caplog):
     rows = read_dataset("x.csv", [], target=["y"]).predictors
     assert len(set(rows.groups)) == 30 and rows.roles.group is None
     assert "90 rows are replicates, in 30 groups" in caplog.text and "'id'" in caplog.text
+
+
+def test_visits_with_two_whole_baselines_are_held_out_together():
+    values, owners = visits(np.random.default_rng(0), 150, lambda *args: patients(*args)[:, :2])
+    groups = find_replicates(values, np.ones(values.shape[1], bool)).groups
+    assert len(set(zip(owners, groups, strict=True))) == 150
+
+
+@pytest.mark.parametrize("has_baseline", [True, False])
+def test_a_column_of_patients_gives_the_groups_or_is_suggested(save, caplog, has_baseline):
+    caplog.set_level(logging.INFO, "ftree_cli")
+    rng, owners = np.random.default_rng(0), np.arange(60).repeat(4)
+    ages = rng.integers(20, 80, 240)[owners if has_baseline else slice(None)]
+    save(
+        "x.csv", "patient,age,y\n" + "".join(f"p{p:02},{a},{p}\n" for p, a in zip(owners, ages, strict=True))
+    )
+    groups = read_dataset("x.csv", [], target=["y"]).predictors.groups
+    assert np.array_equal(groups, owners) if has_baseline else groups is None
+    assert ("agree on 'patient'" if has_baseline else "'patient' has many levels") in caplog.text
