@@ -205,9 +205,14 @@ def _without_wild_times(readings: Readings) -> Readings:
 
 
 def _log_grid(source: str, grid: Grid) -> None:
-    step = np.ptp(grid.positions) / max(len(grid) - 1, 1)
+    steps = np.diff(grid.positions) if len(grid) > 1 else np.zeros(1)
+    size = (
+        f"{steps.min():.6g} to {steps.max():.6g}"
+        if steps.max() > 1.5 * steps.min()
+        else f"{steps.mean():.6g}"
+    )
     first, last = grid.column()[[0, -1]]
     log.info(
         f"{source}: the times go onto a grid of {counted(len(grid), 'point')} from t = {first} to {last}, "
-        f"in steps of {step:.6g}{' days' * (grid.kind == 'date')}. {setting('step')} sets another."
+        f"in steps of {size}{' days' * (grid.kind == 'date')}. {setting('step')} sets another."
     )

@@ -16,6 +16,8 @@ FEW_CURVES = 5
 MANY_SKIPPED = 5  # points from one record of a curve to its next
 SCHEDULED_SHARE = 0.75
 TAIL_SHARE = 0.01
+CROWDED_SHARE = 0.04  # of the gaps between visits, when they are shorter than the one step that they lie in
+MOST_HALVINGS = 10
 
 
 def share_a_grid(readings: Readings) -> bool:
@@ -56,7 +58,20 @@ def chosen_points(readings: Readings) -> Floats:
     finest = span / MOST_STEPS
     steps = _round_steps(finest, readings.kind == "date")
     steps = steps[steps >= finest]
-    return even_points(readings, float(steps[steps <= wanted].max(initial=steps[0])))
+    return _refined(even_points(readings, float(steps[steps <= wanted].max(initial=steps[0]))), readings)
+
+
+def _refined(points: Floats, readings: Readings) -> Floats:
+    """Halve the steps that visits crowd into, as blood samples do in the first hours after a dose."""
+    gaps = np.diff(readings.times)[readings.continues]
+    middles = readings.times[1:][readings.continues] - gaps / 2
+    for _ in range(MOST_HALVINGS):
+        widths, steps = np.diff(points), points[1:-1].searchsorted(middles)
+        counts = np.bincount(steps[gaps < widths[steps]], minlength=len(widths))
+        if not (is_crowded := counts >= max(CROWDED_SHARE * len(gaps), 2 * FEW_CURVES)).any():
+            break
+        points = np.union1d(points, (points[:-1] + widths / 2)[is_crowded])
+    return points
 
 
 def even_points(readings: Readings, step: float, origin: float | None = None) -> Floats:

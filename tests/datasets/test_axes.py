@@ -220,3 +220,14 @@ def test_a_model_of_format_1_reads_each_file_in_its_own_step(long, rows, monthly
     schema = replace(monthly.schema, grids={"y": replace(monthly.responses[0].grid, axis=None)})
     values = read_outcomes(rows, long([months(5)[::3]]), schema, long=LONG).outcomes()
     assert values[0, :4].tolist() == [0, 1, 2, 3]
+
+
+def test_the_grid_is_finer_where_visits_crowd(save):
+    hours = np.array([0.5, 1, 2, 4, 8, 24, 72, 168, 336]) * np.random.default_rng(0).uniform(
+        0.8, 1.2, (40, 9)
+    )
+    lines = (f"p{row},{t},{np.exp(-t / 2)}\n" for row, own in enumerate(hours) for t in own)
+    _, (response,) = read_curve_sets([save("dose.csv", "id,t,level\n" + "".join(lines))], long="id,t,level")
+    on_grid = np.tile(np.exp(-response.grid.points / 2), (40, 1))
+    assert len(response.grid) < 100
+    np.testing.assert_allclose(response.records.read_off(on_grid), response.records.values, atol=0.03)
