@@ -92,4 +92,6 @@ def _scores(data: Dataset, rows: Ints, forecasts: Floats, periods: Ints | None =
     return {
         response.name: scores(response.take(rows), forecasts[:, span], None, weights, periods)
         for response, span in zip(data.responses, data.schema.spans.values(), strict=True)
+        # A lone curve fills the other rows' gaps, and so forecasts itself.
+        if np.count_nonzero(~np.isnan(response.values).all(axis=1)) > 1
     }

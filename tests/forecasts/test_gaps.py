@@ -120,5 +120,11 @@ def test_large_curves_do_not_swamp_the_forecasts_of_small_ones(spread, wild):
     y = truth * rng.lognormal(0, 0.2, (300, 1)) * rng.lognormal(0, 0.1, truth.shape)
     y[5, 7], y[x[:, 0].argmax()] = np.nan, wild * y[x[:, 0].argmax()]
     is_small = x[:, 0] < 0.3
-    forecasts = model_of(dataset(x, y), "forest", trees=50).learner.predict(x[is_small], 1)
+    forecasts = model_of(dataset(x, y), "forest", trees=50, stretch=1.0).learner.predict(x[is_small], 1)
     assert np.median(np.abs(forecasts / truth[is_small] - 1)) < 0.2
+
+
+def test_a_response_that_one_row_has_gets_no_held_out_error():
+    x, y = declines(9, 30)
+    lone = np.where(np.arange(30)[:, None] == 0, y, np.nan)
+    assert list(model_of(dataset(x, y, lone)).errors.scores["held-out"]) == ["y0"]
