@@ -6,6 +6,8 @@ from typer import Option
 
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
+    CurveLayout,
+    CurvePredictors,
     IdColumn,
     ModelPath,
     OptionalPredictorsPath,
@@ -38,7 +40,9 @@ def effects(
     ] = False,
     sample: Annotated[int, Option(min=2, help="The most rows to compute H on.")] = 200,
     plot: PlotPath = None,
+    curve_predictor: CurvePredictors = None,
     id_column: IdColumn = None,
+    layout: CurveLayout,
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
@@ -47,9 +51,11 @@ def effects(
         raise UsageError("--with scales predictors in proportion to another. Name that one with --of COL.")
     if bool(of) == interactions:
         raise UsageError("Ask for either --of COL[,COL] or --interactions.")
+    layout.check_new_rows(predictors_path, curve_predictor)
 
     import numpy as np
 
+    from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_new_rows
     from ftree_cli.forecasts.effects import dependence, interaction_strengths
     from ftree_cli.forecasts.ties import report_ties
@@ -61,17 +67,24 @@ def effects(
     from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
-    check_outputs([out.output, plot], [model_path, predictors_path])
+    check_outputs([out.output, plot], [model_path, predictors_path, *source_paths(curve_predictor)])
     learner = load_model(model_path).learner
     if predictors_path:
-        rows = read_new_rows(predictors_path, learner.schema, id_column=id_column, jobs=run.threads)
+        rows = read_new_rows(
+            predictors_path,
+            learner.schema,
+            id_column=id_column,
+            curve_predictor=curve_predictor,
+            **vars(layout),
+            jobs=run.threads,
+        )
     elif learner.training:
         rows = learner.training.predictors
     else:
         raise UsageError("A RuleFit model holds no data to average over: ftree effects MODEL PREDICTORS")
 
     if of:
-        varied = _predictors_named("--of", of, learner.schema.names)
+        varied = _predictors_named("--of", of, learner.schema)
         if len(varied) > 2 or len(set(varied)) < len(varied):
             raise UsageError(f"--of {of}: name one predictor, or two different ones.")
         followers = [] if scaled is None else _scaled_predictors(scaled, varied, learner.schema)
@@ -94,7 +107,7 @@ def effects(
 
 
 def _scaled_predictors(text: str, varied: list[int], schema: "Schema") -> list[int]:
-    chosen = list(dict.fromkeys(_predictors_named("--with", text, schema.names)))
+    chosen = list(dict.fromkeys(_predictors_named("--with", text, schema)))
     if set(chosen) & set(varied):
         raise UsageError(f"--with {text}: name other predictors than those of --of.")
     for column in (schema.columns[index] for index in (varied[0], *chosen)):
@@ -103,11 +116,20 @@ def _scaled_predictors(text: str, varied: list[int], schema: "Schema") -> list[i
     return chosen
 
 
-def _predictors_named(option: str, of: str, names: list[str]) -> list[int]:
+def _predictors_named(option: str, of: str, schema: "Schema") -> list[int]:
+    names, curves = schema.names, {curve.name.casefold(): curve for curve in schema.curves}
     known = {name.casefold(): index for index, name in enumerate(names)} | {n: i for i, n in enumerate(names)}
     chosen = []
     for word in [of] if of in known else map(str.strip, of.split(",")):
         if word not in known and word.casefold() not in known:
-            raise UsageError(f"{option} {word}: the model's predictors are {', '.join(names)}.")
+            if curve := curves.get(word.casefold()):
+                raise UsageError(
+                    f"{option} {word}: a whole curve has no single value to vary. Name one of its points, as in "
+                    f"{option} {curve.columns[len(curve.anchors) // 2].name!r}, or see which stretch matters "
+                    "with `ftree importance --by-stretch`."
+                )
+            points = [f"{each.columns[0].name}, {each.columns[1].name}, ..." for each in curves.values()]
+            columns = [column.name for column in schema.columns if not column.curve]
+            raise UsageError(f"{option} {word}: the model's predictors are {', '.join(columns + points)}.")
         chosen.append(known[word if word in known else word.casefold()])
     return chosen

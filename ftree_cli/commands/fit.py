@@ -217,8 +217,9 @@ def fit(
     if cp_value == "auto" and not is_single:
         raise UsageError("--cp auto prunes a single tree. Ensembles tune their leaf size instead.")
     columns.check(curves)
-    layout.check(curves, columns.start)
+    layout.check(curves, columns.start, columns.curve_predictor)
 
+    from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.forecasts.validation import validated
     from ftree_cli.models.gaps import with_smoothing
@@ -230,10 +231,14 @@ def fit(
     from ftree_cli.store.model_file import save_model
     from ftree_cli.tables.destinations import check_outputs
 
-    inputs = [predictors, *(curves or []), costing.matrix_path, costing.sigma_inv, costing.function_path]
+    sources = [predictors, *(curves or []), *source_paths(columns.curve_predictor)]
+    inputs = [*sources, costing.matrix_path, costing.sigma_inv, costing.function_path]
     check_outputs([output, oob], inputs)
+    forms: dict[str, Any] = {"curve_components": type == ModelType.blend, "seed": seed}
     with _executor(scheduler, run.threads) as executor:
-        data = read_dataset(predictors, curves or [], **vars(columns), **vars(layout), jobs=run.threads)
+        data = read_dataset(
+            predictors, curves or [], **vars(columns), **vars(layout), **forms, jobs=run.threads
+        )
         if type == ModelType.blend and (
             classes := [each.name for each in data.responses if each.grid.kind == "class"]
         ):
@@ -268,7 +273,7 @@ def fit(
     model = validated(final, seed, run.threads, costing.arg_step)
     if oob:
         write_held_out(final.held_out(run.threads), data, oob, run.threads)
-    save_model(model, output, [predictors, *(curves or [])])
+    save_model(model, output, sources)
     if not run.quiet:
         summaries.log_trees(fitting)
         if type == ModelType.blend:

@@ -12,6 +12,7 @@ from ftree_cli.commands.options import (
     DEFAULT_SEED,
     CurveLayout,
     CurvePaths,
+    CurvePredictors,
     IdColumn,
     ModelPath,
     PlotChoices,
@@ -44,6 +45,7 @@ def report(
         str | None, Option(metavar="UNIT", help="Values are rates per day, say, or amounts per step.")
     ] = None,
     drawing: PlotChoices,
+    curve_predictor: CurvePredictors = None,
     id_column: IdColumn = None,
     start: StartColumn = None,
     layout: CurveLayout,
@@ -56,11 +58,12 @@ def report(
         raise UsageError(f"--quantiles {quantiles}: give the two ends of a band, such as 0.1,0.9.")
     if Path(output.removesuffix(".gz")).suffix.lower() not in ("", ".html", ".htm"):
         raise UsageError(f"-o {output}: name an .html file. A browser can print it to PDF.")
-    describes_rows = response or per or id_column or start or drawing != PlotChoices()
+    describes_rows = response or per or id_column or start or curve_predictor or drawing != PlotChoices()
     if predictors_path is None and describes_rows:
         raise UsageError("These options describe rows to forecast. Give PREDICTORS too, or leave them out.")
-    layout.check(curves)
+    layout.check(curves, None, curve_predictor)
 
+    from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_new_rows, read_outcomes
     from ftree_cli.datasets.outcomes import has_targets
     from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
@@ -78,6 +81,7 @@ def report(
     from ftree_cli.tables.sources import source_name
 
     inputs = [path for path in (model_path, predictors_path, *(curves or [])) if path is not None]
+    inputs += source_paths(curve_predictor)
     check_outputs([output], inputs)
     model, jobs = load_model(model_path, True, run.threads), run.threads
     levels = levels or (USUAL_BAND if _has_bands(model) else [])
@@ -87,11 +91,16 @@ def report(
     with collected_notices() as notices:
         if predictors_path is not None:
             table = read_table(predictors_path, jobs)
-            rows = read_new_rows(table, model.schema, id_column=id_column, jobs=jobs)
+            reading = {
+                "id_column": id_column,
+                "curve_predictor": curve_predictor,
+                **vars(layout),
+                "jobs": jobs,
+            }
+            rows = read_new_rows(table, model.schema, **reading)
             report_unfamiliar(model, rows, table.name)
             if curves or has_targets(table, model.schema):
-                reading = {"id_column": id_column, "start": start, **vars(layout)}
-                data = read_outcomes(table, curves, model.schema, learner.training, **reading, jobs=jobs)
+                data = read_outcomes(table, curves, model.schema, learner.training, start=start, **reading)
                 is_flattered = report_training_rows(model, data, table.name)
                 measured = measured_scores(forecaster, data)
             each, totals = views(forecaster, rows, data, per, drawing.plot_ids)

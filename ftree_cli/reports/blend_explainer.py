@@ -43,12 +43,14 @@ class BlendExplainer:
         return neighbour_table(heaviest, forest.data.predictors.ids, rows, neighbours)
 
     def importance(self, options: ImportanceOptions, jobs: int) -> Importance:
-        """Gain and sensitivity are the forest's alone."""
+        """Gain, sensitivity and stretches are the forest's alone: components have no place along a curve."""
         forest, shares = self.blend.forest, self.blend.shares
-        by_forest = tree_importance(forest, options.method, options.by_time, options.seed, jobs)
-        if options.method not in (None, "permutation"):
+        by_forest = tree_importance(
+            forest, options.method, options.by_time, options.seed, jobs, options.bounds
+        )
+        if options.method not in (None, "permutation") or options.bounds is not None:
             return by_forest
-        sets = [[predictor] for predictor in range(len(forest.schema.columns))]
+        sets = list(forest.schema.inputs.values())
         rises = self.blend.process.permutation_rises(
             sets, forest.data.outcomes(), point_weights(forest), options.seed, jobs
         )

@@ -60,6 +60,8 @@ def test_every_kind_of_model_has_a_page_that_keeps_text_as_text(sh, fit):
     page = report(sh, "x.csv")
     assert not page.tags & {"b", "script", "link"} and f"depend most on {MARKUP}." in page.text
     assert page.row("w49") and "first 50 of 80 rows" in page.text
+    if "rules" in fit:
+        assert sum(map(float, page.row("total"))) == pytest.approx(80, abs=0.2)
     assert len(page.links) >= 2
     for link in page.links:
         kind, content = link.split(",")

@@ -31,7 +31,7 @@ def drivers_section(
         section.parts.append(tag("p", "No predictor improves on the average outcome."))
         return section
     names, shares = (
-        [schema.names[index] for index in order],
+        [list(schema.inputs)[index] for index in order],
         importance.values[order] / importance.values.max(),
     )
     section.findings.append(f"The forecasts depend most on {joined(names[:MOST_NAMED])}.")
@@ -44,7 +44,10 @@ def drivers_section(
         section.parts.append(tag("p", "Supply a table of rows to see each predictor's effect on them."))
     else:
         sample = rows.take(np.sort(np.random.default_rng(seed).permutation(len(rows.ids))[:MOST_ROWS]))
-        known = [int(index) for index in order if not np.isnan(sample.values[:, index]).all()]
+        columns = schema.input_bounds[order].tolist()  # a whole curve has no single value to vary
+        known = [
+            j for j in columns if not schema.columns[j].curve and not np.isnan(sample.values[:, j]).all()
+        ]
         section.parts += _effects(learner, sample, known[:MOST_EFFECTS], jobs)
     if not explainer.trees:
         section.parts += _leading_terms(cast(TermExplainer, explainer), learner.additive_scale)

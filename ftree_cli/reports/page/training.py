@@ -24,8 +24,8 @@ def data_section(model: Model, method: str) -> Section:
             caption += " Curves are shown by their median and their middle 80% at each point."
         section.parts.append(picture(lambda svg: plot_outcomes(training, svg), "Training outcomes", caption))
     section.parts.append(_predictors_table(model))
-    if len(schema.columns) > MOST_PREDICTORS:
-        section.parts.append(tag("p", f"These are the first {MOST_PREDICTORS} of {len(schema.columns):,}."))
+    if len(schema.inputs) > MOST_PREDICTORS:
+        section.parts.append(tag("p", f"These are the first {MOST_PREDICTORS} of {len(schema.inputs):,}."))
     return section
 
 
@@ -52,23 +52,27 @@ def _response_text(name: str, grid: Grid) -> str:
 
 def _predictors_table(model: Model) -> Html:
     """Without training rows, the ranges are the model's rounded ones."""
-    columns, training, domain = model.schema.columns[:MOST_PREDICTORS], model.learner.training, model.domain
+    training, domain = model.learner.training, model.domain
+    firsts = model.schema.input_bounds[:-1][:MOST_PREDICTORS].tolist()
     facts: dict[int, tuple[Floats, float]] = {}
     if training:
-        for index, values in enumerate(training.predictors.values.T[:MOST_PREDICTORS]):
+        for index, values in zip(firsts, training.predictors.values.T[firsts], strict=True):
             facts[index] = values[~np.isnan(values)], np.isnan(values).mean()
     elif domain:
         for entry, index in enumerate(domain.predictors.tolist()):
             facts[index] = np.array([domain.low[entry], domain.high[entry]]), domain.missing_share[entry]
     rows = []
-    for index, column in enumerate(columns):
+    for index in firsts:
+        column = model.schema.columns[index]
         values, missing = facts.get(index, (np.empty(0), np.nan))
         gaps = "under 1%" if 0 < missing < 0.01 else percent(missing)
-        rows.append([column.name, _values_text(column, values), gaps])
+        rows.append([(column.curve or column).name, _values_text(column, values), gaps])
     return table(["Predictor", "Values in training", "Missing"], rows, text_columns=2)
 
 
 def _values_text(column: Predictor, values: Floats) -> str:
+    if column.curve:
+        return f"a curve of {len(column.curve.grid):,} points"
     if column.levels or not len(values):
         return listed(column.levels)
     ends = np.array([values.min(), values.max()])

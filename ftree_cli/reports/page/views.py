@@ -24,7 +24,14 @@ def views(
     if outcomes:
         drawn = replace(drawn, actual=_actual(drawn, outcomes))
     listed = row_panels(lister, rows, chosen(rows.ids, None, MOST_LISTED)) if lister else None
-    return View(len(rows.ids), drawn, listed), None
+    has_classes = any(grid.kind == "class" for grid in forecaster.schema.grids.values())
+    return View(len(rows.ids), drawn, listed), _expected_counts(forecaster, rows) if has_classes else None
+
+
+def _expected_counts(forecaster: Forecaster, rows: Predictors) -> View:
+    counts = np.sum([chunk.mean.sum(axis=0) for chunk in forecaster.chunks(rows)], axis=0)[None]
+    nowhere = np.zeros(counts.shape, bool)
+    return View(1, None, Panels(["total"], forecaster.schema, (), counts, counts[None][:0], nowhere, nowhere))
 
 
 def _actual(panels: Panels, outcomes: Dataset) -> Floats:
