@@ -124,9 +124,9 @@ def _predictors_named(option: str, of: str, schema: "Schema") -> list[int]:
         if word not in known and word.casefold() not in known:
             if curve := curves.get(word.casefold()):
                 raise UsageError(
-                    f"{option} {word}: a whole curve has no single value to vary. Name one of its points, as in "
-                    f"{option} {curve.columns[len(curve.anchors) // 2].name!r}, or see which stretch matters "
-                    "with `ftree importance --by-stretch`."
+                    f"{option} {word}: a whole curve has no single value to vary. Name one of its points, "
+                    f"as in {option} {curve.columns[len(curve.anchors) // 2].name!r}, or see which "
+                    "stretch matters with `ftree importance --by-stretch`."
                 )
             points = [f"{each.columns[0].name}, {each.columns[1].name}, ..." for each in curves.values()]
             columns = [column.name for column in schema.columns if not column.curve]
