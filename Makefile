@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/installed
 	mkdir -p .demo
-	$(BIN)/ftree fit sample_data/predictors.csv sample_data/oil.csv --type randomforest -o .demo/oil.json
+	$(BIN)/ftree fit sample_data/predictors.csv sample_data/oil.csv --type blend -o .demo/oil.json
 	$(BIN)/ftree predict .demo/oil.json sample_data/new_wells.csv --quantiles 0.1,0.9 -o .demo/forecast.csv
 	head -n 5 .demo/forecast.csv
 
@@ -26,7 +26,7 @@ bench: .venv/installed-bench
 pictures: .venv/installed
 	$(BIN)/ftree fit sample_data/predictors.csv sample_data/oil.csv --max-depth 2 -q -o - \
 		| $(BIN)/ftree show - --plot docs/tree.png
-	$(BIN)/ftree fit sample_data/predictors.csv sample_data/oil.csv --type randomforest -q -o - \
+	$(BIN)/ftree fit sample_data/predictors.csv sample_data/oil.csv --type blend -q -o - \
 		| $(BIN)/ftree predict - sample_data/new_wells.csv --quantiles 0.1,0.9 \
 			--actual sample_data/new_oil.csv --plot docs/forecast.png -o /dev/null
 

@@ -105,7 +105,7 @@ def path_of(tree, row):
 
 
 def tree_prediction(tree, response, row, shrink=0.0):
-    """A value counts by its certainty, and a node with less than one in all takes the rest from its parent."""
+    """A value counts by its certainty, and a node with under one in all takes the rest from its parent."""
     y = np.nan_to_num(response.values)
     weights = ~np.isnan(response.values) if response.certainty is None else response.certainty.astype(float)
     value = mean = np.nanmean(response.values, axis=0)

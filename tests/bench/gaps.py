@@ -1,4 +1,4 @@
-"""Curves as they are measured: accuracy on the real sets under --data, and time and memory on simulated ones."""
+"""Curves with gaps: accuracy on the real sets under --data, and time and memory on simulated ones."""
 
 import logging
 from dataclasses import replace
