@@ -25,6 +25,7 @@ GROUPS_PER_BIN = 15
 MOST_LEVEL_BINS, MOST_WINDOWS = 12, 16
 LATER_BAND = (0.1, 0.5, 0.9)
 MOST_LATER_FACTOR = 20.0
+WILDEST_ERROR = 8.0  # in scales; a wilder one would dominate the errors' covariance
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Calibration:
     level_centres: Floats
     by_level: Floats  # (probabilities, bins)
     later_factor: float = 1.0  # how much wider the bands of later rows are
+    # The correlation of any two rows' errors, that of two later rows', and a group's share of what is left.
+    common_share: float = 0.0
+    later_share: float = 0.0
+    group_share: float = 0.0
 
     @classmethod
     def fit(
@@ -56,7 +61,17 @@ class Calibration:
         by_window = _binned(errors, places, weights, min(bins, MOST_WINDOWS), independent, groups)
         errors -= [np.interp(places, by_window[0], multiples) for multiples in by_window[1]]
         bins = min(bins, groups // GROUPS_PER_BIN, MOST_LEVEL_BINS)
-        return cls(scale, *by_window, *_binned(errors, levels, weights, bins, independent, 0))
+        by_level = _binned(errors, levels, weights, bins, independent, 0)
+        common = 1 / (groups + 1)  # all forecasts share the error of the training rows' mean
+        return cls(
+            scale,
+            *by_window,
+            *by_level,
+            1.0,
+            common,
+            common,
+            _correlation(standard, sample.predictors.groups),
+        )
 
     def widened_for(self, later: ErrorSample) -> Self:
         """Widen the bands of later rows until the 80% band holds 80% of these forward errors."""
@@ -66,18 +81,18 @@ class Calibration:
             ..., points
         ]
         errors = later.errors[:, points]
-        counted = np.nonzero(~np.isnan(errors) & (high > low))
-        if not len(counted[0]):
-            return self
-        apart = (errors - middle)[counted]
-        room = np.where(apart > 0, (high - middle)[counted], (middle - low)[counted])
-        needed = np.abs(apart) / np.maximum(room, np.abs(apart) / MOST_LATER_FACTOR + 1e-300)
-        share = np.array([LATER_BAND[-1] - LATER_BAND[0]])
-        factor = _quantiles(needed[None], later.weights[counted[0]], share)[0]
-        return replace(self, later_factor=max(float(factor), 1.0))
+        factor = covering_factor(errors - middle, low - middle, high - middle, later.weights)
+        standard = np.divide(errors, high - low, out=np.full(errors.shape, np.nan), where=high > low)
+        share = max(_correlation(standard, later.periods, later.predictors.groups), self.common_share)
+        return replace(self, later_factor=max(factor, 1.0), later_share=share)
 
     def offsets(
-        self, rows: Floats, excess: Floats, forecasts: Floats, is_later: Bools, probabilities: Sequence[float]
+        self,
+        rows: Floats,
+        excess: Floats,
+        forecasts: Floats,
+        is_later: Bools | Floats,
+        probabilities: Sequence[float],
     ) -> Floats:
         """(probabilities, rows, points): each quantile minus the forecast. Higher ones are never lower."""
         levels = self.scale.levels(forecasts)
@@ -98,6 +113,37 @@ class Calibration:
             offsets += (self.later_factor - 1) * is_later[:, None] * (offsets - multiples(0.5))
         offsets *= self.scale.at(rows, excess, forecasts)
         return offsets
+
+
+def covering_factor(errors: Floats, low: Floats, high: Floats, weights: Floats) -> float:
+    """The multiple of the band from `low` to `high` that holds 80% of the errors."""
+    counted = np.nonzero(~np.isnan(errors) & (high > low))
+    if not len(counted[0]):
+        return 1.0
+    sizes, room = np.abs(errors[counted]), np.where(errors > 0, high, -low)[counted]
+    needed = sizes / np.maximum(room, sizes / MOST_LATER_FACTOR + 1e-300)
+    return float(_quantiles(needed[None], weights[counted[0]], np.array([LATER_BAND[-1] - LATER_BAND[0]]))[0])
+
+
+def _correlation(standard: Floats, sets: Ints | None, apart: Ints | None = None) -> float:
+    """Of the errors of two rows in one of `sets`, unless they are in one of `apart` too."""
+    if sets is None or np.isnan(standard).all():
+        return 0.0
+    is_known = ~np.isnan(standard)
+    typical = np.abs(standard[is_known]).mean()
+    errors = np.clip(np.nan_to_num(standard) / (typical or 1.0), -WILDEST_ERROR, WILDEST_ERROR)
+
+    def squared_sums(keys: Ints) -> Floats:
+        order = np.argsort(keys, kind="stable")
+        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        return np.array(
+            [np.square(np.add.reduceat(part[order], firsts)).sum() for part in (errors, is_known * 1.0)]
+        )
+
+    inner = np.arange(len(sets)) if apart is None else apart * (sets.max() + 1) + sets
+    products, pairs = squared_sums(sets) - squared_sums(inner)
+    variance = np.square(errors).sum() / is_known.sum()
+    return float(np.clip(products / pairs / variance, 0.0, 1.0)) if pairs > 0 and variance > 0 else 0.0
 
 
 def _mix(probability: float) -> Floats:

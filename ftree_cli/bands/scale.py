@@ -38,6 +38,7 @@ class ErrorSample:
     forecasts: Floats  # (rows, points)
     errors: Floats  # actual minus forecast; NaN where unobserved
     is_curve: bool  # whether neighbouring points are alike
+    periods: Ints | None = None  # of later rows: the forward fold of each
 
     @cached_property
     def steady_points(self) -> Ints:

@@ -161,7 +161,7 @@ def fit(
             max=100_000,
             metavar="N",
             help="How many.",
-            show_default=str(DEFAULT_TREES),
+            show_default=f"{DEFAULT_TREES}; fewer in a large blend",
             rich_help_panel=ENSEMBLES,
         ),
     ] = None,
@@ -222,6 +222,7 @@ def fit(
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.forecasts.validation import validated
+    from ftree_cli.models.blend_size import blended_trees
     from ftree_cli.models.gaps import with_smoothing
     from ftree_cli.models.tree_fitting import TreeOptions, fit_trees
     from ftree_cli.reports import summaries
@@ -249,7 +250,8 @@ def fit(
         options = TreeOptions(
             criterion=_criterion(costing, data, run.threads),
             type="single" if is_single else "bagging" if type == ModelType.bagging else "randomforest",
-            trees=trees or DEFAULT_TREES,
+            trees=trees
+            or (blended_trees(len(data.predictors.ids)) if type == ModelType.blend else DEFAULT_TREES),
             mtry=mtry_value,
             min_split=min_split,
             min_bucket=min_bucket,

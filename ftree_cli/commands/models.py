@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ftree_cli.commands.planning import Outlook
 from ftree_cli.errors import FtreeError, UsageError
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ def forecaster_for(
     cumulative: bool = False,
     response: str | None = None,
     per: str | None = None,
+    outlook: Outlook | None = None,
 ) -> "Forecaster":
     from ftree_cli.forecasts.forecaster import Forecaster
 
@@ -35,6 +37,7 @@ def forecaster_for(
         raise UsageError("--cumulative integrates over t, so it needs a model of curves.")
     if levels and any(grid.kind == "class" for grid in chosen):
         raise UsageError("--quantiles needs a model that predicts numbers or curves.")
-    if levels:
+    outlook = outlook or Outlook()
+    if levels or outlook.is_asked:
         errors_of(model, path)
-    return Forecaster(model, jobs, levels, cumulative, response, per)
+    return Forecaster(model, jobs, levels, cumulative, response, per, outlook.reach())

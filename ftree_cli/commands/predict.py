@@ -1,12 +1,13 @@
 """`ftree predict`: forecasts, their bands, and the reasons for them."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from ftree_cli.commands.models import forecaster_for
 from ftree_cli.commands.options import (
+    DEFAULT_SEED,
     CurveLayout,
     CurvePredictors,
     IdColumn,
@@ -16,16 +17,18 @@ from ftree_cli.commands.options import (
     PredictorsPath,
     Quantiles,
     Run,
+    Seed,
     StartColumn,
     TableOutput,
     quantile_levels,
 )
+from ftree_cli.commands.planning import PLANNING, Outlook, Per, TotalsColumn, check_per
 from ftree_cli.errors import UsageError
-from ftree_cli.units import NAMED_UNITS
 
-if TYPE_CHECKING:
-    from ftree_cli.data import Floats, Predictors
-    from ftree_cli.models.model import Model
+
+class Total(StrEnum):
+    age = "age"
+    calendar = "calendar"
 
 
 class Layout(StrEnum):
@@ -44,9 +47,18 @@ def predict(
     ] = Layout.auto,
     quantiles: Quantiles = None,
     cumulative: Annotated[bool, Option("--cumulative", help="Integrate each curve over t.")] = False,
-    per: Annotated[
-        str | None,
-        Option(metavar="UNIT", help="For --cumulative: values are rates per day, say, or amounts per step."),
+    per: Per = None,
+    outlook: Outlook,
+    total: Annotated[
+        Total | None,
+        Option(
+            case_sensitive=False, help="Add the rows up, at equal age or by date.", rich_help_panel=PLANNING
+        ),
+    ] = None,
+    by: TotalsColumn = None,
+    samples: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Give this many joint scenarios.", rich_help_panel=PLANNING),
     ] = None,
     per_tree: Annotated[bool, Option("--per-tree", help="Give each tree's forecast.")] = False,
     explain: Annotated[bool, Option("--explain", help="Give the reasons in place of the forecasts.")] = False,
@@ -61,96 +73,101 @@ def predict(
     curve_predictor: CurvePredictors = None,
     id_column: IdColumn = None,
     start: StartColumn = None,
-    actual_layout: CurveLayout,
+    curve_layout: CurveLayout,
+    seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
     """Predict with any kind of model."""
     levels = quantile_levels(quantiles)
-    if explain + per_tree + bool(levels) > 1 or (explain and cumulative):
+    if explain + per_tree + bool(levels) + bool(samples) > 1 or (explain and cumulative):
         raise UsageError(
-            "Ask for one of --quantiles, --per-tree and --explain. --explain takes no --cumulative."
+            "Ask for one of --quantiles, --samples, --per-tree and --explain. --explain is not cumulative."
         )
-    if per is not None and not cumulative:
-        raise UsageError("--per says how to add values up. Add --cumulative, or leave it out.")
-    if per not in (None, "step", *NAMED_UNITS):
-        raise UsageError(f"--per {per}: give step, or one of {', '.join(NAMED_UNITS)}.")
-    if actual and not plot:
-        raise UsageError("--actual adds curves to a --plot. To measure accuracy, use `ftree score`.")
+    if (explain or per_tree) and (outlook.is_asked or total):
+        raise UsageError(
+            "--explain and --per-tree describe the model's own forecast, with no history, tail or total."
+        )
+    if by is not None and not total:
+        raise UsageError("--by divides a total. Add --total age or --total calendar.")
+    check_per(per, cumulative)
+    if actual and (total or not plot):
+        raise UsageError(
+            "--actual adds rows' curves to a --plot of them. To measure accuracy, use `ftree score`."
+        )
     if drawing != PlotChoices() and not plot:
         raise UsageError("--plot-ids and --log-scale shape a plot. Add --plot FILE.")
-    if start is not None:
-        actual_layout.check(actual, start)
+    curve_paths = [*(actual or []), *(outlook.history or [])]
+    if start is not None and total != Total.calendar:
+        curve_layout.check(curve_paths, start)
 
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_new_rows
+    from ftree_cli.datasets.plans import read_known_points, read_labels, with_groups
     from ftree_cli.forecasts.familiarity import report_unfamiliar
+    from ftree_cli.forecasts.scenarios import scenarios, total_scenarios
+    from ftree_cli.forecasts.totals import Rollup, totals
     from ftree_cli.reports.explainers import explainer_of
-    from ftree_cli.reports.forecasts import per_tree_table, write_forecasts
+    from ftree_cli.reports.forecasts import per_tree_table, samples_table, write_forecasts
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs
-    from ftree_cli.tables.sources import source_name
+    from ftree_cli.tables.reader import read_table
     from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
     check_outputs(
-        [out.output, plot], [model_path, predictors_path, *(actual or []), *source_paths(curve_predictor)]
+        [out.output, plot], [model_path, predictors_path, *curve_paths, *source_paths(curve_predictor)]
     )
-    model = load_model(model_path, bool(levels), run.threads)
+    jobs, reading = run.threads, {**vars(curve_layout), "jobs": run.threads}
+    model = load_model(model_path, bool(levels or samples) or outlook.is_asked, jobs)
     trees = explainer_of(model.learner).trees if per_tree else None
     if per_tree and trees is not model.learner:
         raise UsageError("--per-tree needs a tree, bagged trees or a random forest.")
-    forecaster = forecaster_for(model, model_path, run.threads, levels, cumulative, response, per)
-    predictors = read_new_rows(
-        predictors_path,
+    forecaster = forecaster_for(model, model_path, jobs, levels, cumulative, response, per, outlook)
+    table, history, known = read_table(predictors_path, jobs), None, (model.schema, model.learner.training)
+    rows = read_new_rows(
+        table,
         model.schema,
         id_column=id_column,
-        with_curves=bool(actual),
+        with_curves=bool(curve_paths),
+        with_starts=total == Total.calendar,
         curve_predictor=curve_predictor,
-        **vars(actual_layout),
         start=start,
-        jobs=run.threads,
+        **reading,
     )
-    report_unfamiliar(model, predictors, source_name(predictors_path))
+    report_unfamiliar(model, rows, table.name)
+    if outlook.history:
+        rows, history = read_known_points(rows, outlook.history, *known, "history", **reading)
+    if samples or (total and levels):
+        rows = with_groups(rows, table)
+    labels = None if by is None else read_labels(rows, table, by)
+    del table
+    rollup = Rollup.of(forecaster.schema, rows, labels, total == Total.calendar) if total else None
+    summed = totals(forecaster, rows, history, rollup) if rollup and (plot or not samples) else None
+    ids, schema = (rollup.names, rollup.schema) if rollup else (rows.ids, forecaster.schema)
     if plot:
-        from ftree_cli.reports.panels import chosen, row_panels, titled
+        from ftree_cli.reports.panels import chosen, row_panels, titled, total_panels
         from ftree_cli.reports.plots.forecasts import plot_forecasts
 
-        truth = _actual_curves(actual, actual_layout, model, predictors) if actual else None
-        panels = row_panels(forecaster, predictors, chosen(predictors.ids, drawing.plot_ids), truth, trees)
-        plot_forecasts(titled(panels, len(predictors.ids)), plot, drawing.log_scale)
+        places = chosen(ids, drawing.plot_ids)
+        if rollup and summed:
+            panels = total_panels(forecaster, rollup, summed, places)
+        else:
+            truth = read_known_points(rows, actual, *known, "actual", **reading)[1] if actual else None
+            panels = row_panels(forecaster, rows, places, truth, trees, history)
+        plot_forecasts(titled(panels, len(ids)), plot, drawing.log_scale)
 
     if explain:
-        reasons = explainer_of(model.learner).reasons(predictors, response, neighbours, run.threads)
-        write_table(reasons, out.output, out.format)
-    elif trees:
-        write_table(per_tree_table(forecaster, trees, predictors), out.output, out.format)
-    else:
-        write_forecasts(
-            forecaster.chunks(predictors),
-            forecaster.schema,
-            predictors.ids,
-            out.output,
-            out.format,
-            levels=levels,
-            long=layout == Layout.long,
-            jobs=run.threads,
+        write_table(
+            explainer_of(model.learner).reasons(rows, response, neighbours, jobs), out.output, out.format
         )
-
-
-def _actual_curves(paths: list[str], layout: CurveLayout, model: "Model", rows: "Predictors") -> "Floats":
-    """A row per id, with NaN wherever the files say nothing."""
-    import numpy as np
-
-    from ftree_cli.datasets.curve_sets import read_curves_of
-    from ftree_cli.datasets.known_axes import KnownAxes
-    from ftree_cli.datasets.outcomes import TARGET_KINDS
-
-    schema = model.schema
-    if all(grid.kind in TARGET_KINDS for grid in schema.grids.values()):
-        raise UsageError("--actual takes curves, and this model predicts a column. Use `ftree score`.")
-    found = read_curves_of(rows, paths, KnownAxes.of(schema, model.learner.training), **vars(layout))
-    curves = np.full((len(rows.ids), schema.width), np.nan)
-    for response in found.responses:
-        curves[found.rows, schema.spans[response.name]] = response.values
-    return curves
+    elif trees:
+        write_table(per_tree_table(forecaster, trees, rows), out.output, out.format)
+    elif samples:
+        drawn = scenarios(forecaster, rows, history, samples, seed)
+        drawn = iter(total_scenarios(drawn, rollup, samples)) if rollup else drawn
+        write_table(samples_table(drawn, schema, ids), out.output, out.format)
+    else:
+        forecasts = [summed] if summed else forecaster.chunks(rows, history)
+        long = layout == Layout.long or bool(total)
+        write_forecasts(forecasts, schema, ids, out.output, out.format, levels=levels, long=long, jobs=jobs)

@@ -21,6 +21,7 @@ from ftree_cli.commands.options import (
     StartColumn,
     quantile_levels,
 )
+from ftree_cli.commands.planning import Outlook, Per, TotalsColumn, check_per
 from ftree_cli.errors import UsageError
 
 if TYPE_CHECKING:
@@ -41,9 +42,9 @@ def report(
     quantiles: Annotated[
         str | None, Option(metavar="LOW,HIGH", help="The ends of the bands.", show_default="0.1,0.9")
     ] = None,
-    per: Annotated[
-        str | None, Option(metavar="UNIT", help="Values are rates per day, say, or amounts per step.")
-    ] = None,
+    per: Per = None,
+    outlook: Outlook,
+    by: TotalsColumn = None,
     drawing: PlotChoices,
     curve_predictor: CurvePredictors = None,
     id_column: IdColumn = None,
@@ -58,14 +59,25 @@ def report(
         raise UsageError(f"--quantiles {quantiles}: give the two ends of a band, such as 0.1,0.9.")
     if Path(output.removesuffix(".gz")).suffix.lower() not in ("", ".html", ".htm"):
         raise UsageError(f"-o {output}: name an .html file. A browser can print it to PDF.")
-    describes_rows = response or per or id_column or start or curve_predictor or drawing != PlotChoices()
+    check_per(per, cumulative=True)
+    describes_rows = (
+        outlook.is_asked
+        or by
+        or response
+        or per
+        or id_column
+        or start
+        or curve_predictor
+        or drawing != PlotChoices()
+    )
     if predictors_path is None and describes_rows:
         raise UsageError("These options describe rows to forecast. Give PREDICTORS too, or leave them out.")
-    layout.check(curves, None, curve_predictor)
+    layout.check([*(curves or []), *(outlook.history or [])], None, curve_predictor)
 
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_new_rows, read_outcomes
     from ftree_cli.datasets.outcomes import has_targets
+    from ftree_cli.datasets.plans import read_known_points, read_labels, with_groups
     from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
     from ftree_cli.reports.console import collected_notices
     from ftree_cli.reports.explainers import explainer_of
@@ -74,37 +86,48 @@ def report(
     from ftree_cli.reports.page.markup import joined, page
     from ftree_cli.reports.page.outlook import rows_section, totals_section
     from ftree_cli.reports.page.training import data_section
-    from ftree_cli.reports.page.views import views
+    from ftree_cli.reports.page.views import Plan, views
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs, open_output
     from ftree_cli.tables.reader import read_table
     from ftree_cli.tables.sources import source_name
 
     inputs = [path for path in (model_path, predictors_path, *(curves or [])) if path is not None]
-    inputs += source_paths(curve_predictor)
+    inputs += [*(outlook.history or []), *source_paths(curve_predictor)]
     check_outputs([output], inputs)
     model, jobs = load_model(model_path, True, run.threads), run.threads
     levels = levels or (USUAL_BAND if _has_bands(model) else [])
-    forecaster = forecaster_for(model, model_path, jobs, levels, False, response)
+    forecaster = forecaster_for(model, model_path, jobs, levels, False, response, outlook=outlook)
     learner, rows, data, measured, is_flattered = model.learner, None, None, {}, False
     opening, closing = [], []
     with collected_notices() as notices:
         if predictors_path is not None:
             table = read_table(predictors_path, jobs)
+            of_curves, history = {**vars(layout), "jobs": jobs}, None
             reading = {
                 "id_column": id_column,
                 "curve_predictor": curve_predictor,
-                **vars(layout),
-                "jobs": jobs,
+                "start": start,
+                **of_curves,
             }
-            rows = read_new_rows(table, model.schema, **reading)
+            with_curves = bool(curves or outlook.history)
+            rows = read_new_rows(
+                table, model.schema, with_curves=with_curves, with_starts=bool(start), **reading
+            )
+            if outlook.history:
+                known = model.schema, learner.training
+                rows, history = read_known_points(rows, outlook.history, *known, "history", **of_curves)
             report_unfamiliar(model, rows, table.name)
             if curves or has_targets(table, model.schema):
-                data = read_outcomes(table, curves, model.schema, learner.training, start=start, **reading)
+                data = read_outcomes(table, curves, model.schema, learner.training, **reading)
                 is_flattered = report_training_rows(model, data, table.name)
-                measured = measured_scores(forecaster, data)
-            each, totals = views(forecaster, rows, data, per, drawing.plot_ids)
-            opening = [totals_section(totals, len(rows.ids), drawing.log_scale)] if totals else []
+                measured = measured_scores(
+                    forecaster_for(model, model_path, jobs, levels, False, response), data
+                )
+            labels = None if by is None else read_labels(rows, table, by)
+            plan = Plan(with_groups(rows, table), history, labels, bool(start))
+            each, totals = views(forecaster, plan, data, per, drawing.plot_ids)
+            opening = [totals_section(totals, len(rows.ids), drawing.log_scale)]
             closing = [rows_section(each, drawing.log_scale)]
         explainer = explainer_of(learner)
         sections = [

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from ftree_cli.commands.models import errors_of, forecaster_for
 from ftree_cli.commands.options import (
@@ -17,6 +17,7 @@ from ftree_cli.commands.options import (
     TableOutput,
     quantile_levels,
 )
+from ftree_cli.commands.planning import Per, check_per
 from ftree_cli.errors import FtreeError, UsageError
 
 
@@ -32,6 +33,15 @@ def score(
     *,
     out: TableOutput,
     quantiles: Quantiles = None,
+    by: Annotated[
+        str | None, Option(metavar="t|id|COL", help="Score each point, row or value of COL apart.")
+    ] = None,
+    cumulative: Annotated[bool, Option("--cumulative", help="Score the cumulative curves.")] = False,
+    per: Per = None,
+    known: Annotated[
+        int | None,
+        Option(min=0, metavar="N", help="Give each row's first N points as history, and score the rest."),
+    ] = None,
     curve_predictor: CurvePredictors = None,
     id_column: IdColumn = None,
     start: StartColumn = None,
@@ -42,28 +52,33 @@ def score(
     levels = quantile_levels(quantiles)
     if len(levels) == 1:
         raise UsageError("Coverage needs both ends of a band, such as --quantiles 0.1,0.9.")
-    if predictors is None and (levels or id_column or curve_predictor or layout != CurveLayout()):
+    check_per(per, cumulative)
+    if predictors is None and (
+        levels or by or cumulative or known or id_column or curve_predictor or layout != CurveLayout()
+    ):
         raise UsageError("These options describe data to score. Give PREDICTORS too, or leave them out.")
     layout.check(curves, start, curve_predictor)
 
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_outcomes
+    from ftree_cli.datasets.plans import read_labels
     from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
-    from ftree_cli.forecasts.scores import scores
+    from ftree_cli.forecasts.lookback import BY_POINT, look_back
     from ftree_cli.reports.validation import validation_table
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs
-    from ftree_cli.tables.sources import source_name
+    from ftree_cli.tables.reader import read_table
     from ftree_cli.tables.writer import write_table
 
     check_outputs([out.output], [model_path, predictors, *(curves or []), *source_paths(curve_predictor)])
-    model = load_model(model_path, bool(levels) or predictors is None, run.threads)
+    model = load_model(model_path, bool(levels or known) or predictors is None, run.threads)
     if predictors is None:
         write_table(validation_table(errors_of(model, model_path)), out.output, out.format)
         return
-    forecaster = forecaster_for(model, model_path, run.threads, levels)
+    forecaster = forecaster_for(model, model_path, run.threads, levels, cumulative, per=per)
+    table = read_table(predictors, run.threads)
     data = read_outcomes(
-        predictors,
+        table,
         curves or [],
         model.schema,
         model.learner.training,
@@ -73,18 +88,25 @@ def score(
         **vars(layout),
         jobs=run.threads,
     )
-    report_unfamiliar(model, data.predictors, source_name(predictors))
-    report_training_rows(model, data, source_name(predictors))
-    mean, bands = forecaster.forecast(data.predictors)
-    rows = []
-    for actual in data.responses:
-        span = model.schema.spans[actual.name]
-        found = scores(actual, mean[:, span], bands[..., span], data.predictors.weights)
-        rows += [(actual.name, *metric) for metric in found.items()]
+    report_unfamiliar(model, data.predictors, table.name)
+    if not (known and model.learner.training):  # a history gets a training row its held-out forecast
+        report_training_rows(model, data, table.name)
+    parts = BY_POINT if by is not None and by.lower() == BY_POINT else None
+    labels = (
+        None
+        if by is None or parts
+        else data.predictors.ids
+        if by.lower() == "id"
+        else read_labels(data.predictors, table, by)
+    )
+    found = look_back(forecaster, data, known, parts or labels)
+    rows = [(name, part, *metric) for name, part, scores in found for metric in scores.items()]
     if not rows:
-        raise FtreeError(f"{', '.join(curves or [predictors])}: no outcome falls on the model's points.")
+        after = f" after the first {known}" if known else ""
+        raise FtreeError(
+            f"{', '.join(curves or [predictors])}: no outcome falls on the model's points{after}."
+        )
+    columns = dict(zip(("response", "by", "metric", "value"), zip(*rows, strict=True), strict=True))
     write_table(
-        dict(zip(("response", "metric", "value"), zip(*rows, strict=True), strict=True)),
-        out.output,
-        out.format,
+        {name: cells for name, cells in columns.items() if name != "by" or by}, out.output, out.format
     )

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ftree_cli.data import Grid, Predictors, Response
-from ftree_cli.datasets.axes import Layout, with_own_axes
+from ftree_cli.data import Grid, Ints, Predictors, Response
+from ftree_cli.datasets.axes import CurveFile, Layout, with_own_axes
+from ftree_cli.datasets.curves import Curves
 from ftree_cli.datasets.ids import locate, picked
 from ftree_cli.datasets.known_axes import KnownAxes, on_known_axes
 from ftree_cli.datasets.matching import CurveFiles, Pairing, align
@@ -40,12 +41,24 @@ def read_curves_of(
     """The curves of those of `rows` that have any, on `known` axes. Other curves are passed over."""
     files = CurveFiles(paths, Layout(**layout), jobs).read(rows.ids)
     positions = [locate(rows.ids, file.ids) for file in files]
-    found = np.flatnonzero(np.min(positions, axis=0) >= 0)
-    if not len(found):
-        raise FtreeError(f"{paths[0]} has no curve for any of the ids to predict, such as {rows.ids[0]}.")
-    files = [file.take(own[found]) for file, own in zip(files, positions, strict=True)]
+    for file, own in zip(files, positions, strict=True):
+        if own.max() < 0:
+            raise FtreeError(
+                f"{file.source} has no curve for any of the ids to predict, such as {rows.ids[0]}."
+            )
+    found = np.flatnonzero(np.max(positions, axis=0) >= 0)
+    ids = [rows.ids[row] for row in found]
+    files = [_padded(file, own[found], ids) for file, own in zip(files, positions, strict=True)]
     starts = None if rows.starts is None else rows.starts[found]
     return Pairing(None, list(rows.ids), found, *on_known_axes(files, Layout(**layout), known, starts))
+
+
+def _padded(file: CurveFile, positions: Ints, ids: list[str]) -> CurveFile:
+    """The curves at `positions`, and an empty one for each -1."""
+    taken = replace(file.take(positions), ids=ids)
+    if isinstance(taken, Curves):
+        taken.response.values[positions < 0] = np.nan
+    return taken
 
 
 def without_unobserved(source: str, pairing: Pairing) -> Pairing:

@@ -113,6 +113,7 @@ def read_new_rows(
     *,
     id_column: str | None = None,
     with_curves: bool = False,
+    with_starts: bool = False,
     start: str | None = None,
     curve_predictor: Sequence[str] | None = None,
     jobs: int = 1,
@@ -122,6 +123,7 @@ def read_new_rows(
 
     `with_curves` says that their true curves will be read too. `layout` then describes those, and the rows
     get start dates: from the column `start`, or the model's if the table has it.
+    `with_starts` asks for those alone.
     """
     table = read_table(path, jobs)
     indices = _model_columns(table, schema)
@@ -131,7 +133,7 @@ def read_new_rows(
     rows = _new_rows(table, indices, schema, _weighted_rows(table, id_index, None), sources)
     if blank := picked(rows.ids, np.isnan(rows.values).all(axis=1)):
         log.warning("%s: every predictor is missing for %s.", table.name, listed(blank))
-    start_index = _start_index(table, schema, start) if with_curves else None
+    start_index = _start_index(table, schema, start) if with_curves or with_starts else None
     return replace(rows, starts=_starts(table, start_index, np.arange(len(table))))
 
 

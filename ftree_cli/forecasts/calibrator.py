@@ -4,16 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ftree_cli.bands.calibration import Calibration
+from ftree_cli.bands.calibration import WILDEST_ERROR, Calibration
 from ftree_cli.bands.scale import ErrorSample
 from ftree_cli.curves.description import Description
 from ftree_cli.data import Floats, Response
+from ftree_cli.forecasts.history_calibration import Calibrated
 from ftree_cli.forecasts.integrals import Accumulation
 from ftree_cli.models.model import ResponseBands
 from ftree_cli.sampling import Fold, Sampler
 from ftree_cli.threads import map_in_order
-
-WILDEST_ERROR = 8.0  # in scales; a wilder one would dominate the errors' covariance
 
 
 @dataclass(frozen=True)
@@ -29,15 +28,19 @@ class Calibrator:
     def never_negative(self) -> bool:
         return bool(np.fmin.reduce(self.response.values, axis=None) >= 0)
 
-    def bands(self, random: np.random.Generator, jobs: int) -> ResponseBands:
+    def calibrated(self, random: np.random.Generator, jobs: int) -> Calibrated:
         grid = self.response.grid
         views = [Accumulation(), Accumulation(sums=True)][: grid.is_curve * (2 - grid.is_resampled)]
         samples = [each for each in (self.held_out, self.later) if each]
-        if not (views and any(np.isnan(each.errors).any() for each in samples)):
-            return ResponseBands(self.never_negative, *map_in_order(self._calibration, [None, *views], jobs))
-        pointwise = self._calibration(None)
-        whole = self._without_gaps(pointwise, random, jobs)
-        return ResponseBands(self.never_negative, pointwise, *map_in_order(whole._calibration, views, jobs))
+        whole = self
+        if views and any(np.isnan(each.errors).any() for each in samples):
+            pointwise = self._calibration(None)
+            whole = self._without_gaps(pointwise, random, jobs)
+            calibrations = [pointwise, *map_in_order(whole._calibration, views, jobs)]
+        else:
+            calibrations = list(map_in_order(self._calibration, [None, *views], jobs))
+        bands = ResponseBands(self.never_negative, np.empty((0, 0)), *calibrations)
+        return Calibrated(bands, self.held_out, np.nan_to_num(whole.held_out.errors))
 
     def _calibration(self, view: Accumulation | None) -> Calibration:
         def seen(sample: ErrorSample) -> ErrorSample:

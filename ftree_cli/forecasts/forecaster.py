@@ -1,19 +1,27 @@
-"""Forecasts from any learner: mean curves, their integrals, and calibrated quantiles."""
+"""Forecasts from any learner: mean curves and calibrated quantiles, a chunk of rows at a time."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from ftree_cli.bands.dependence import Dependence
 from ftree_cli.data import Bools, Floats, Predictors, Schema
-from ftree_cli.errors import FtreeError
+from ftree_cli.errors import FtreeError, UsageError, setting
+from ftree_cli.forecasts.decline import Horizon, Tail
 from ftree_cli.forecasts.integrals import Accumulation
+from ftree_cli.forecasts.response import Block, ResponseForecaster
 from ftree_cli.models.model import Model
 from ftree_cli.threads import blocks, run_all
+from ftree_cli.wording import listed
+
+log = logging.getLogger(__name__)
 
 CHUNK_CELLS = 4_000_000
 BAND_CELLS = 60_000  # worked on at a time, so that they stay in the cache
+RISING_PACE = -1e-6  # a curve that is flat, or 0, does not rise
 
 
 @dataclass(frozen=True)
@@ -23,74 +31,138 @@ class Forecast:
     rows: slice
     mean: Floats  # (rows, points)
     quantiles: Floats  # (levels, rows, points)
+    is_observed: Bools | None = None  # these two are given when there is a history or a horizon
+    is_extrapolated: Bools | None = None
 
     def pieces(self) -> Iterator["Forecast"]:
         """A long table takes many times the memory of its numbers, so it is made a piece at a time."""
         for piece in blocks(len(self.mean), CHUNK_CELLS // (4 * self.mean.shape[1]) + 1):
             rows = slice(self.rows.start + piece.start, self.rows.start + piece.stop)
-            yield Forecast(rows, self.mean[piece], self.quantiles[:, piece])
+            marks = (
+                None if mark is None else mark[piece] for mark in (self.is_observed, self.is_extrapolated)
+            )
+            yield Forecast(rows, self.mean[piece], self.quantiles[:, piece], *marks)
 
 
 @dataclass(frozen=True)
 class Forecaster:
+    """A history has the rows' observed points, with all responses side by side and NaN elsewhere."""
+
     model: Model
     jobs: int
     levels: Sequence[float] = ()
     cumulative: bool = False
     response: str | None = None  # None for all
     per: str | None = None  # what the values of cumulative curves are; see `Accumulation.of`
-    accumulations: dict[str, Accumulation] = field(init=False, default_factory=dict)  # if cumulative
+    horizon: Horizon = field(default_factory=Horizon)
+    parts: dict[str, ResponseForecaster] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name, grid in self.schema.grids.items() if self.cumulative else ():
-            self.accumulations[name] = Accumulation.of(name, grid, self.model.arg_step, self.per)
-        errors = self.model.errors
-        for name in self.schema.grids if self.levels else ():
-            if errors is None or name not in errors.bands:
+        schema, limit = self.model.schema, self.horizon.economic_limit
+        for name in schema.grids if self.response is None else [self.response]:
+            grid, bands = schema.grids[name], self.model.errors.bands.get(name) if self.model.errors else None
+            view = Accumulation.of(name, grid, self.model.arg_step, self.per) if self.cumulative else None
+            if bands is None and (self.levels or (self.horizon.end is not None and grid.is_curve)):
                 raise FtreeError(f"Too few training rows of {name} were held out to calibrate quantiles on.")
+            usual = bands.pointwise.scale.units if bands and bands.never_negative else None
+            tail = Tail.of(name, grid, usual, self.horizon)
+            self.parts[name] = ResponseForecaster(
+                schema.spans[name], grid, bands, self.model.arg_step, view, tail, limit
+            )
+        if limit is not None and not (len(self.parts) == 1 and grid.is_curve):
+            raise UsageError(
+                f"{setting('economic_limit')} ends one curve. Choose it with {setting('response')}."
+            )
 
     @cached_property
     def schema(self) -> Schema:
-        schema = self.model.schema
-        return (
-            schema
-            if self.response is None
-            else replace(schema, grids={self.response: schema.grids[self.response]})
-        )
+        """Of the forecasts: the chosen responses, with their tails."""
+        return replace(self.model.schema, grids={name: part.whole_grid for name, part in self.parts.items()})
 
-    def chunks(self, rows: Predictors) -> Iterator[Forecast]:
-        """Memory depends on the model, and not on the number of rows."""
-        size = CHUNK_CELLS // self.model.schema.width + 1
-        if training := self.model.learner.training:  # each chunk costs a pass over the training curves
-            size = max(size, len(training.predictors.ids))
-        for block in blocks(len(rows.ids), size):
-            yield Forecast(block, *self.forecast(rows.take(np.arange(block.start, block.stop))))
-
-    def forecast(self, rows: Predictors) -> tuple[Floats, Floats]:
-        """The means, and the quantiles as (levels, rows, points)."""
-        is_later = self.is_later(rows)
-        mean = self.finish(self.model.learner.predict(rows.values, self.jobs, is_later))
-        quantiles = np.empty((len(self.levels), *mean.shape))
-
-        def fill(block: slice) -> None:
-            self._fill_quantiles(rows.values[block], is_later[block], mean[block], quantiles[:, block])
-
-        if self.levels:
-            run_all(
-                fill, blocks(len(mean), BAND_CELLS // (mean.shape[1] + len(rows.columns)) + 50), self.jobs
+    @property
+    def dependence(self) -> Dependence:
+        if self.model.errors is None or self.model.errors.dependence is None:
+            raise FtreeError(
+                "The model holds no dependence between its errors: it predicts classes, or had too few rows."
             )
+        return self.model.errors.dependence
+
+    @property
+    def chunk_rows(self) -> int:
+        """Memory depends on the model, and not on the number of rows."""
+        training = self.model.learner.training  # each chunk costs a pass over its curves
+        size = CHUNK_CELLS // max(self.model.schema.width, self.schema.width) + 1
+        return max(size, len(training.predictors.ids) if training and self.horizon.end is None else 0)
+
+    def chunks(self, rows: Predictors, history: Floats | None = None) -> Iterator[Forecast]:
+        for block in blocks(len(rows.ids), self.chunk_rows):
+            own = None if history is None else history[block]
+            mean, quantiles = self.forecast(rows.take(np.arange(block.start, block.stop)), own)
+            has_marks = history is not None or self.horizon.end is not None
+            yield Forecast(block, mean, quantiles, *(self.marks(len(mean), own) if has_marks else ()))
+
+    def forecast(self, rows: Predictors, history: Floats | None = None) -> tuple[Floats, Floats]:
+        """The means, and the quantiles as (levels, rows, points)."""
+        outcomes, is_later = self.before_history(rows, history)
+        quantiles = np.empty((len(self.levels), len(outcomes), self.schema.width))
+        if not self.levels and history is None and self.horizon == Horizon():
+            return self.finish(outcomes), quantiles
+        mean, paces = np.empty(quantiles.shape[1:]), np.ones((len(self.parts), len(outcomes)))
+
+        def fill(own: slice) -> None:
+            block = self.block(
+                rows.values[own], is_later[own], outcomes[own], None if history is None else history[own]
+            )
+            for index, (name, span) in enumerate(self.schema.spans.items()):
+                part = self.parts[name]
+                mean[own, span], quantiles[:, own, span] = part.forecast(block, self.levels)
+                if part.tail:
+                    paces[index, own] = part.tail.paces(part.expected(block))
+
+        run_all(
+            fill, blocks(len(mean), BAND_CELLS // (outcomes.shape[1] + len(rows.columns)) + 50), self.jobs
+        )
+        for name, own in zip(self.parts, paces, strict=True):
+            if rising := [rows.ids[row] for row in np.flatnonzero(own < RISING_PACE)]:
+                log.warning("%s still rises for %s. Their tails get a slow decline.", name, listed(rising))
         return mean, quantiles
 
+    def before_history(self, rows: Predictors, history: Floats | None) -> tuple[Floats, Bools]:
+        """The learner's forecasts, and which rows are later. A history must not count twice."""
+        is_later, learner = self.is_later(rows), self.model.learner
+        outcomes = learner.predict(rows.values, self.jobs, is_later)
+        if history is not None:
+            from ftree_cli.models.unseen import training_places, unseen_forecasts
+
+            places = training_places(learner, rows)
+            if len(own := np.flatnonzero((places >= 0) & ~np.isnan(history).all(axis=1))):
+                unseen = unseen_forecasts(learner, places[own], rows.values[own], self.jobs)
+                outcomes[own], is_later[own] = np.where(np.isnan(unseen), outcomes[own], unseen), False
+        return outcomes, is_later
+
+    def block(self, rows: Floats, is_later: Bools, outcomes: Floats, history: Floats | None) -> Block:
+        excess = self.model.domain.excess(rows) if self.model.domain else np.zeros(rows.shape)
+        block = Block(rows, excess, is_later, outcomes)
+        return block if history is None else block.given(history, self.dependence)
+
+    def marks(self, count: int, history: Floats | None) -> tuple[Bools, Bools]:
+        """Which points of `count` rows are observed, and which are extrapolated."""
+        is_observed, is_extrapolated = np.zeros((2, count, self.schema.width), bool)
+        for part, span in zip(self.parts.values(), self.schema.spans.values(), strict=True):
+            is_extrapolated[:, span.start + len(part.grid) : span.stop] = True
+            if history is not None:
+                is_observed[:, span.start : span.start + len(part.grid)] = ~np.isnan(history[:, part.span])
+        return is_observed, is_extrapolated
+
     def finish(self, outcomes: Floats) -> Floats:
-        """From all responses side by side to what was asked for."""
-        spans = self.model.schema.spans
-        if not self.cumulative:
-            return outcomes if self.response is None else outcomes[..., spans[self.response]]
-        parts = [
-            self.accumulations[name].totals(outcomes[..., spans[name]], grid, self.model.arg_step)
-            for name, grid in self.schema.grids.items()
-        ]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+        """From all responses side by side to what was asked for, with NaN along any tails."""
+        found = []
+        for part in self.parts.values():
+            curves = outcomes[..., part.span]
+            curves = part.view.totals(curves, part.grid, part.arg_step) if part.view else curves
+            missing = len(part.whole_grid) - len(part.grid)
+            found += [curves, *([np.full((*curves.shape[:-1], missing), np.nan)] if missing else [])]
+        return found[0] if len(found) == 1 else np.concatenate(found, axis=-1)
 
     def is_later(self, rows: Predictors) -> Bools:
         """Which rows come after all the training rows. A row without a date is taken to."""
@@ -98,20 +170,3 @@ class Forecaster:
         if latest is None:
             return np.zeros(len(rows.ids), bool)
         return np.ones(len(rows.ids), bool) if rows.dates is None else ~(rows.dates <= latest)
-
-    def _fill_quantiles(self, rows: Floats, is_later: Bools, mean: Floats, quantiles: Floats) -> None:
-        assert self.model.errors and self.model.domain
-        excess = self.model.domain.excess(rows)
-        for name, span in self.schema.spans.items():
-            bands, own = self.model.errors.bands[name], quantiles[..., span]
-            calibration, factor = bands.pointwise, 1.0
-            if view := self.accumulations.get(name):
-                calibration = (bands.summed if view.sums else bands.cumulative) or calibration
-                factor = view.factor
-            offsets = calibration.offsets(rows, excess, mean[:, span] / factor, is_later, self.levels)
-            offsets *= factor
-            np.add(mean[:, span], offsets, out=own)
-            if bands.never_negative:
-                np.maximum(own, 0.0, out=own)
-                if self.cumulative:
-                    np.maximum.accumulate(own, axis=-1, out=own)

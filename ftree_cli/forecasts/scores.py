@@ -44,6 +44,7 @@ def scores(
             _spread_of_records(records.places[rows], records.values[rows], known[rows], len(actual.grid))
             for rows in parts
         )
+    bias = -weights @ errors.sum(axis=1) / count
     found = {
         "rmse": np.sqrt(squared / count),
         "mae": weights @ np.abs(errors, out=errors).sum(axis=1) / count,
@@ -53,7 +54,7 @@ def scores(
         rounding = 1e-12 * np.abs(values)  # where all curves agree, the band is as thin as that
         is_covered = (quantiles[0] <= values + rounding) & (values - rounding <= quantiles[-1])
         found["coverage"] = weights @ is_covered.sum(axis=1) / count
-    return {metric: float(value) for metric, value in found.items()}
+    return {metric: float(value) for metric, value in (found | {"bias": bias + 0.0}).items()}
 
 
 def _spread(values: Floats, is_known: Bools, weights: Floats) -> float:

@@ -10,6 +10,7 @@ from ftree_cli.bands.scale import ErrorSample
 from ftree_cli.data import Dataset, Floats, Ints, Response
 from ftree_cli.forecasts.calibrator import Calibrator
 from ftree_cli.forecasts.familiarity import fingerprint
+from ftree_cli.forecasts.history_calibration import with_dependence
 from ftree_cli.forecasts.scores import scores
 from ftree_cli.models.learner import Fitting, HeldOut
 from ftree_cli.models.model import HELD_OUT, LATER, HeldOutErrors, Model, Scores
@@ -25,7 +26,7 @@ def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = N
     learner, data, held_out = fitting.learner, fitting.data, fitting.held_out(jobs)
     used, sampler = learner.schema.readable, Sampler.of(data.predictors)
     found, bands, latest = {HELD_OUT: _scores(data, *held_out)}, {}, None
-    random, later = np.random.default_rng(seed), None
+    random, later, dependence = np.random.default_rng(seed), None, None
     if forward := sampler.forward_folds():
         rows, values = (
             np.concatenate([fold.held_out for fold in forward]),
@@ -38,18 +39,29 @@ def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = N
             Fold(fold.training, rows[kept][periods[kept] == period]) for period, fold in enumerate(forward)
         ]
         excess = np.vstack([held_out_excess(data.predictors, used, fold) for fold in sampled])
-        later = _Forecasts(data, rows[kept], values[kept], excess)
+        later = _Forecasts(data, rows[kept], values[kept], excess, periods[kept])
         latest = float(np.nanmax(np.asarray(sampler.dates)))
     numeric = [response for response in data.responses if response.grid.kind != "class"]
     if numeric and len(held_out.rows):
         sample = _Forecasts.cross_validated(data, used, held_out, sampler, random)
         folds = sampler.take(sample.rows).folds(FOLDS, random)
+        parts = {}
         for response in filter(sample.has_errors, numeric):
             samples = sample.of(response), later.of(response) if later else None
-            bands[response.name] = Calibrator(response, *samples, used, folds, arg_step).bands(random, jobs)
+            parts[response.name] = Calibrator(response, *samples, used, folds, arg_step).calibrated(
+                random, jobs
+            )
+        bands = {name: part.bands for name, part in parts.items()}
+        if len(parts) == len(data.responses):
+            dependence, tuned = with_dependence(
+                list(parts.values()), data.schema, folds, arg_step, seed, jobs
+            )
+            bands = dict(zip(parts, tuned, strict=True))
     domain = Domain.of(data.predictors, used)
     mark = fingerprint(data, used) if learner.training is None else None
-    return Model(learner.schema, learner, HeldOutErrors(found, bands, latest), domain, mark, arg_step)
+    return Model(
+        learner.schema, learner, HeldOutErrors(found, bands, latest, dependence), domain, mark, arg_step
+    )
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,7 @@ class _Forecasts:
     rows: Ints
     values: Floats
     excess: Floats  # see `Domain.excess`
+    periods: Ints | None = None
 
     @classmethod
     def cross_validated(
@@ -79,7 +92,7 @@ class _Forecasts:
     def of(self, response: Response) -> ErrorSample:
         forecasts = self.values[:, self.data.schema.spans[response.name]]
         errors, predictors = response.take(self.rows).errors(forecasts), self.data.predictors.take(self.rows)
-        return ErrorSample(predictors, self.excess, forecasts, errors, response.grid.is_curve)
+        return ErrorSample(predictors, self.excess, forecasts, errors, response.grid.is_curve, self.periods)
 
 
 def _thinned(rows: Ints, data: Dataset, random: np.random.Generator, share: float = 1.0) -> Ints:

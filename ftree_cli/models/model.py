@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from ftree_cli.bands.calibration import Calibration
+from ftree_cli.bands.dependence import Dependence
 from ftree_cli.bands.domain import Domain
-from ftree_cli.data import Ints, Schema
+from ftree_cli.data import Floats, Ints, Schema
 from ftree_cli.models.learner import Learner
 
 HELD_OUT, LATER = "held-out", "later"
@@ -15,9 +16,17 @@ Scores = dict[str, dict[str, float]]  # by response, then by metric
 @dataclass(frozen=True)
 class ResponseBands:
     never_negative: bool
+    # (pointwise and cumulative, known shares): corrects the narrowing by a history. Empty if uncalibrated.
+    after_history: Floats
     pointwise: Calibration
     cumulative: Calibration | None = None  # of running integrals, for curves
     summed: Calibration | None = None  # of running sums, for curves that are observed once a step
+
+    def of(self, sums: bool | None) -> Calibration:
+        """For running sums, for running integrals, or with None for the points themselves."""
+        return (
+            self.pointwise if sums is None else (self.summed if sums else self.cumulative) or self.pointwise
+        )
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,7 @@ class HeldOutErrors:
     scores: dict[str, Scores]  # under HELD_OUT, and under LATER when the rows have an order in time
     bands: dict[str, ResponseBands]  # by response. Classes have none, nor has a response with too few rows
     latest_date: float | None = None  # of the training rows, when they were validated forward
+    dependence: Dependence | None = None  # when every response has bands
 
 
 @dataclass(frozen=True)

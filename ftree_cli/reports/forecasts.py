@@ -55,31 +55,48 @@ def per_tree_forecasts(forecaster: Forecaster, learner: TreeLearner, rows: Float
 
 
 def per_tree_table(forecaster: Forecaster, learner: TreeLearner, predictors: Predictors) -> Iterator[Columns]:
-    schema, trees = forecaster.schema, learner.forest.size
-    spans, width = schema.spans.values(), schema.width
-    # Within an id, rows run by response, then tree, then t.
-    order = np.concatenate(
-        [np.arange(trees * width).reshape(trees, width)[:, span].ravel() for span in spans]
-    )
-    for rows in blocks(len(predictors.ids), CHUNK_CELLS // (trees * width) + 1):
+    size = CHUNK_CELLS // (learner.forest.size * forecaster.schema.width) + 1
+    for rows in blocks(len(predictors.ids), size):
         values = per_tree_forecasts(forecaster, learner, predictors.values[rows])
-        points = {
-            name: Coded(np.tile(column.codes[order % width], len(values)), column.labels)
-            for name, column in point_columns(schema, 1).items()
-        }
-        yield {
-            "id": each(predictors.ids[rows], trees * width),
-            "response": points["response"],
-            "tree": np.tile(order // width + 1, len(values)),
-            "t": points["t"],
-            "value": values.reshape(len(values), -1)[:, order].ravel(),
-        }
+        yield _draws(values, forecaster.schema, predictors.ids[rows], "tree")
+
+
+def samples_table(samples: Iterable[Floats], schema: Schema, ids: Sequence[str]) -> Iterator[Columns]:
+    """`samples` has (samples, points) for each id."""
+    pending: list[Floats] = []
+    for row, curves in enumerate(samples, 1):
+        pending.append(curves)
+        if row == len(ids) or len(pending) * curves.size > CHUNK_CELLS // 4:
+            yield _draws(np.array(pending), schema, ids[row - len(pending) : row], "sample")
+            pending = []
+
+
+def _draws(values: Floats, schema: Schema, ids: Sequence[str], header: str) -> Columns:
+    """`values` is (ids, draws, points). Within an id, rows run by response, then draw, then t."""
+    _, draws, width = values.shape
+    cells = np.arange(draws * width).reshape(draws, width)
+    order = np.concatenate([cells[:, span].ravel() for span in schema.spans.values()])
+    points = {
+        name: Coded(np.tile(column.codes[order % width], len(values)), column.labels)
+        for name, column in point_columns(schema, 1).items()
+    }
+    return {
+        "id": each(ids, draws * width),
+        "response": points["response"],
+        header: np.tile(order // width + 1, len(values)),
+        "t": points["t"],
+        "value": values.reshape(len(values), -1)[:, order].ravel(),
+    }
 
 
 def _long(forecast: Forecast, schema: Schema, ids: Sequence[str], levels: Sequence[float]) -> Columns:
     rows, width = forecast.mean.shape
     keys = {"id": each(ids[forecast.rows], width), **point_columns(schema, rows)}
-    return {**keys, "mean": forecast.mean.ravel(), **_quantile_columns(forecast, levels)}
+    columns = {**keys, "mean": forecast.mean.ravel(), **_quantile_columns(forecast, levels)}
+    if forecast.is_observed is None or forecast.is_extrapolated is None:
+        return columns
+    sources = np.where(forecast.is_observed, 0, 1 + forecast.is_extrapolated).astype(np.int32)
+    return columns | {"source": Coded(sources.ravel(), ["observed", "forecast", "extrapolated"])}
 
 
 def _targets(forecast: Forecast, schema: Schema, ids: Sequence[str], levels: Sequence[float]) -> Columns:

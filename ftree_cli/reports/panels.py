@@ -8,7 +8,8 @@ import numpy as np
 
 from ftree_cli.data import Floats, Ints, Predictors
 from ftree_cli.errors import UsageError, setting
-from ftree_cli.forecasts.forecaster import Forecaster
+from ftree_cli.forecasts.forecaster import Forecast, Forecaster
+from ftree_cli.forecasts.totals import Rollup
 from ftree_cli.reports.forecasts import per_tree_forecasts
 from ftree_cli.reports.plots.forecasts import MOST_PANELS, Panels
 from ftree_cli.wording import listed
@@ -36,22 +37,39 @@ def row_panels(
     places: Ints,
     actual: Floats | None = None,
     trees_of: "TreeLearner | None" = None,
+    history: Floats | None = None,
 ) -> Panels:
     """`actual` has a row per row of `predictors` and all responses, with NaN where nothing is known."""
     rows = predictors.take(places)
-    mean, quantiles = forecaster.forecast(rows)
-    nowhere = np.zeros(mean.shape, bool)
+    history = None if history is None else history[places]
+    mean, quantiles = forecaster.forecast(rows, history)
     return Panels(
         rows.ids,
         forecaster.schema,
         forecaster.levels,
         mean,
         quantiles,
-        nowhere,
-        nowhere,
+        *forecaster.marks(len(mean), history),
         None if actual is None else forecaster.finish(actual[places]),
         per_tree_forecasts(forecaster, trees_of, rows.values) if trees_of else None,
         forecaster.cumulative,
+    )
+
+
+def total_panels(forecaster: Forecaster, rollup: Rollup, found: Forecast, places: Ints) -> Panels:
+    nowhere = np.zeros(found.mean.shape, bool)
+    is_observed, is_extrapolated = (
+        nowhere if mark is None else mark for mark in (found.is_observed, found.is_extrapolated)
+    )
+    return Panels(
+        [rollup.names[place] for place in places],
+        rollup.schema,
+        forecaster.levels,
+        found.mean[places],
+        found.quantiles[:, places],
+        is_observed[places],
+        is_extrapolated[places],
+        cumulative=forecaster.cumulative,
     )
 
 

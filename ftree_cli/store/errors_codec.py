@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from ftree_cli.bands.calibration import Calibration
+from ftree_cli.bands.dependence import Dependence
 from ftree_cli.bands.domain import Domain
 from ftree_cli.data import Schema
 from ftree_cli.forecasts.familiarity import FINGERPRINT_BITS
+from ftree_cli.forecasts.response import KNOWN_SHARES
 from ftree_cli.models.learner import Learner
 from ftree_cli.models.model import HeldOutErrors, Model, ResponseBands, Scores
 from ftree_cli.store.fields import Fields, numbers, require, unpack
@@ -29,6 +31,7 @@ def error_fields(model: Model) -> Fields:
         },
         "latest_date": errors.latest_date,
         "bands": {name: record_fields(bands) for name, bands in errors.bands.items()},
+        "dependence": record_fields(errors.dependence),
         "domain": record_fields(model.domain),
         "fingerprint": record_fields(model.fingerprint),
     }
@@ -40,10 +43,13 @@ def model_from(document: Fields, learner: Learner) -> Model:
     bands = {name: _bands_from(fields) for name, fields in document["bands"].items()}
     domain = record_from(Domain, document["domain"])
     _try_out(schema, domain, bands)
+    dependence = document["dependence"] and _dependence_from(document["dependence"], schema)
     arg_step, latest_date = (_optional_number(document[name], name) for name in ("arg_step", "latest_date"))
     require(arg_step is None or arg_step > 0, "arg_step must be above 0")
     mark = None if fingerprint is None else unpack(fingerprint, (FINGERPRINT_BITS,)).astype(np.int64)
-    return Model(schema, learner, HeldOutErrors(scores, bands, latest_date), domain, mark, arg_step)
+    return Model(
+        schema, learner, HeldOutErrors(scores, bands, latest_date, dependence), domain, mark, arg_step
+    )
 
 
 def _bands_from(fields: Fields) -> ResponseBands:
@@ -51,7 +57,23 @@ def _bands_from(fields: Fields) -> ResponseBands:
         record_from(Calibration, fields[view]) if fields[view] else None for view in ("cumulative", "summed")
     )
     pointwise = record_from(Calibration, fields["pointwise"])
-    return ResponseBands(bool(fields["never_negative"]), pointwise, *totals)
+    factors = unpack(fields["after_history"], tuple(fields["after_history"]["shape"]))
+    require(
+        factors.shape in ((0, 0), (2, len(KNOWN_SHARES))), "the bands after a history have the wrong shape"
+    )
+    return ResponseBands(bool(fields["never_negative"]), factors, pointwise, *totals)
+
+
+def _dependence_from(fields: Fields, schema: Schema) -> Dependence:
+    found = record_from(Dependence, fields)
+    require(
+        found.units.shape == found.noise.shape == found.loadings.shape[1:] == (schema.width,)
+        and np.isfinite(found.loadings).all()
+        and (found.noise > 0).all()
+        and found.ridge >= 0,
+        "the dependence does not fit the responses",
+    )
+    return found
 
 
 def _scores_from(fields: Fields) -> Scores:

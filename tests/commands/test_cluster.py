@@ -49,6 +49,8 @@ def test_a_cluster_gives_the_same_bytes_also_when_a_worker_dies(sh, data, cluste
     address, client, workers = cluster
     local = sh.ok(*FIT, "-o", "-").stdout
     assert sh.ok(*FIT, "-o", "-", "--scheduler", address).stdout == local
+    blend = [*FIT, "--type", "blend", "--trees", 10, "-o", "-"]
+    assert sh.ok(*blend, "--scheduler", address).stdout == sh.ok(*blend).stdout
     (sh.folder / "mine.py").write_text("import numpy as np\ndef width(curves):\n    return np.ptp(curves)\n")
     custom = [*FIT, "--cost", "mine.py:width", "--trees", 2, "--max-depth", 1, "--mtry", 1, "-o", "-"]
     assert sh.ok(*custom, "--scheduler", address).stdout == sh.ok(*custom).stdout

@@ -1,0 +1,129 @@
+"""Fits the errors' dependence, and checks on held-out rows how far a history can be trusted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ftree_cli.bands.calibration import LATER_BAND, covering_factor
+from ftree_cli.bands.dependence import Dependence
+from ftree_cli.bands.scale import ErrorSample, spaced
+from ftree_cli.data import Floats, Ints, Schema
+from ftree_cli.forecasts.integrals import Accumulation
+from ftree_cli.forecasts.response import KNOWN_SHARES, Block, ResponseForecaster
+from ftree_cli.models.model import ResponseBands
+from ftree_cli.sampling import Fold, enough_folds
+from ftree_cli.threads import map_in_order
+
+RIDGES = (0.003, 0.03, 0.15, 0.6, 2.5)
+TESTED_CELLS, FEWEST_TESTED, MOST_TESTED = 40_000, 100, 600
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """One response's bands, and the errors behind them."""
+
+    bands: ResponseBands
+    sample: ErrorSample
+    whole_errors: Floats  # with the unobserved ones drawn
+
+
+def with_dependence(
+    parts: Sequence[Calibrated],
+    schema: Schema,
+    folds: Sequence[Fold],
+    arg_step: float | None,
+    seed: int,
+    jobs: int,
+) -> tuple[Dependence, list[ResponseBands]]:
+    """`parts` has every response of `schema`."""
+    whole, weights = np.hstack([part.whole_errors for part in parts]), _precisions(parts)
+    count = int(np.clip(TESTED_CELLS // schema.width, FEWEST_TESTED, MOST_TESTED))
+    folds = enough_folds(folds, count) if any(len(grid) > 1 for grid in schema.grids.values()) else []
+
+    def fitted(rows: Ints | slice) -> Dependence:
+        return Dependence.fit(whole[rows], weights[rows], np.random.default_rng(seed))
+
+    trainings: list[Ints | slice] = [slice(None), *(fold.training for fold in folds)]
+    dependence, *of_folds = map_in_order(fitted, trainings, jobs)
+    if not folds:
+        return dependence, [part.bands for part in parts]
+    trial = _Trial(parts, schema, arg_step, [fold.held_out[:count] for fold in folds], of_folds)
+    losses = np.array(list(map_in_order(trial.losses, KNOWN_SHARES, jobs)))
+    ridge = RIDGES[np.log(losses + 1e-300).sum(axis=0).argmin()]
+    factors = np.stack(
+        list(map_in_order(lambda share: trial.factors(share, ridge), KNOWN_SHARES, jobs)), axis=-1
+    )
+    bands = [replace(part.bands, after_history=own) for part, own in zip(parts, factors, strict=True)]
+    return replace(dependence, ridge=ridge), bands
+
+
+def _precisions(parts: Sequence[Calibrated]) -> Floats:
+    """Rows whose errors are large by nature count less."""
+    sizes = []
+    for part in parts:
+        sample = part.sample
+        scales = part.bands.pointwise.scale.at(sample.predictors.values, sample.excess, sample.forecasts)
+        sizes.append(scales.mean(axis=1) / (scales.mean() or 1.0))
+    return parts[0].sample.weights / np.maximum(np.mean(sizes, axis=0), 0.2) ** 2
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """Held-out rows get the first share of each curve as their history, and are judged on the rest."""
+
+    parts: Sequence[Calibrated]
+    schema: Schema
+    arg_step: float | None
+    tested: list[Ints]  # by fold
+    dependences: list[Dependence]
+
+    def losses(self, share: float) -> Floats:
+        """The squared error under each of RIDGES."""
+        losses = np.zeros(len(RIDGES))
+        for rows, dependence in zip(self.tested, self.dependences, strict=True):
+            errors, known = self._errors(rows, share)
+            judged = spaced(np.flatnonzero(np.isnan(known).all(axis=0)))
+            units = np.where(dependence.units > 0, dependence.units, np.inf)[judged]
+            for index, ridge in enumerate(RIDGES):
+                shift = replace(dependence, ridge=ridge).given(known).shift
+                losses[index] += np.nansum(np.square((errors[:, judged] - shift[:, judged]) / units))
+        return losses
+
+    def factors(self, share: float, ridge: float) -> Floats:
+        """(responses, 2): what makes the 80% band hold 80%, at the points and for running totals."""
+        found: dict[tuple[int, int], list[Floats]] = {}
+        sample, ends = self.parts[0].sample, (LATER_BAND[0], LATER_BAND[-1])
+        for rows, dependence in zip(self.tested, self.dependences, strict=True):
+            forecasts = np.hstack([part.sample.forecasts[rows] for part in self.parts])
+            history = forecasts + self._errors(rows, share)[1]
+            block = Block(sample.predictors.values[rows], sample.excess[rows], np.zeros(len(rows)), forecasts)
+            block = block.given(history, replace(dependence, ridge=ridge))
+            for index, (name, span) in enumerate(self.schema.spans.items()):
+                part, grid = self.parts[index], self.schema.grids[name]
+                own = ResponseForecaster(span, grid, part.bands, self.arg_step)
+                mean = np.where(np.isnan(history[:, span]), own.expected(block), history[:, span])
+                errors = forecasts[:, span] + part.sample.errors[rows] - mean
+                judged = spaced(np.arange(int(share * len(grid) + 0.5) * (len(grid) > 1), len(grid)))
+                for view in [None, Accumulation(sums=not grid.is_resampled)][: 1 + grid.is_curve]:
+                    if view:
+                        whole = forecasts[:, span] + part.whole_errors[rows] - mean
+                        mean, totals = (view.totals(each, grid, self.arg_step) for each in (mean, whole))
+                        errors = np.where(np.isnan(errors), np.nan, totals)
+                    offsets = own.offsets(block, mean, ends, view)
+                    cells = np.concatenate([errors[None], offsets])[..., judged]
+                    found.setdefault((index, int(view is not None)), []).append(cells)
+        factors, weights = np.ones((len(self.parts), 2)), sample.weights[np.concatenate(self.tested)]
+        for place, cells_by_fold in found.items():
+            errors, low, high = np.concatenate(cells_by_fold, axis=1)
+            factors[place] = covering_factor(errors, low, high, weights)
+        return factors
+
+    def _errors(self, rows: Ints, share: float) -> tuple[Floats, Floats]:
+        """All of them, and those of the history alone."""
+        errors = np.hstack([part.sample.errors[rows] for part in self.parts])
+        counts = [len(grid) for grid in self.schema.grids.values()]
+        is_early = np.concatenate(
+            [np.arange(count) < int(share * count + 0.5) * (count > 1) for count in counts]
+        )
+        return errors, np.where(is_early, errors, np.nan)

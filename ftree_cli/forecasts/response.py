@@ -1,0 +1,148 @@
+"""One response's forecast for a block of rows: its history, bands, tail, end and running total."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ftree_cli.bands.dependence import Dependence, Update
+from ftree_cli.data import Bools, Floats, Grid, Ints
+from ftree_cli.forecasts.decline import SPREAD_LEVELS, Tail
+from ftree_cli.forecasts.integrals import Accumulation
+from ftree_cli.models.model import ResponseBands
+
+# The bands that follow a history are calibrated with these shares of the points known.
+KNOWN_SHARES = (0.1, 0.35, 0.65)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows. Curves have all of the model's responses side by side."""
+
+    predictors: Floats
+    excess: Floats  # see `Domain.excess`
+    lateness: Floats | Bools  # how much of the later rows' widening each gets
+    expected: Floats
+    history: Floats | None = None  # NaN where unobserved
+    update: Update | None = None
+
+    def given(self, history: Floats, dependence: Dependence) -> Self:
+        """A later period's drift shows in a history as any other error does."""
+        update = dependence.given(history - self.expected)
+        remaining = np.where(update.known_share > 0, np.square(update.narrowing).mean(axis=1), 1.0)
+        expected = self.expected + update.shift
+        return replace(
+            self, lateness=self.lateness * remaining, expected=expected, history=history, update=update
+        )
+
+
+@dataclass(frozen=True)
+class ResponseForecaster:
+    span: slice  # among the model's responses
+    grid: Grid
+    bands: ResponseBands | None
+    arg_step: float | None = None
+    view: Accumulation | None = None  # for running totals
+    tail: Tail | None = None
+    economic_limit: float | None = None
+
+    @property
+    def whole_grid(self) -> Grid:
+        return self.tail.grid if self.tail else self.grid
+
+    def totals(self, curves: Floats) -> Floats:
+        """Of curves on the whole grid. Without a view they stay as they are."""
+        return self.view.totals(curves, self.whole_grid, self.arg_step) if self.view else curves
+
+    def expected(self, block: Block) -> Floats:
+        """Smooth through the history too."""
+        expected = block.expected[:, self.span]
+        return (
+            np.maximum(expected, 0.0)
+            if block.update and self.bands and self.bands.never_negative
+            else expected
+        )
+
+    def forecast(self, block: Block, levels: Sequence[float]) -> tuple[Floats, Floats]:
+        """The means, and the quantiles as (levels, rows, points)."""
+        needs_rates = self.view is None or self.tail is not None or self.economic_limit is not None
+        rates, rate_bands = self._rates(block, levels if needs_rates else ())
+        mean, quantiles = self.totals(rates), rate_bands
+        if self.view and levels:
+            quantiles = self._total_quantiles(block, mean, rate_bands, levels)
+        elif self.view:
+            quantiles = np.empty((0, *mean.shape))
+        is_known = None if block.history is None else ~np.isnan(block.history[:, self.span])
+        return self.ended(mean, rates, is_known), self.ended(quantiles, rate_bands, is_known)
+
+    def ended(self, curves: Floats, rates: Floats, is_known: Bools | None) -> Floats:
+        """Once `rates` are below the economic limit for good, a rate is 0 and a total stands still."""
+        if self.economic_limit is None:
+            return curves
+        is_alive = rates >= self.economic_limit
+        if is_known is not None:
+            is_alive[..., : is_known.shape[-1]] |= is_known
+        points: Ints = np.arange(rates.shape[-1])
+        last = np.where(is_alive, points, -1).max(axis=-1, keepdims=True)
+        final = np.take_along_axis(curves, last, axis=-1) * (last >= 0) if self.view else 0.0
+        return np.where(points <= last, curves, final)
+
+    def offsets(
+        self, block: Block, means: Floats, levels: Sequence[float], view: Accumulation | None
+    ) -> Floats:
+        """Quantiles minus `means`, which are rates or else the view's totals, on the model's own grid."""
+        assert self.bands
+        calibration, factor = self.bands.of(view and view.sums), view.factor if view else 1.0
+        offsets = calibration.offsets(block.predictors, block.excess, means / factor, block.lateness, levels)
+        offsets *= factor if block.update is None else factor * self._narrowing(block.update, view)
+        return offsets
+
+    def _narrowing(self, update: Update, view: Accumulation | None) -> Floats:
+        assert self.bands
+        if view is None:
+            narrowing = update.narrowing[:, self.span]
+        else:
+            steps = np.ones(len(self.grid)) if view.sums else self.grid.quadrature(self.arg_step)
+            narrowing = update.narrowing_of_totals(
+                self.span, lambda curves: view.totals(curves, self.grid, self.arg_step), steps * view.factor
+            )
+        factors = self.bands.after_history[int(view is not None)] if len(self.bands.after_history) else None
+        shares = update.known_share[:, None]
+        if factors is not None:
+            narrowing = np.minimum(narrowing * np.interp(shares, KNOWN_SHARES, factors), 1.0)
+        return np.where(shares > 0, narrowing, 1.0)
+
+    def _rates(self, block: Block, levels: Sequence[float]) -> tuple[Floats, Floats]:
+        expected = self.expected(block)
+        quantiles = np.empty((0, *expected.shape))
+        if levels:
+            quantiles = self.offsets(block, expected, [*levels, *(SPREAD_LEVELS if self.tail else ())], None)
+            quantiles += expected
+            if self.bands and self.bands.never_negative:
+                np.maximum(quantiles, 0.0, out=quantiles)
+        parts = expected, quantiles[: len(levels)]
+        if block.history is not None:
+            history = block.history[:, self.span]
+            parts = (
+                np.where(np.isnan(history), expected, history),
+                np.where(np.isnan(history), parts[1], history),
+            )
+        if self.tail is None:
+            return parts
+        mean, bands = self.tail.beyond(expected, quantiles, levels)
+        return np.concatenate([parts[0], mean], axis=-1), np.concatenate([parts[1], bands], axis=-1)
+
+    def _total_quantiles(
+        self, block: Block, mean: Floats, rate_bands: Floats, levels: Sequence[float]
+    ) -> Floats:
+        """Along a tail, a row that is low stays low, so its quantiles add up."""
+        count = len(self.grid)
+        quantiles = self.offsets(block, mean[:, :count], levels, self.view)
+        quantiles += mean[:, :count]
+        if self.bands and self.bands.never_negative:
+            np.maximum.accumulate(np.maximum(quantiles, 0.0, out=quantiles), axis=-1, out=quantiles)
+        if self.tail is None:
+            return quantiles
+        added = self.totals(rate_bands)[..., count - 1 :]
+        return np.concatenate([quantiles, quantiles[..., -1:] + added[..., 1:] - added[..., :1]], axis=-1)

@@ -1,0 +1,62 @@
+"""Forecasts for a saved model's own training rows, as if it had not seen them."""
+
+import numpy as np
+
+from ftree_cli.data import Floats, Ints, Predictors
+from ftree_cli.models import gaps
+from ftree_cli.models.blend import BlendLearner, mixed
+from ftree_cli.models.learner import Learner
+from ftree_cli.models.tree_fitting import refitting
+from ftree_cli.models.trees import TreeLearner
+from ftree_cli.sampling import Fold, Sampler
+
+FOLDS = 10
+
+
+def training_places(learner: Learner, rows: Predictors) -> Ints:
+    """The training row with each row's id, or -1. Without ids, the predictors must agree too."""
+    if learner.training is None:
+        return np.full(len(rows.ids), -1)
+    training = learner.training.predictors
+    known = {name: place for place, name in enumerate(training.ids)}
+    places = np.array([known.get(name, -1) for name in rows.ids])
+    if training.id_column is not None and rows.id_column is not None:
+        return places
+    is_same = np.isclose(training.values[places], rows.values, equal_nan=True).all(axis=1)
+    return np.where(is_same, places, -1)
+
+
+def unseen_forecasts(learner: Learner, places: Ints, rows: Floats, jobs: int) -> Floats:
+    """For the training rows at `places`, whose predictors are now `rows`. NaN if none can be left out."""
+    if isinstance(learner, BlendLearner):
+        by_process = np.full((len(places), learner.schema.width), np.nan)
+        for fold, own in _folds(learner.forest, places):
+            by_process[own] = learner.process.refitted(fold.training, jobs).predict(rows[own], jobs)
+        forecasts = mixed(
+            _by_trees(learner.forest, places, rows, jobs), by_process, learner.shares, learner.schema
+        )
+    else:
+        assert isinstance(learner, TreeLearner)
+        forecasts = _by_trees(learner, places, rows, jobs)
+    is_made = ~np.isnan(forecasts).any(axis=1)
+    forecasts[is_made] = gaps.smoothed(forecasts[is_made], learner.smoothers, learner.schema)
+    return forecasts
+
+
+def _by_trees(learner: TreeLearner, places: Ints, rows: Floats, jobs: int) -> Floats:
+    if not learner.is_single:
+        values = learner.data.predictors.values.copy()
+        values[places] = rows
+        return learner.averager.predict_out_of_bag(values, jobs, places)
+    forecasts = np.full((len(places), learner.schema.width), np.nan)
+    if fitting := refitting(learner, jobs):
+        for fold, own in _folds(learner, places):
+            averager = learner.averager_within(fitting.regrown(fold, jobs), fold.training)
+            forecasts[own] = averager.predict(rows[own], jobs)
+    return forecasts
+
+
+def _folds(learner: TreeLearner, places: Ints) -> list[tuple[Fold, Ints]]:
+    """The folds that hold out any of `places`, and which of them."""
+    folds = Sampler.of(learner.data.predictors).folds(FOLDS, np.random.default_rng(learner.settings.seed))
+    return [(fold, own) for fold in folds if len(own := np.flatnonzero(np.isin(places, fold.held_out)))]
