@@ -47,7 +47,7 @@ def read_curves_of(
                 f"{file.source} has no curve for any of the ids to predict, such as {rows.ids[0]}."
             )
     found = np.flatnonzero(np.max(positions, axis=0) >= 0)
-    ids = [rows.ids[row] for row in found]
+    ids = [rows.ids[row] for row in found.tolist()]
     files = [_padded(file, own[found], ids) for file, own in zip(files, positions, strict=True)]
     starts = None if rows.starts is None else rows.starts[found]
     return Pairing(None, list(rows.ids), found, *on_known_axes(files, Layout(**layout), known, starts))

@@ -123,7 +123,7 @@ class Forecaster:
             fill, blocks(len(mean), BAND_CELLS // (outcomes.shape[1] + len(rows.columns)) + 50), self.jobs
         )
         for name, own in zip(self.parts, paces, strict=True):
-            if rising := [rows.ids[row] for row in np.flatnonzero(own < RISING_PACE)]:
+            if rising := [rows.ids[row] for row in np.flatnonzero(own < RISING_PACE).tolist()]:
                 log.warning("%s still rises for %s. Their tails get a slow decline.", name, listed(rising))
         return mean, quantiles
 

@@ -39,7 +39,7 @@ def with_dependence(
     """`parts` has every response of `schema`."""
     whole, weights = np.hstack([part.whole_errors for part in parts]), _precisions(parts)
     count = int(np.clip(TESTED_CELLS // schema.width, FEWEST_TESTED, MOST_TESTED))
-    folds = enough_folds(folds, count) if any(len(grid) > 1 for grid in schema.grids.values()) else []
+    folds = enough_folds(list(folds), count) if any(len(grid) > 1 for grid in schema.grids.values()) else []
 
     def fitted(rows: Ints | slice) -> Dependence:
         return Dependence.fit(whole[rows], weights[rows], np.random.default_rng(seed))

@@ -93,7 +93,7 @@ class ResponseForecaster:
     ) -> Floats:
         """Quantiles minus `means`, which are rates or else the view's totals, on the model's own grid."""
         assert self.bands
-        calibration, factor = self.bands.of(view and view.sums), view.factor if view else 1.0
+        calibration, factor = self.bands.of(view.sums if view else None), view.factor if view else 1.0
         offsets = calibration.offsets(block.predictors, block.excess, means / factor, block.lateness, levels)
         offsets *= factor if block.update is None else factor * self._narrowing(block.update, view)
         return offsets

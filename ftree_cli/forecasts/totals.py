@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from ftree_cli.data import Floats, Grid, Ints, Predictors, Schema
+from ftree_cli.data import Bools, Floats, Grid, Ints, Predictors, Schema
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.forecasts.forecaster import Forecast, Forecaster
 from ftree_cli.memory import require_memory
@@ -43,7 +43,7 @@ class Rollup:
         if not all(np.array_equal(grid.points, other.points) for _, other in others):
             raise UsageError(f"The responses differ in their t. Choose one with {setting('response')}.")
         dates, delays = _calendar(name, grid, rows)
-        if late := [rows.ids[row] for row in np.flatnonzero(delays >= len(grid))]:
+        if late := [rows.ids[row] for row in np.flatnonzero(delays >= len(grid)).tolist()]:
             log.warning(
                 f"The total ends with the first row's forecast, before the start of %s. {setting('horizon')} "
                 "carries it on.",
@@ -51,14 +51,14 @@ class Rollup:
             )
         return cls(names.tolist(), members, replace(schema, grids=dict.fromkeys(schema.grids, dates)), delays)
 
-    def aligned(self, curves: Floats, rows: Ints) -> Floats:
+    def aligned(self, curves: Floats | Bools, rows: Ints) -> Floats:
         """The last two axes are these rows and their points. Before its start a row adds nothing."""
         if self.delays is None:
-            return curves
+            return np.asarray(curves, np.float64)
         count = curves.shape[-1] // len(self.schema.grids)
         points, delays = np.arange(curves.shape[-1]), self.delays[rows, None]
         moved = curves[..., np.arange(len(rows))[:, None], np.maximum(points - delays, 0)]
-        return np.where(points % count >= delays, moved, 0).astype(curves.dtype)
+        return np.where(points % count >= delays, moved, 0.0)
 
 
 def totals(forecaster: Forecaster, rows: Predictors, history: Floats | None, rollup: Rollup) -> Forecast:
@@ -105,10 +105,10 @@ def totals(forecaster: Forecaster, rows: Predictors, history: Floats | None, rol
     for index, level in enumerate(levels):
         normal = NormalDist().inv_cdf(level) * deviation_sum
         quantiles[index] = mean + alike * (alike * offsets[index] + (1 - alike) * normal)
-    for part, span in zip(forecaster.parts.values(), rollup.schema.spans.values(), strict=True):
-        if part.bands and part.bands.never_negative:
+    for own, span in zip(forecaster.parts.values(), rollup.schema.spans.values(), strict=True):
+        if own.bands and own.bands.never_negative:
             quantiles[..., span] = np.maximum(quantiles[..., span], 0.0)
-            if part.view:
+            if own.view:
                 quantiles[..., span] = np.maximum.accumulate(quantiles[..., span], axis=-1)
     has_marks = history is not None or forecaster.horizon.end is not None
     marks = ((observed > 0) & (guessed == 0), extrapolated > 0) if has_marks else ()
@@ -123,7 +123,7 @@ def shared_parts(forecaster: Forecaster, rows: Predictors, history: Floats | Non
     common, of_group = np.empty((len(is_later), forecaster.schema.width)), np.empty(forecaster.schema.width)
     for part, span in zip(forecaster.parts.values(), forecaster.schema.spans.values(), strict=True):
         assert part.bands
-        calibration = part.bands.of(part.view and part.view.sums)
+        calibration = part.bands.of(part.view.sums if part.view else None)
         common[:, span] = np.where(is_later, calibration.later_share, calibration.common_share)[:, None]
         of_group[span] = calibration.group_share
     return common, of_group
@@ -144,7 +144,7 @@ def _firsts(keys: Ints) -> Ints:
 def _add(total: Floats, members: Ints, values: Floats) -> None:
     """`members` ascend."""
     firsts = _firsts(members)
-    total[members[firsts]] += np.add.reduceat(values, firsts, dtype=np.float64)
+    total[members[firsts]] += np.add.reduceat(values, firsts)
 
 
 @dataclass
@@ -185,7 +185,7 @@ def _calendar(name: str, grid: Grid, rows: Predictors) -> tuple[Grid, Ints]:
         raise UsageError(
             f"{setting('total')} calendar needs each row's first date. Name it with {setting('start')}."
         )
-    if undated := [rows.ids[row] for row in np.flatnonzero(np.isnan(rows.starts))]:
+    if undated := [rows.ids[row] for row in np.flatnonzero(np.isnan(rows.starts)).tolist()]:
         raise FtreeError(
             f"No start date is given for {listed(undated)}. Fill it in, or leave out those rows."
         )

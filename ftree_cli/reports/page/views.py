@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def views(
         produced = np.array([produced.sum(axis=0), *parts])
     pictured = _totals(forecaster, plan, plan.by_calendar, MOST_DRAWN)
     return each, View(
-        1 + len(labels), pictured, lister and _totals(lister, plan, False, MOST_LISTED), produced
+        1 + len(labels), pictured, _totals(lister, plan, False, MOST_LISTED) if lister else None, produced
     )
 
 
@@ -63,7 +64,7 @@ def _totals(forecaster: Forecaster, plan: Plan, by_calendar: bool, most: int) ->
     if plan.labels is None:
         return whole
     parts = panels(plan.labels)
-    joined = {
+    joined: dict[str, Any] = {
         name: np.concatenate([getattr(whole, name), getattr(parts, name)], axis=-2)
         for name in ("mean", "quantiles", "is_observed", "is_extrapolated")
     }
