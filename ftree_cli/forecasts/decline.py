@@ -19,6 +19,9 @@ LEAST_FALL = 0.02  # over the later half of the mean curve, in logs
 OWN_PACE_SHARE, PACES = 0.5, (0.5, 2.0)
 JOIN_SHARE = 0.1  # of the points set the level at which the tail starts
 PACE_DOUBT = 0.25  # the standard deviation of the tail's log fall, as a share of that fall
+# All rows' tails have one shape, so this much of that doubt is common to them. It takes over from a row's
+# own error, which is about this in logs.
+COMMON_DOUBT, USUAL_SPREAD = 0.5, 0.25
 SPREAD_LEVELS = (NormalDist().cdf(-1), NormalDist().cdf(1))
 
 
@@ -93,6 +96,13 @@ class Tail:
         growth = np.hypot(spread, PACE_DOUBT * falls) - spread
         scores = np.array([NormalDist().inv_cdf(level) for level in levels])
         return means, means * np.array(shares) * np.exp(scores[:, None, None] * growth)
+
+    def common_shares(self, cumulative: bool) -> Floats:
+        """At each point of the tail, the share of a row's error variance that all rows have."""
+        falls = self._falls(np.array(self.decline), self.ages[self.ages > 0])
+        if cumulative:  # the mean fall of what has been added up along the tail
+            falls = np.cumsum(falls * np.exp(-falls)) / np.cumsum(np.exp(-falls))
+        return COMMON_DOUBT / (1 + np.square(USUAL_SPREAD / (PACE_DOUBT * falls + 1e-9)))
 
     @property
     def _past_falls(self) -> Floats:

@@ -55,6 +55,7 @@ class Forecaster:
     response: str | None = None  # None for all
     per: str | None = None  # what the values of cumulative curves are; see `Accumulation.of`
     horizon: Horizon = field(default_factory=Horizon)
+    reported: set[tuple[str, str]] = field(default_factory=set)  # the rising curves that a notice has named
     parts: dict[str, ResponseForecaster] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -123,8 +124,12 @@ class Forecaster:
             fill, blocks(len(mean), BAND_CELLS // (outcomes.shape[1] + len(rows.columns)) + 50), self.jobs
         )
         for name, own in zip(self.parts, paces, strict=True):
-            if rising := [rows.ids[row] for row in np.flatnonzero(own < RISING_PACE).tolist()]:
-                log.warning("%s still rises for %s. Their tails get a slow decline.", name, listed(rising))
+            rising = [rows.ids[row] for row in np.flatnonzero(own < RISING_PACE).tolist()]
+            if rising := [id_ for id_ in rising if (name, id_) not in self.reported]:
+                log.warning(
+                    "%s does not decline yet for %s, so a slow decline is assumed.", name, listed(rising)
+                )
+                self.reported.update((name, id_) for id_ in rising)
         return mean, quantiles
 
     def before_history(self, rows: Predictors, history: Floats | None) -> tuple[Floats, Bools]:

@@ -126,6 +126,9 @@ def shared_parts(forecaster: Forecaster, rows: Predictors, history: Floats | Non
         calibration = part.bands.of(part.view.sums if part.view else None)
         common[:, span] = np.where(is_later, calibration.later_share, calibration.common_share)[:, None]
         of_group[span] = calibration.group_share
+        if part.tail:
+            beyond = common[:, span.start + len(part.grid) : span.stop]
+            beyond += (1 - beyond) * part.tail.common_shares(part.view is not None)
     return common, of_group
 
 

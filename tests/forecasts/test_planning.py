@@ -133,3 +133,10 @@ def test_samples_follow_the_quantiles_and_add_up_to_the_totals_band(model):
     np.testing.assert_allclose(
         np.ptp(np.quantile(drawn.sum(axis=0), BAND, axis=0), axis=0), np.ptp(band, axis=0), rtol=0.15
     )
+
+
+def test_many_wells_do_not_average_away_the_doubt_about_their_tails(model):
+    rows, forecaster = wells(4, 400).predictors, Forecaster(model, 1, BAND, horizon=Horizon(240))
+    total = totals(forecaster, rows, None, Rollup.of(forecaster.schema, rows, None, False))
+    kept = np.ptp(total.quantiles[:, 0], axis=0) / np.ptp(forecaster.forecast(rows)[1], axis=0).sum(axis=0)
+    assert kept[19] < 0.1 and kept[240] > 0.5
