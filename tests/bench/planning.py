@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
-from scipy.stats import gmean
+from scipy.stats import gmean, median_abs_deviation
 from sklearn.ensemble import RandomForestRegressor
 
 from ftree_cli.datasets.loading import read_dataset
@@ -85,10 +85,13 @@ def shale(folder, bench):
             data.predictors.take(test),
             Forecaster(model_of(data.take(train), "blend", bench.jobs), bench.jobs),
         )
-        prior = np.median(fits[train], axis=0), fits[train].std(axis=0)
+        prior = np.median(fits[train], axis=0), median_abs_deviation(fits[train], scale="normal") + 0.05
         for index, known in enumerate(months):
             ours = forecaster.forecast(rows, np.where(np.arange(36) < known, y[test], np.nan))[0]
-            theirs = np.array([arps(arps_fit(curve[:known], *prior), 36) for curve in y[test]])
+            theirs = np.array([arps(arps_fit(curve[:known], *prior), 36) for curve in y])
+            theirs = (
+                theirs[test] * y[train, known:].sum() / theirs[train, known:].sum()
+            )  # allows for downtime
             errors[index][:, test] = [(each - y[test])[:, known:].sum(axis=1) for each in (ours, theirs)]
         short = model_of(replace(data, responses=(early,)).take(train), "blend", bench.jobs)
         tail[test] = Forecaster(short, bench.jobs, horizon=Horizon(oil.grid.points[-1])).forecast(rows)[0][
@@ -111,11 +114,11 @@ def arps(parameters, count):
 
 
 def arps_fit(curve, centre, spread):
-    """The most probable decline, with errors of 25% and independent normal priors."""
+    """The most probable decline, with robust errors of 25%, normal priors, and no say for downtime."""
 
     def residuals(parameters):
         misfit = np.log((arps(parameters, len(curve)) + 20) / (curve + 20))[1:] / 0.25
-        return np.r_[misfit, (parameters - centre) / spread]
+        return np.r_[np.arcsinh(misfit[curve[1:] > 0.05 * curve.max()]), (parameters - centre) / spread]
 
     return least_squares(residuals, centre, bounds=([-5, -8, 0.05], [15, 2, 2])).x
 

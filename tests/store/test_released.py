@@ -18,7 +18,7 @@ def test_a_released_model_predicts_what_it_did(sh, model):
 
 @pytest.mark.parametrize("name", ["1-tree", "1-forest"])
 def test_trees_of_format_1_get_their_errors_and_bands(sh, name):
-    assert list(sh.table("score", RELEASED / f"{name}.json")["metric"]) == ["rmse", "mae", "r2"]
+    assert list(sh.table("score", RELEASED / f"{name}.json")["metric"]) == ["rmse", "mae", "r2", "bias"]
     band = sh.table("predict", RELEASED / f"{name}.json", RELEASED / "rows.csv", "--quantiles", "0.1,0.9")
     assert (band["q0.1"] < band["q0.9"]).all()
 
