@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ftree_cli.commands.models import forecaster_for
+from ftree_cli.commands.models import errors_of, forecaster_for
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
     CurveLayout,
@@ -120,11 +120,13 @@ def predict(
     )
     jobs, reading = run.threads, {**vars(curve_layout), "jobs": run.threads}
     model = load_model(model_path, bool(levels or samples) or outlook.is_asked, jobs)
+    if samples:
+        errors_of(model, model_path)
     trees = explainer_of(model.learner).trees if per_tree else None
     if per_tree and trees is not model.learner:
         raise UsageError("--per-tree needs a tree, bagged trees or a random forest.")
     forecaster = forecaster_for(model, model_path, jobs, levels, cumulative, response, per, outlook)
-    table, history, known = read_table(predictors_path, jobs), None, (model.schema, model.learner.training)
+    table, history, training = read_table(predictors_path, jobs), None, model.learner.training
     rows = read_new_rows(
         table,
         model.schema,
@@ -137,7 +139,10 @@ def predict(
     )
     report_unfamiliar(model, rows, table.name)
     if outlook.history:
-        rows, history = read_known_points(rows, outlook.history, *known, "history", **reading)
+        rows, seen = read_known_points(
+            rows, outlook.history, forecaster.history_schema, training, "history", **reading
+        )
+        history = forecaster.as_history(seen)
     if samples or (total and levels):
         rows = with_groups(rows, table)
     labels = None if by is None else read_labels(rows, table, by)
@@ -153,7 +158,11 @@ def predict(
         if rollup and summed:
             panels = total_panels(forecaster, rollup, summed, places)
         else:
-            truth = read_known_points(rows, actual, *known, "actual", **reading)[1] if actual else None
+            truth = (
+                read_known_points(rows, actual, model.schema, training, "actual", **reading)[1]
+                if actual
+                else None
+            )
             panels = row_panels(forecaster, rows, places, truth, trees, history)
         plot_forecasts(titled(panels, len(ids)), plot, drawing.log_scale)
 

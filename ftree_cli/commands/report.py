@@ -115,8 +115,9 @@ def report(
                 table, model.schema, with_curves=with_curves, with_starts=bool(start), **reading
             )
             if outlook.history:
-                known = model.schema, learner.training
-                rows, history = read_known_points(rows, outlook.history, *known, "history", **of_curves)
+                known = forecaster.history_schema, learner.training
+                rows, seen = read_known_points(rows, outlook.history, *known, "history", **of_curves)
+                history = forecaster.as_history(seen)
             report_unfamiliar(model, rows, table.name)
             if curves or has_targets(table, model.schema):
                 data = read_outcomes(table, curves, model.schema, learner.training, **reading)

@@ -18,6 +18,7 @@ LEAST_FALL = 0.02  # over the later half of the mean curve, in logs
 # A row's pace is its decline as a multiple of the mean curve's. A row's own is noisy, and counts by half.
 OWN_PACE_SHARE, PACES = 0.5, (0.5, 2.0)
 JOIN_SHARE = 0.1  # of the points set the level at which the tail starts
+RECENT_POINTS = 6  # of a history that reaches into the tail set its level anew
 PACE_DOUBT = 0.25  # the standard deviation of the tail's log fall, as a share of that fall
 # All rows' tails have one shape, so this much of that doubt is common to them. It takes over from a row's
 # own error, which is about this in logs.
@@ -49,6 +50,8 @@ class Tail:
             raise UsageError(
                 f"{setting('horizon')}: {name} is not a curve by age with {FEWEST_POINTS} points or more."
             )
+        if horizon.end == grid.points[-1]:
+            return None
         if horizon.end < grid.points[-1]:
             raise UsageError(
                 f"{setting('horizon')} {horizon.end:g}: {name} reaches {grid.points[-1]:g} already."
@@ -82,13 +85,17 @@ class Tail:
         floors = 1e-3 * curves[:, later].max(axis=1, keepdims=True) + 1e-300
         return -np.log(np.maximum(curves[:, later], floors)) @ falls / (falls @ falls)
 
-    def beyond(self, curves: Floats, bands: Floats, levels: Sequence[float]) -> tuple[Floats, Floats]:
+    def beyond(
+        self, curves: Floats, bands: Floats, levels: Sequence[float], seen: Floats | None = None
+    ) -> tuple[Floats, Floats]:
         """The tail's means and quantiles. `bands` has the quantiles of `levels`, then of SPREAD_LEVELS."""
         paces = np.clip(1 + OWN_PACE_SHARE * (self.paces(curves) - 1), *PACES)[:, None]
         join = slice(-max(round(JOIN_SHARE * curves.shape[1]), 1), None)
         total = curves[:, join].sum(axis=1, keepdims=True)
         falls = self._falls(self.decline * paces, self.ages[curves.shape[1] :])
         means = total / np.exp(-paces * self._past_falls[join]).sum(axis=1, keepdims=True) * np.exp(-falls)
+        if seen is not None:
+            means *= _levels_shown(seen, means)
         if not levels:
             return means, np.empty((0, *means.shape))
         *shares, low, high = bands[..., join].sum(axis=-1, keepdims=True) / np.maximum(total, 1e-300)
@@ -114,6 +121,15 @@ class Tail:
             switch = np.maximum(declines / self.terminal - 1, 0.0) / (self.exponent * declines)
         early = np.minimum(ages, switch)
         return _hyperbolic_falls(self.exponent, declines, early) + self.terminal * (ages - early)
+
+
+def _levels_shown(seen: Floats, means: Floats) -> Floats:
+    """A tail's latest observed points as a multiple of their forecasts, which count as one more point."""
+    is_known = ~np.isnan(seen)
+    is_recent = is_known & (np.cumsum(is_known[:, ::-1], axis=1)[:, ::-1] <= RECENT_POINTS)
+    actual, forecast = (each.sum(axis=1, keepdims=True, where=is_recent) for each in (seen.clip(0), means))
+    count = is_recent.sum(axis=1, keepdims=True)
+    return (count * actual / np.maximum(forecast, 1e-300) * (forecast > 0) + 1) / (count + 1)
 
 
 def _hyperbolic_falls(exponent: float, decline: Floats | float, ages: Floats) -> Floats:

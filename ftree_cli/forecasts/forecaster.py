@@ -46,7 +46,7 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Forecaster:
-    """A history has the rows' observed points, with all responses side by side and NaN elsewhere."""
+    """A history has the observed points, and NaN elsewhere: all responses side by side, then any tails."""
 
     model: Model
     jobs: int
@@ -60,6 +60,7 @@ class Forecaster:
 
     def __post_init__(self) -> None:
         schema, limit = self.model.schema, self.horizon.economic_limit
+        tail_start = schema.width
         for name in schema.grids if self.response is None else [self.response]:
             grid, bands = schema.grids[name], self.model.errors.bands.get(name) if self.model.errors else None
             view = Accumulation.of(name, grid, self.model.arg_step, self.per) if self.cumulative else None
@@ -68,8 +69,9 @@ class Forecaster:
             usual = bands.pointwise.scale.units if bands and bands.never_negative else None
             tail = Tail.of(name, grid, usual, self.horizon)
             self.parts[name] = ResponseForecaster(
-                schema.spans[name], grid, bands, self.model.arg_step, view, tail, limit
+                schema.spans[name], grid, bands, self.model.arg_step, view, tail, limit, tail_start
             )
+            tail_start += len(tail.grid) - len(grid) if tail else 0
         if limit is not None and not (len(self.parts) == 1 and grid.is_curve):
             raise UsageError(
                 f"{setting('economic_limit')} ends one curve. Choose it with {setting('response')}."
@@ -79,6 +81,17 @@ class Forecaster:
     def schema(self) -> Schema:
         """Of the forecasts: the chosen responses, with their tails."""
         return replace(self.model.schema, grids={name: part.whole_grid for name, part in self.parts.items()})
+
+    @property
+    def history_schema(self) -> Schema:
+        """Every response informs the others, and those with tails may be observed along them."""
+        return replace(self.model.schema, grids=self.model.schema.grids | self.schema.grids)
+
+    def as_history(self, curves: Floats) -> Floats:
+        """From curves on `history_schema`."""
+        grids, spans = self.model.schema.grids, self.history_schema.spans
+        parts = [np.hsplit(curves[:, span], [len(grids[name])]) for name, span in spans.items()]
+        return np.hstack([*(within for within, _ in parts), *(beyond for _, beyond in parts)])
 
     @property
     def dependence(self) -> Dependence:
@@ -156,8 +169,8 @@ class Forecaster:
         for part, span in zip(self.parts.values(), self.schema.spans.values(), strict=True):
             is_extrapolated[:, span.start + len(part.grid) : span.stop] = True
             if history is not None:
-                is_observed[:, span.start : span.start + len(part.grid)] = ~np.isnan(history[:, part.span])
-        return is_observed, is_extrapolated
+                is_observed[:, span] = ~np.isnan(part.observed(history))
+        return is_observed, is_extrapolated & ~is_observed
 
     def finish(self, outcomes: Floats) -> Floats:
         """From all responses side by side to what was asked for, with NaN along any tails."""

@@ -29,7 +29,7 @@ class Block:
 
     def given(self, history: Floats, dependence: Dependence) -> Self:
         """A later period's drift shows in a history as any other error does."""
-        update = dependence.given(history - self.expected)
+        update = dependence.given(history[:, : self.expected.shape[1]] - self.expected)
         remaining = np.where(update.known_share > 0, np.square(update.narrowing).mean(axis=1), 1.0)
         expected = self.expected + update.shift
         return replace(
@@ -46,6 +46,7 @@ class ResponseForecaster:
     view: Accumulation | None = None  # for running totals
     tail: Tail | None = None
     economic_limit: float | None = None
+    tail_start: int = 0  # where a history has the points of this tail
 
     @property
     def whole_grid(self) -> Grid:
@@ -54,6 +55,13 @@ class ResponseForecaster:
     def totals(self, curves: Floats) -> Floats:
         """Of curves on the whole grid. Without a view they stay as they are."""
         return self.view.totals(curves, self.whole_grid, self.arg_step) if self.view else curves
+
+    def observed(self, history: Floats) -> Floats:
+        """This response's history on the whole grid."""
+        if self.tail is None:
+            return history[..., self.span]
+        stop = self.tail_start + len(self.tail.grid) - len(self.grid)
+        return np.concatenate([history[..., self.span], history[..., self.tail_start : stop]], axis=-1)
 
     def expected(self, block: Block) -> Floats:
         """Smooth through the history too."""
@@ -73,7 +81,7 @@ class ResponseForecaster:
             quantiles = self._total_quantiles(block, mean, rate_bands, levels)
         elif self.view:
             quantiles = np.empty((0, *mean.shape))
-        is_known = None if block.history is None else ~np.isnan(block.history[:, self.span])
+        is_known = None if block.history is None else ~np.isnan(self.observed(block.history))
         return self.ended(mean, rates, is_known), self.ended(quantiles, rate_bands, is_known)
 
     def ended(self, curves: Floats, rates: Floats, is_known: Bools | None) -> Floats:
@@ -82,7 +90,7 @@ class ResponseForecaster:
             return curves
         is_alive = rates >= self.economic_limit
         if is_known is not None:
-            is_alive[..., : is_known.shape[-1]] |= is_known
+            is_alive |= is_known
         points: Ints = np.arange(rates.shape[-1])
         last = np.where(is_alive, points, -1).max(axis=-1, keepdims=True)
         final = np.take_along_axis(curves, last, axis=-1) * (last >= 0) if self.view else 0.0
@@ -121,17 +129,15 @@ class ResponseForecaster:
             quantiles += expected
             if self.bands and self.bands.never_negative:
                 np.maximum(quantiles, 0.0, out=quantiles)
-        parts = expected, quantiles[: len(levels)]
-        if block.history is not None:
-            history = block.history[:, self.span]
-            parts = (
-                np.where(np.isnan(history), expected, history),
-                np.where(np.isnan(history), parts[1], history),
-            )
-        if self.tail is None:
-            return parts
-        mean, bands = self.tail.beyond(expected, quantiles, levels)
-        return np.concatenate([parts[0], mean], axis=-1), np.concatenate([parts[1], bands], axis=-1)
+        history = None if block.history is None else self.observed(block.history)
+        if self.tail:
+            seen = None if history is None else history[:, len(self.grid) :]
+            mean, bands = self.tail.beyond(expected, quantiles, levels, seen)
+            expected = np.concatenate([expected, mean], axis=-1)
+            quantiles = np.concatenate([quantiles[: len(levels)], bands], axis=-1)
+        if history is None:
+            return expected, quantiles
+        return np.where(np.isnan(history), expected, history), np.where(np.isnan(history), quantiles, history)
 
     def _total_quantiles(
         self, block: Block, mean: Floats, rate_bands: Floats, levels: Sequence[float]

@@ -33,7 +33,11 @@ def scenarios(
     tailless = replace(forecaster, horizon=Horizon())
     for block in blocks(len(rows.ids), forecaster.chunk_rows // len(PROBABILITIES) + 1):
         chunk = rows.take(np.arange(block.start, block.stop))
-        seen = np.full((len(chunk.ids), width), np.nan) if history is None else history[block]
+        seen = (
+            np.full((len(chunk.ids), forecaster.history_schema.width), np.nan)
+            if history is None
+            else history[block]
+        )
         quantiles = rates.forecast(chunk, None if history is None else seen)[1]
         common, of_group = (part.mean(axis=-1) for part in shared_parts(tailless, chunk, seen))
         for own, row in enumerate(range(block.start, block.stop)):
@@ -56,7 +60,7 @@ def total_scenarios(of_rows: Iterator[Floats], rollup: Rollup, count: int) -> Fl
 def _curves(
     forecaster: Forecaster, quantiles: Floats, history: Floats, normal: Floats, of_tails: Floats
 ) -> Floats:
-    update = forecaster.dependence.given(history[None] * 0)
+    update = forecaster.dependence.given(history[None, : forecaster.model.schema.width] * 0)
     factors, noise = np.hsplit(normal, [len(update.loadings[0])])
     smooth = factors @ update.loadings[0]
     scores = (smooth + noise * np.sqrt(update.prior.noise)) / update.narrowing
@@ -74,5 +78,5 @@ def _curves(
         )
         low, high = quantiles[below, points], quantiles[below + 1, points]
         rates = low + (places - below) * (high - low)
-        found.append(part.ended(part.totals(rates), rates, ~np.isnan(history[part.span])))
+        found.append(part.ended(part.totals(rates), rates, ~np.isnan(part.observed(history))))
     return np.hstack(found)

@@ -56,3 +56,18 @@ def test_a_look_back_scores_what_predict_gives(fitted):
     }.items():
         found = fitted.table("score", *NEW, "oil.csv", "--known", 3, "--by", by, *options)
         np.testing.assert_allclose(found["value"][found["metric"] == "bias"], expected, atol=1e-6)
+
+
+def test_a_history_may_reach_into_the_tail(fitted):
+    options = *NEW, "--horizon", 20, "--quantiles", "0.1,0.9"
+    before = (
+        fitted.table("predict", *options).set_index(["id", "response", "t"]).sort_index().loc["w1", "gas"]
+    )
+    (fitted.folder / "gas.csv").write_text(
+        "t,w1\n" + "".join(f"{t},{3 * before['mean'][t]}\n" for t in (9, 10, 11))
+    )
+    after = fitted.table("predict", *options, "--history", "gas.csv")
+    after = after.set_index(["id", "response", "t"]).sort_index().loc["w1", "gas"]
+    assert list(after["source"][8:13]) == ["extrapolated", *["observed"] * 3, "extrapolated"]
+    np.testing.assert_allclose(after["q0.1"][9:12], 3 * before["mean"][9:12])
+    np.testing.assert_allclose(after["mean"][12:], 2.5 * before["mean"][12:], rtol=0.15)

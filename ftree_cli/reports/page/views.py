@@ -75,9 +75,9 @@ def _produced(lister: Forecaster, history: Floats) -> Floats:
     """(rows, responses): the running total at each row's last observed point."""
     found = []
     for part in lister.parts.values():
-        curves = history[:, part.span]
+        curves = part.observed(history)
         last: Ints = np.where(np.isnan(curves), 0, np.arange(curves.shape[1])).max(axis=1)
-        running = part.view.totals(curves, part.grid, part.arg_step) if part.view else curves
+        running = part.totals(curves)
         found.append(np.nan_to_num(running[np.arange(len(curves)), last]))
     return np.column_stack(found)
 
