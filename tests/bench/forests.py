@@ -106,7 +106,7 @@ def scaling(bench):
         bench.write_curves("y.csv", y)
         command = ["fit", "x.csv", "y.csv", "--type", "randomforest", "-o", "model.json"]
         tuned = bench.ftree(*command)
-        settings = load_model(str(bench.folder / "model.json")).settings
+        settings = load_model(str(bench.folder / "model.json")).learner.settings
         given = bench.ftree(*command, "--mtry", settings.mtry, "--min-bucket", settings.min_bucket)
         contrast(f"A default `fit` of {len(y):,} x 600, and without its pilots", tuned, given, "at most 1.5")
 

@@ -61,6 +61,7 @@ def test_scores_agree_with_scikit_learn():
             "rmse": np.sqrt(metrics.mean_squared_error(actual, predicted)),
             "mae": metrics.mean_absolute_error(actual, predicted),
             "r2": metrics.r2_score(actual, predicted, multioutput="variance_weighted"),
+            "bias": np.mean(predicted - actual),
         }
     )
     classes, shares = rng.integers(0, 3, 50), rng.dirichlet([1, 1, 1], 50)
