@@ -116,7 +116,7 @@ def first_run(bench):
     shutil.copytree(Path(__file__).parents[2] / "sample_data", bench.folder, dirs_exist_ok=True)
     cache, times = {"FTREE_CACHE_DIR": str(bench.folder / "cache")}, []
     for command in (
-        ["fit", "predictors.csv", "oil.csv", "--type", "randomforest", "-o", "oil.json"],
+        ["fit", "predictors.csv", "oil.csv", "--type", "blend", "-o", "oil.json"],
         ["predict", "oil.json", "new_wells.csv", "--quantiles", "0.1,0.9", "-o", "forecast.csv"],
     ):
         command = [sys.executable, "-m", "ftree_cli", *command]
