@@ -1,12 +1,13 @@
 """What the commands that read a model share: checks of their options against it, and reading its rows."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ftree_cli.commands.planning import Outlook
 from ftree_cli.errors import FtreeError, UsageError
 
 if TYPE_CHECKING:
+    from ftree_cli.data import Floats, Predictors
     from ftree_cli.forecasts.forecaster import Forecaster
     from ftree_cli.models.model import HeldOutErrors, Model
 
@@ -41,3 +42,16 @@ def forecaster_for(
     if levels or outlook.is_asked:
         errors_of(model, path)
     return Forecaster(model, jobs, levels, cumulative, response, per, outlook.reach())
+
+
+def with_history(
+    rows: "Predictors", forecaster: "Forecaster", outlook: Outlook, **layout: Any
+) -> tuple["Predictors", "Floats | None"]:
+    """The rows with any start dates that `--history` shows, and that history as the forecaster takes it."""
+    from ftree_cli.datasets.plans import read_known_points
+
+    if not outlook.history:
+        return rows, None
+    schema, training = forecaster.history_schema, forecaster.model.learner.training
+    rows, seen = read_known_points(rows, outlook.history, schema, training, "history", **layout)
+    return rows, forecaster.as_history(seen)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ftree_cli.commands.models import errors_of, forecaster_for
+from ftree_cli.commands.models import errors_of, forecaster_for, with_history
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
     CurveLayout,
@@ -126,7 +126,7 @@ def predict(
     if per_tree and trees is not model.learner:
         raise UsageError("--per-tree needs a tree, bagged trees or a random forest.")
     forecaster = forecaster_for(model, model_path, jobs, levels, cumulative, response, per, outlook)
-    table, history, training = read_table(predictors_path, jobs), None, model.learner.training
+    table, training = read_table(predictors_path, jobs), model.learner.training
     rows = read_new_rows(
         table,
         model.schema,
@@ -138,11 +138,7 @@ def predict(
         **reading,
     )
     report_unfamiliar(model, rows, table.name)
-    if outlook.history:
-        rows, seen = read_known_points(
-            rows, outlook.history, forecaster.history_schema, training, "history", **reading
-        )
-        history = forecaster.as_history(seen)
+    rows, history = with_history(rows, forecaster, outlook, **reading)
     if samples or (total and levels):
         rows = with_groups(rows, table)
     labels = None if by is None else read_labels(rows, table, by)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ftree_cli import __version__
-from ftree_cli.commands.models import forecaster_for
+from ftree_cli.commands.models import forecaster_for, with_history
 from ftree_cli.commands.option_names import with_option_names
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
@@ -77,7 +77,7 @@ def report(
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_new_rows, read_outcomes
     from ftree_cli.datasets.outcomes import has_targets
-    from ftree_cli.datasets.plans import read_known_points, read_labels, with_groups
+    from ftree_cli.datasets.plans import read_labels, with_groups
     from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
     from ftree_cli.reports.console import collected_notices
     from ftree_cli.reports.explainers import explainer_of
@@ -103,7 +103,7 @@ def report(
     with collected_notices() as notices:
         if predictors_path is not None:
             table = read_table(predictors_path, jobs)
-            of_curves, history = {**vars(layout), "jobs": jobs}, None
+            of_curves = {**vars(layout), "jobs": jobs}
             reading = {
                 "id_column": id_column,
                 "curve_predictor": curve_predictor,
@@ -114,10 +114,7 @@ def report(
             rows = read_new_rows(
                 table, model.schema, with_curves=with_curves, with_starts=bool(start), **reading
             )
-            if outlook.history:
-                known = forecaster.history_schema, learner.training
-                rows, seen = read_known_points(rows, outlook.history, *known, "history", **of_curves)
-                history = forecaster.as_history(seen)
+            rows, history = with_history(rows, forecaster, outlook, **of_curves)
             report_unfamiliar(model, rows, table.name)
             if curves or has_targets(table, model.schema):
                 data = read_outcomes(table, curves, model.schema, learner.training, **reading)

@@ -1,5 +1,6 @@
 """`ftree score`: accuracy on data with known outcomes, or on held-out training rows."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from typer import Argument, Option
@@ -91,15 +92,16 @@ def score(
     report_unfamiliar(model, data.predictors, table.name)
     if not (known and model.learner.training):  # a history gets a training row its held-out forecast
         report_training_rows(model, data, table.name)
-    parts = BY_POINT if by is not None and by.lower() == BY_POINT else None
-    labels = (
-        None
-        if by is None or parts
-        else data.predictors.ids
-        if by.lower() == "id"
-        else read_labels(data.predictors, table, by)
-    )
-    found = look_back(forecaster, data, known, parts or labels)
+    parts: Sequence[str] | None
+    if by is None:
+        parts = None
+    elif by.lower() == BY_POINT:
+        parts = BY_POINT
+    elif by.lower() == "id":
+        parts = data.predictors.ids
+    else:
+        parts = read_labels(data.predictors, table, by)
+    found = look_back(forecaster, data, known, parts)
     rows = [(name, part, *metric) for name, part, scores in found for metric in scores.items()]
     if not rows:
         after = f" after the first {known}" if known else ""

@@ -1,10 +1,11 @@
 """Which rows are drawn and held out together."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
-from ftree_cli.data import Ints, Predictors
+from ftree_cli.data import Floats, Ints, Predictors
 from ftree_cli.datasets.predictors import encode_levels, find_levels, report_lookalikes
 from ftree_cli.datasets.replicates import find_replicates, may_name_subjects
 from ftree_cli.errors import FtreeError, setting
@@ -14,16 +15,25 @@ from ftree_cli.wording import counted, listed, quoted
 log = logging.getLogger(__name__)
 
 
-def read_groups(column: Column) -> Ints | None:
-    """A code for each row, or None if each is a group of its own."""
+def read_levels(column: Column) -> tuple[tuple[str, ...], Floats]:
+    """A column's own levels, and each row's index among them, or NaN."""
     levels = find_levels(column, lambda: True)
     report_lookalikes(column, levels)
-    codes = encode_levels(column, levels)[0]
+    return levels, encode_levels(column, levels)[0]
+
+
+def group_codes(levels: Sequence[str], codes: Floats) -> Ints:
+    """A row with an empty cell is a group of its own."""
+    return np.where(np.isnan(codes), len(levels) + np.arange(len(codes)), codes).astype(np.int64)
+
+
+def read_groups(column: Column) -> Ints | None:
+    """A code for each row, or None if each is a group of its own."""
+    levels, codes = read_levels(column)
     if len(empty := np.flatnonzero(np.isnan(codes))):
         message = "%s: no group is given for %s, from this one on. Each is a group of its own."
         log.warning(message, column.place(int(empty[0])), counted(len(empty), "row"))
-        codes[empty] = len(levels) + np.arange(len(empty))
-    known, groups = np.unique(codes, return_inverse=True)
+    known, groups = np.unique(group_codes(levels, codes), return_inverse=True)
     if len(known) == 1:
         raise FtreeError(
             f"{column.title} puts all rows in one group, so none could be held out. "

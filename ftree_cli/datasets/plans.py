@@ -9,13 +9,12 @@ import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Predictors, Schema
 from ftree_cli.datasets.curve_sets import read_curves_of
+from ftree_cli.datasets.groups import group_codes, read_levels
 from ftree_cli.datasets.ids import locate, picked
 from ftree_cli.datasets.known_axes import KnownAxes
 from ftree_cli.datasets.matching import table_ids
 from ftree_cli.datasets.outcomes import TARGET_KINDS
-from ftree_cli.datasets.predictors import encode_levels, find_levels, report_lookalikes
 from ftree_cli.errors import UsageError, setting
-from ftree_cli.tables.column import Column
 from ftree_cli.tables.table import Table
 from ftree_cli.wording import counted, listed, quoted
 
@@ -49,7 +48,7 @@ def read_known_points(
 
 
 def with_groups(rows: Predictors, table: Table) -> Predictors:
-    """By the column that gave the model's groups. A row with an empty cell is a group of its own."""
+    """By the column that gave the model's groups."""
     if (name := rows.roles.group) is None:
         return rows
     if (index := table.find(name)) is None:
@@ -58,10 +57,7 @@ def with_groups(rows: Predictors, table: Table) -> Predictors:
         )
         log.warning(message, table.name, quoted(name))
         return rows
-    levels, codes = _coded(table.column(index))
-    return replace(
-        rows, groups=np.where(np.isnan(codes), len(levels) + np.arange(len(codes)), codes).astype(np.int64)
-    )
+    return replace(rows, groups=group_codes(*read_levels(table.column(index))))
 
 
 def read_labels(rows: Predictors, table: Table, name: str) -> list[str]:
@@ -70,11 +66,5 @@ def read_labels(rows: Predictors, table: Table, name: str) -> list[str]:
     if len(rows.ids) < len(table):
         ids = table_ids(table, None if rows.id_column is None else table.find(rows.id_column))
         column = column.take(locate(rows.ids, ids))
-    levels, codes = _coded(column)
+    levels, codes = read_levels(column)
     return ["(missing)" if np.isnan(code) else levels[int(code)] for code in codes]
-
-
-def _coded(column: Column) -> tuple[tuple[str, ...], Floats]:
-    levels = find_levels(column, lambda: True)
-    report_lookalikes(column, levels)
-    return levels, encode_levels(column, levels)[0]

@@ -1,7 +1,7 @@
 """Adds rows' forecasts up, at equal age or by date, with bands that allow for the errors they share."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Self
@@ -70,13 +70,13 @@ def totals(forecaster: Forecaster, rows: Predictors, history: Floats | None, rol
     teams = np.unique(rollup.members * (groups.max() + 1) + groups, return_inverse=True)[1]
     forecaster = replace(forecaster, levels=[*levels, *SPREAD_LEVELS] if levels else ())
     team_squares = _SquaredSums(np.zeros(shape))
-    for chunk, means, quantiles in _ordered_chunks(
-        forecaster, rows, history, np.argsort(teams, kind="stable")
-    ):
-        members = rollup.members[chunk]
-        is_observed, is_extrapolated = forecaster.marks(
-            len(chunk), None if history is None else history[chunk]
-        )
+    order = np.argsort(teams, kind="stable")
+    for block in blocks(len(order), forecaster.chunk_rows // 4 + 1):
+        chunk = order[block]
+        taken, members = rows.take(chunk), rollup.members[chunk]
+        seen = None if history is None else history[chunk]
+        means, quantiles = forecaster.forecast(taken, seen)
+        is_observed, is_extrapolated = forecaster.marks(len(chunk), seen)
         for total, part in (
             (mean, means),
             (observed, is_observed),
@@ -86,9 +86,7 @@ def totals(forecaster: Forecaster, rows: Predictors, history: Floats | None, rol
             _add(total, members, rollup.aligned(part, chunk))
         if levels:
             deviations = (quantiles[-1] - quantiles[-2]) / SPREAD
-            common, of_group = shared_parts(
-                forecaster, rows.take(chunk), None if history is None else history[chunk]
-            )
+            common, of_group = shared_parts(forecaster, taken, seen)
             parts = [*(quantiles[:-2] - means), deviations, deviations * np.sqrt(common)]
             for total, part in zip(sums, parts, strict=True):
                 _add(total, members, rollup.aligned(part, chunk))
@@ -130,14 +128,6 @@ def shared_parts(forecaster: Forecaster, rows: Predictors, history: Floats | Non
             beyond = common[:, span.start + len(part.grid) : span.stop]
             beyond += (1 - beyond) * part.tail.common_shares(part.view is not None)
     return common, of_group
-
-
-def _ordered_chunks(
-    forecaster: Forecaster, rows: Predictors, history: Floats | None, order: Ints
-) -> Iterator[tuple[Ints, Floats, Floats]]:
-    for block in blocks(len(order), forecaster.chunk_rows // 4 + 1):
-        chunk = order[block]
-        yield chunk, *forecaster.forecast(rows.take(chunk), None if history is None else history[chunk])
 
 
 def _firsts(keys: Ints) -> Ints:

@@ -7,10 +7,9 @@ from ftree_cli.models import gaps
 from ftree_cli.models.blend import BlendLearner, mixed
 from ftree_cli.models.learner import Learner
 from ftree_cli.models.tree_fitting import refitting
+from ftree_cli.models.tree_validation import FOLDS
 from ftree_cli.models.trees import TreeLearner
 from ftree_cli.sampling import Fold, Sampler
-
-FOLDS = 10
 
 
 def training_places(learner: Learner, rows: Predictors) -> Ints:
