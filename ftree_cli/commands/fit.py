@@ -20,7 +20,7 @@ from ftree_cli.commands.options import (
 )
 from ftree_cli.distances.names import METRICS
 from ftree_cli.errors import FtreeError, UsageError
-from ftree_cli.trees.names import COSTS, DEFAULT_TREES, MAX_DEPTH, MAX_STRETCH
+from ftree_cli.trees.names import COSTS, MAX_DEPTH, MAX_STRETCH, MOST_DEFAULT_TREES
 
 if TYPE_CHECKING:
     from ftree_cli.data import Dataset
@@ -161,7 +161,7 @@ def fit(
             max=100_000,
             metavar="N",
             help="How many.",
-            show_default=f"{DEFAULT_TREES}; fewer in a large blend",
+            show_default=f"{MOST_DEFAULT_TREES}; fewer where a large table needs no more",
             rich_help_panel=ENSEMBLES,
         ),
     ] = None,
@@ -222,7 +222,6 @@ def fit(
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.forecasts.validation import validated
-    from ftree_cli.models.blend_size import blended_trees
     from ftree_cli.models.gaps import with_smoothing
     from ftree_cli.models.tree_fitting import TreeOptions, fit_trees
     from ftree_cli.reports import summaries
@@ -231,6 +230,7 @@ def fit(
     from ftree_cli.reports.validation import log_contents, log_validation
     from ftree_cli.store.model_file import save_model
     from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.trees.sizing import fewest_trees
 
     sources = [predictors, *(curves or []), *source_paths(columns.curve_predictor)]
     inputs = [*sources, costing.matrix_path, costing.sigma_inv, costing.function_path]
@@ -250,8 +250,8 @@ def fit(
         options = TreeOptions(
             criterion=_criterion(costing, data, run.threads),
             type="single" if is_single else "bagging" if type == ModelType.bagging else "randomforest",
-            trees=trees
-            or (blended_trees(len(data.predictors.ids)) if type == ModelType.blend else DEFAULT_TREES),
+            # In a blend the forest is only a part of the forecast, so more trees would not repay their time.
+            trees=trees or (fewest_trees(len(data.predictors.ids)) if type == ModelType.blend else None),
             mtry=mtry_value,
             min_split=min_split,
             min_bucket=min_bucket,
@@ -262,7 +262,7 @@ def fit(
             seed=seed,
         )
         summaries.log_data(data)
-        with progress("Growing trees", 1 if is_single else options.trees) as advance:
+        with progress("Growing trees", 1 if is_single else options.trees or MOST_DEFAULT_TREES) as advance:
             fitting = fit_trees(data, options, run.threads, executor, advance)
 
     if type == ModelType.blend:

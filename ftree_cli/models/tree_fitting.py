@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
-from ftree_cli.data import Dataset
+from ftree_cli.data import Dataset, Floats
 from ftree_cli.memory import require_memory
 from ftree_cli.models import gaps
 from ftree_cli.models.tree_validation import Refitter, TreeFitting
@@ -14,10 +15,11 @@ from ftree_cli.models.trees import TreeLearner, TreeSettings
 from ftree_cli.trees import importance
 from ftree_cli.trees.components import summarise
 from ftree_cli.trees.criteria import Criterion, build_cost, error_values, squared_cost
-from ftree_cli.trees.ensemble import Executor, GrowthSetup, grow_ensemble, grow_single, on_threads
-from ftree_cli.trees.names import DEFAULT_TREES, MAX_DEPTH
+from ftree_cli.trees.ensemble import Executor, GrownTree, GrowthSetup, grow_ensemble, grow_single, on_threads
+from ftree_cli.trees.names import MAX_DEPTH, MOST_DEFAULT_TREES
 from ftree_cli.trees.nodes import NODE, ROW, Forest
 from ftree_cli.trees.pruning import cross_validate, prune
+from ftree_cli.trees.sizing import fewest_trees, useful_trees
 from ftree_cli.trees.tuning import Hyperparameters, tune
 from ftree_cli.trees.weights import relative_weights
 from ftree_cli.trees.workspace import Limits
@@ -32,7 +34,7 @@ class TreeOptions:
 
     criterion: Criterion
     type: Literal["single", "bagging", "randomforest"] = "single"
-    trees: int = DEFAULT_TREES
+    trees: int | None = None
     mtry: int | Literal["auto"] | None = None
     min_split: int | None = None
     min_bucket: int | None = None
@@ -101,29 +103,42 @@ def _fit_ensemble(
     executor: Executor,
     advance: Callable[[int], None],
 ) -> TreeFitting:
-    choice, tuned = _run_pilots(setup, data, options, jobs)
-    setup = replace(setup, limits=choice.limits)
-    most_nodes = min(1.3 * setup.rows / choice.limits.min_bucket, 2.0 ** (options.max_depth + 1))
-    per_tree = most_nodes * NODE.itemsize + setup.rows * ROW().itemsize
-    require_memory(
-        int(2 * options.trees * per_tree), f"Growing {options.trees:,} trees on {setup.rows:,} rows"
-    )
-    trees, (gains, tried) = [], np.zeros((2, len(data.predictors.columns)))
-    for grown in grow_ensemble(setup.screened(), options.trees, executor):
-        trees.append(grown.tree)
-        gains += grown.sensitivity[0]
-        tried += grown.sensitivity[1]
-        advance(1)
+    summary = cache(lambda: summarise(error_values(data.responses, setup.weights), setup.weights))
+    choice, tuned = _run_pilots(setup, data, options, summary, jobs)
+    setup, settings = replace(setup, limits=choice.limits), _settings(options, choice)
+    count = options.trees or fewest_trees(setup.rows)
+    screened, grown = setup.screened(count, jobs), list[GrownTree]()
+
+    def grow_to(count: int) -> None:
+        _require_room(setup, count)
+        for each in grow_ensemble(screened, range(len(grown), count), executor):
+            grown.append(each)
+            advance(1)
+
+    grow_to(count)
+    if options.trees is None and count < MOST_DEFAULT_TREES:
+        first = [each.tree for each in grown]
+        grow_to(useful_trees(first, data.predictors.values, summary(), settings.shrink, setup.weights, jobs))
+        advance(MOST_DEFAULT_TREES - len(grown))
     # A predictor is drawn at a random share of the nodes, so its mean there estimates its mean at all.
-    learner = TreeLearner(data, _settings(options, choice), Forest.of(trees), gains / np.maximum(tried, 1))
+    gains, nodes = (sum(each.tallies[field] for each in grown) for field in ("gain", "nodes"))
+    forest = screened.with_costs([each.tree for each in grown], jobs)
+    learner = TreeLearner(data, settings, forest, gains / np.maximum(nodes, 1))
     return TreeFitting(learner, Refitter(data, options.criterion, setup), tuned)
+
+
+def _require_room(setup: GrowthSetup, trees: int) -> None:
+    """The trees are held twice while they are joined. A bootstrap sample holds 63% of the rows."""
+    most_nodes = min(2 * 0.65 * setup.rows / setup.limits.min_bucket, 2.0 ** (setup.limits.max_depth + 1))
+    per_tree = most_nodes * NODE.itemsize + setup.rows * ROW().itemsize
+    require_memory(int(2 * trees * per_tree), f"Growing {trees:,} trees on {setup.rows:,} rows")
 
 
 def _setup(data: Dataset, options: TreeOptions, jobs: int) -> GrowthSetup:
     is_single, width = options.type == "single", len(data.predictors.columns)
     min_split = options.min_split or (SINGLE_MIN_SPLIT if is_single else 2 * (options.min_bucket or 1))
     cp = (SINGLE_CP if is_single else 0.0) if options.cp is None else options.cp
-    too_many = 2**31  # rows for any tree, and still an integer to a kernel
+    too_many = 2**31  # more rows than any tree has, and small enough for a kernel's integers
     limits = Limits(
         mtry=min(options.mtry, width) if isinstance(options.mtry, int) else width,
         min_split=min(min_split, too_many),
@@ -136,18 +151,18 @@ def _setup(data: Dataset, options: TreeOptions, jobs: int) -> GrowthSetup:
 
 
 def _run_pilots(
-    setup: GrowthSetup, data: Dataset, options: TreeOptions, jobs: int
+    setup: GrowthSetup, data: Dataset, options: TreeOptions, summary: Callable[[], Floats], jobs: int
 ) -> tuple[Hyperparameters, dict[str, float]]:
-    """Also name the settings that they chose, but for those left at a neutral value."""
+    """Return the pilots' choice, and by name the settings in it that are tuned and not neutral."""
     tunes_mtry = options.mtry == "auto" or (options.mtry is None and options.type == "randomforest")
     tunes_leaves = options.min_split is None and options.min_bucket is None
     if not (tunes_mtry or tunes_leaves):
         return Hyperparameters(setup.limits), {}
-    targets = summarise(error_values(data.responses, setup.weights), setup.weights)
+    targets, trees = summary(), options.trees or MOST_DEFAULT_TREES
     # Whatever the cost, pilots grow on squared errors of a short summary, which is many times quicker.
     pilot = replace(setup, cost=squared_cost(targets)).screened()
     choice = tune(
-        pilot, data.predictors.values, targets, options.trees, mtry=tunes_mtry, leaves=tunes_leaves, jobs=jobs
+        pilot, data.predictors.values, targets, trees, mtry=tunes_mtry, leaves=tunes_leaves, jobs=jobs
     )
     choice = choice._replace(limits=choice.limits._replace(screen=False))  # that was the pilots' own cost
     if any(response.grid.kind == "class" for response in data.responses):

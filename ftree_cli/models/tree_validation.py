@@ -49,7 +49,8 @@ class Refitter:
             setup = self._with_own_cost(whole.within(fold.training))
             if setup.ranks_levels:
                 setup = setup.ranking_by(self._summary(setup))
-            return grow_single(setup, needs_costs=needs_costs).tree
+            tree = grow_single(setup).tree
+            return setup.with_costs([tree], 1).trees()[0] if needs_costs else tree
 
         return list(map_in_order(grow_on, folds, jobs))
 
@@ -61,7 +62,7 @@ class Refitter:
             setup = replace(setup, cost=squared_cost(summary)).screened()
         else:
             setup = self._with_own_cost(self._screened.within(fold.training))
-        grown = grow_ensemble(setup.ranking_by(summary), trees, on_threads(jobs))
+        grown = grow_ensemble(setup.ranking_by(summary), range(trees), on_threads(jobs))
         return Forest.of([result.tree for result in grown])
 
     @cached_property

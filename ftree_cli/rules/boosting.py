@@ -123,7 +123,7 @@ def _add_trees(
         mtry, min_split, min_bucket, max_depth, cp, _, screen, trusts_levels = limits
         sized = Limits(mtry, min_split, min_bucket, max_depth, cp, draws.leaves[index], screen, trusts_levels)
         count = grow(cost, predictors, state.weights, sized, draws.seeds[index], work)
-        tree = Tree(work.nodes[:count], work.levels[: work.state[1]], forest.members)
+        tree = Tree(work.nodes[:count], work.levels[: work.state["levels_used"]], forest.members)
         _append(tree, index, forest)
         _route(tree, predictors.columns, state.leaves)
         _step(state, rate)

@@ -16,11 +16,11 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import kernel, subroutine
 from ftree_cli.threads import blocks, run_all
 from ftree_cli.trees.components import column_means
+from ftree_cli.trees.lanes import LANES, add, keep_rolled, load, spread, store
 from ftree_cli.trees.nodes import LEAF, ROW, Forest, Tree, goes_left, tree_at
-from ftree_cli.trees.vectors import aligned_zeros, clear
+from ftree_cli.trees.vectors import STRIP_WIDTH, aligned_zeros
 from ftree_cli.trees.weights import or_ones
 
-STRIP_WIDTH = 32
 MOST_ROUTED_AT_ONCE = 8_000_000
 ROUTED_TOGETHER = 256
 TREES_PER_TASK = 10  # fixed, so that sums over trees do not depend on the number of threads
@@ -121,7 +121,8 @@ class Averager:
             def add_strip(points: slice, first: int = trees.start, leaves: Ints = leaves) -> None:
                 strip = Strip.of(self, points)
                 added = aligned_zeros(len(totals), len(strip.overall))
-                _add_trees(forest, first, leaves, strip, *strip.scratch(forest.most_nodes), added)
+                scratch = *strip.scratch(forest.most_nodes), np.empty(len(rows) + 1, ROW)
+                _add_trees(forest, first, leaves, strip, *scratch, added)
                 totals[:, points] += added
 
             run_all(add_strip, blocks(width, STRIP_WIDTH), jobs)
@@ -177,32 +178,58 @@ def _descend(tree: Tree, rows: Floats, reached: Ints, moving: Ints) -> None:
 
 @kernel()
 def _add_trees(
-    forest: Forest, first: int, leaves: Ints, strip: Strip, sums: Floats, values: Floats, totals: Floats
+    forest: Forest,
+    first: int,
+    leaves: Ints,
+    strip: Strip,
+    sums: Floats,
+    values: Floats,
+    routed: Ints,
+    totals: Floats,
 ) -> None:
     """Add each row's leaf values to `totals`, which has a row per row, or per row and tree."""
     slots = len(totals) // max(leaves.shape[1], 1)
     for index in range(len(leaves)):
-        fill_values(tree_at(forest, first + index), strip, sums, values)
-        reached, slot = leaves[index], (first + index) % max(slots, 1)
-        for row in range(len(reached)):
-            if reached[row] != IN_BAG:
-                _add(totals[row * slots + slot], values[reached[row]])
+        tree, reached, slot = tree_at(forest, first + index), leaves[index], (first + index) % max(slots, 1)
+        if strip.shrink == 0 and sums.shape[1] == values.shape[1]:
+            _fill_leaf_means(tree, strip, values)
+        else:
+            fill_values(tree, strip, sums, values)
+        count = 0
+        for row in range(len(reached)):  # a branch on IN_BAG would be mispredicted for every third row
+            routed[count] = row
+            count += reached[row] != IN_BAG
+        for k in range(count):
+            _add(totals[ROW(routed[k] * slots + slot)], values[ROW(reached[routed[k]])])
+
+
+@subroutine(inline=True)
+def _fill_leaf_means(tree: Tree, strip: Strip, values: Floats) -> None:
+    """With no shrinkage, weights or gaps, a leaf's value owes nothing to its ancestors."""
+    for index in range(len(tree.nodes)):
+        node, value = tree.nodes[index], values[index]
+        if node["predictor"] == LEAF:
+            _sum_rows(strip.addends, tree.members[node["start"] : node["stop"]], value)
+            for t in range(len(value)):
+                value[t] /= node["stop"] - node["start"]
 
 
 @kernel()
 def fill_values(tree: Tree, strip: Strip, sums: Floats, values: Floats) -> None:
-    """Sum the members from the leaves up, then work out each node's value from the root down."""
+    """Sum the members from the leaves up, then work out each node's value from the root down.
+
+    The second pass turns `sums` into means. With a `shrink` of 10, a root of 40 draws with the mean 5 and
+    its child with the mean 8 get the values 5 and 5 + (8 - 5) * 40 / 50 = 7.4.
+    """
     nodes, width = tree.nodes, len(strip.overall)
     for index in range(len(nodes) - 1, -1, -1):
         node, total = nodes[index], sums[index]
-        clear(total)
         if node["predictor"] == LEAF:
-            members = tree.members[node["start"] : node["stop"]]
-            for k in range(len(members)):
-                _add(total, strip.addends[members[k]])
+            _sum_rows(strip.addends, tree.members[node["start"] : node["stop"]], total)
         else:
-            _add(total, sums[node["left"]])
-            _add(total, sums[node["left"] + 1])
+            left, right = sums[node["left"]], sums[node["left"] + 1]
+            for t in range(len(total)):
+                total[t] = left[t] + right[t]
     has_counts = sums.shape[1] > width
     for t in range(width):
         count = sums[0, width + t] if has_counts else nodes[0]["stop"]
@@ -238,6 +265,29 @@ def _step_down_by_counts(
 
 
 @subroutine(inline=True)
+def _sum_rows(addends: Floats, rows: Ints, total: Floats) -> None:
+    """Set `total` to the sum of these rows, which stays in registers for a strip's width at a time."""
+    whole = len(total) // STRIP_WIDTH * STRIP_WIDTH
+    for t in range(0, whole, STRIP_WIDTH):
+        low = high = spread(0.0)
+        for k in range(len(rows)):
+            keep_rolled()
+            low, high = add(low, load(addends[rows[k]], t)), add(high, load(addends[rows[k]], t + LANES))
+        store(total, t, low)
+        store(total, t + LANES, high)
+    for t in range(whole, len(total)):
+        column = 0.0
+        for k in range(len(rows)):
+            keep_rolled()
+            column += addends[rows[k], t]
+        total[t] = column
+
+
+@subroutine(inline=True)
 def _add(total: Floats, addend: Floats) -> None:
-    for t in range(len(total)):
-        total[t] += addend[t]
+    if len(total) == STRIP_WIDTH:
+        for t in range(0, STRIP_WIDTH, LANES):
+            store(total, t, add(load(total, t), load(addend, t)))
+    else:
+        for t in range(len(total)):
+            total[t] += addend[t]

@@ -4,29 +4,45 @@ Built-in costs are NamedTuples whose methods compile into the grower. `weights` 
 weight in this tree: its own weight, times how often it was drawn.
 """
 
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, compiled_method
 
 # Up to this many levels in a node, every subset of them is tried.
 MOST_ENUMERATED_LEVELS = 10
+# The precisions of a search, in the order in which they are tried. A cost may be exact at all three.
+COARSE, FINE, EXACT = range(3)
+
+
+class Search(NamedTuple):
+    """What the searches of all predictors in one node share."""
+
+    weights: Floats
+    min_bucket: int
+    precision: int
+    tolerance: float  # gains this close are tied, and the first one found stands
+    floor: float  # a split that gains less than this is known to lose
 
 
 class Cost(Protocol):
     def with_own_scratch(self) -> Self:
         """A copy for one thread. It shares the data."""
 
-    def open_node(self, rows: Ints, weights: Floats, exact: bool) -> float:
-        """Make `rows` the current node and return its cost, or a bound on it when `exact` is off."""
+    def open_node(self, rows: Ints, weights: Floats, precision: int) -> float:
+        """Make `rows` the current node and return its cost, or short of EXACT an upper bound on it."""
 
-    def prefix_gains(self, order: Ints, weights: Floats, exact: bool, gains: Floats) -> float:
-        """Set `gains[k]` to the gain of sending `order[: k + 1]` left. Return a bound on their error."""
+    def prefix_gains(self, order: Ints, search: Search, gains: Floats) -> tuple[float, float]:
+        """Set `gains[k]`, from `min_bucket - 1` on, to the gain of sending `order[: k + 1]` left.
+
+        Return `error` and `omitted`: a true gain is at most `error` lower, and `error + omitted` higher. A cut
+        that gains less than `search.floor` may be given any gain below that.
+        """
 
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
-        """Set `gains[mask]` to the exact gain of sending left the groups whose bits are set in `mask`.
+        """Set `gains[mask]` to the exact gain of sending left the levels whose bits are set in `mask`.
 
-        Group g is `order[bounds[g] : bounds[g + 1]]`. The last one always goes right.
+        Level l has the rows `order[bounds[l] : bounds[l + 1]]`. The last one always goes right.
         """
 
 

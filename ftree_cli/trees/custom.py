@@ -9,6 +9,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.errors import FtreeError
+from ftree_cli.trees.cost import Search
 
 CostFunction = Callable[[Floats], float]
 
@@ -29,18 +30,18 @@ class CustomCost:
     def with_own_scratch(self) -> Self:
         return replace(self)
 
-    def open_node(self, rows: Ints, weights: Floats, exact: bool) -> float:
+    def open_node(self, rows: Ints, weights: Floats, precision: int) -> float:
         self.node_cost = self._cost(rows, weights)
         return self.node_cost
 
-    def prefix_gains(self, order: Ints, weights: Floats, exact: bool, gains: Floats) -> float:
-        gains[:] = [self._gain(order[: k + 1], order[k + 1 :], weights) for k in range(len(gains))]
-        return 0.0
+    def prefix_gains(self, order: Ints, search: Search, gains: Floats) -> tuple[float, float]:
+        gains[:] = [self._gain(order[: k + 1], order[k + 1 :], search.weights) for k in range(len(gains))]
+        return 0.0, 0.0
 
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
-        groups = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        levels = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
         for mask in range(1, len(gains)):
-            is_left = (mask >> groups) & 1 == 1
+            is_left = (mask >> levels) & 1 == 1
             gains[mask] = self._gain(order[is_left], order[~is_left], weights)
 
     def _gain(self, left: Ints, right: Ints, weights: Floats) -> float:
@@ -50,9 +51,8 @@ class CustomCost:
 
     def _cost(self, rows: Ints, weights: Floats) -> float:
         rows = np.sort(rows)  # equal sets give equal bits, so that ties stay ties
-        draws = np.repeat(
-            rows, weights[rows].astype(int)
-        )  # `build_cost` refuses rows with weights of their own
+        # `build_cost` refuses rows with weights of their own, so these are counts of draws.
+        draws = np.repeat(rows, weights[rows].astype(int))
         pairs = zip(self.scales, self.responses, strict=True)
         return sum(scale * _call(self.function, values[draws]) for scale, values in pairs)
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ftree_cli.data import Dataset, Floats, Ints
 from ftree_cli.kernels import kernel
@@ -15,15 +16,21 @@ from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Cost
 from ftree_cli.trees.criteria import error_values
 from ftree_cli.trees.custom import CustomCost
 from ftree_cli.trees.grower import grow
-from ftree_cli.trees.nodes import ROW, Nodes, Tree
-from ftree_cli.trees.squares import SquaresCost, fill_costs
+from ftree_cli.trees.node_costs import fill_costs
+from ftree_cli.trees.nodes import ROW, Forest, Nodes, Tree
+from ftree_cli.trees.squares import SquaresCost
 from ftree_cli.trees.weights import or_ones, relative_weights, weights_within
 from ftree_cli.trees.workspace import Limits, SortedPredictors, Workspace
 
+# Fewer trees than this would not repay the projection of their curves.
+FEWEST_PROJECTED_TREES = 16
+# A bootstrap sample draws all but 0.4% of the rows at most this often.
+MOST_USUAL_DRAWS = 4
 
-class Grown(NamedTuple):
+
+class GrownTree(NamedTuple):
     tree: Tree
-    sensitivity: Floats  # see `Workspace`
+    tallies: NDArray[Any]  # see `Workspace`
     rivals: Nodes
 
 
@@ -73,28 +80,37 @@ class GrowthSetup:
         weights = None if self.weights is None else weights_within(training, self.weights, self.rows)
         return replace(self, training=training, weights=weights)
 
-    def screened(self) -> Self:
-        """The same trees sooner, where the cost allows it, but without exact gains for rival splits."""
+    def screened(self, trees: int = 1, jobs: int = 1) -> Self:
+        """The same `trees` sooner, where the cost allows it, but without exact gains or any node costs."""
         if not isinstance(self.cost, SquaresCost) or self.limits.screen:
             return self
-        return replace(self, cost=self.cost.screened(), limits=self.limits._replace(screen=True))
+        cost = self.cost.screened(trees >= FEWEST_PROJECTED_TREES, jobs)
+        return replace(self, cost=cost, limits=self.limits._replace(screen=True))
+
+    def with_costs(self, trees: Sequence[Tree], jobs: int) -> Forest:
+        """Join trees that this setup grew, and give their nodes the costs that a screen left out."""
+        forest = Forest.of(trees)
+        if isinstance(self.cost, SquaresCost) and self.limits.screen:
+            fill_costs(forest, self.cost.values, or_ones(self.weights, self.rows), jobs)
+        return forest
 
 
 # Takes a setup and batches of tree numbers, and yields what `grow_bootstrapped` gives for each, in order.
-Executor = Callable[[GrowthSetup, Sequence[range]], Iterable[list[Grown]]]
+Executor = Callable[[GrowthSetup, Sequence[range]], Iterable[list[GrownTree]]]
 
 
 def on_threads(jobs: int) -> Executor:
     return lambda setup, batches: map_in_order(lambda batch: grow_bootstrapped(setup, batch), batches, jobs)
 
 
-def grow_ensemble(setup: GrowthSetup, trees: int, executor: Executor) -> Iterator[Grown]:
-    batch_size = max(1, min(trees // 4, 25, 20_000 // setup.rows))  # small, to keep every thread busy
-    for batch in executor(setup, [range(trees)[block] for block in blocks(trees, batch_size)]):
+def grow_ensemble(setup: GrowthSetup, numbers: range, executor: Executor) -> Iterator[GrownTree]:
+    # Batches are small, to keep every thread busy, but a few trees share the cost of a large workspace.
+    size = min(len(numbers) // 4, 25, max(20_000 // setup.rows, min(len(numbers) // 32, 4)))
+    for batch in executor(setup, [numbers[block] for block in blocks(len(numbers), max(size, 1))]):
         yield from batch
 
 
-def grow_bootstrapped(setup: GrowthSetup, numbers: range) -> list[Grown]:
+def grow_bootstrapped(setup: GrowthSetup, numbers: range) -> list[GrownTree]:
     """Each tree depends on the setup's seed and its own number alone."""
     sampler = setup.sampler if setup.training is None else setup.sampler.take(setup.training)
 
@@ -105,10 +121,10 @@ def grow_bootstrapped(setup: GrowthSetup, numbers: range) -> list[Grown]:
     return _grow_on(setup, map(bootstrap, numbers))
 
 
-def grow_single(setup: GrowthSetup, keep_rivals: bool = False, needs_costs: bool = True) -> Grown:
-    """A tree on every training row. Predictions need no node costs, which take a screened tree a pass."""
+def grow_single(setup: GrowthSetup, keep_rivals: bool = False) -> GrownTree:
+    """A tree on every training row."""
     seed = 0 if setup.limits.mtry >= len(setup.predictors.columns) else setup.seed + 1
-    return _grow_on(setup, [(_draws(setup, 1), seed)], keep_rivals, needs_costs)[0]
+    return _grow_on(setup, [(_draws(setup, 1), seed)], keep_rivals)[0]
 
 
 def _draws(setup: GrowthSetup, of_training: Ints | int) -> Floats:
@@ -119,11 +135,8 @@ def _draws(setup: GrowthSetup, of_training: Ints | int) -> Floats:
 
 
 def _grow_on(
-    setup: GrowthSetup,
-    samples: Iterable[tuple[Floats, int]],
-    keep_rivals: bool = False,
-    needs_costs: bool = True,
-) -> list[Grown]:
+    setup: GrowthSetup, samples: Iterable[tuple[Floats, int]], keep_rivals: bool = False
+) -> list[GrownTree]:
     """Grow a tree for each pair of draw counts and seed."""
     cost, grower = setup.cost.with_own_scratch(), grow
     if isinstance(cost, CustomCost):
@@ -133,23 +146,31 @@ def _grow_on(
     for draws, seed in samples:
         count = grower(cost, setup.predictors, draws * weights, setup.limits, seed, work)
         nodes = work.nodes[:count].view(np.uint8).copy().view(work.nodes.dtype)  # bytes copy faster
-        tree = Tree(nodes, work.levels[: work.state[1]].copy(), np.empty(int(draws.sum()), ROW))
+        tree = Tree(
+            nodes,
+            work.levels[: work.state["levels_used"]].copy(),
+            np.empty(int(draws.sum()) + MOST_USUAL_DRAWS, ROW),
+        )
         _list_draws(tree, work.order[-1], draws, ends)
-        if isinstance(cost, SquaresCost) and setup.limits.screen and needs_costs:
-            fill_costs(tree, cost.values, weights)
-        grown.append(Grown(tree, work.sensitivity.copy(), work.rivals[:count].copy()))
+        tree = tree._replace(members=tree.members[:-MOST_USUAL_DRAWS])
+        grown.append(GrownTree(tree, work.tallies.copy(), work.rivals[:count].copy()))
     return grown
 
 
 @kernel()
 def _list_draws(tree: Tree, rows: Ints, draws: Floats, ends: Ints) -> None:
-    """List each of the grower's `rows` as often as it was drawn, and point the nodes at that list."""
+    """List each of the grower's `rows` as often as it was drawn, and point the nodes at that list.
+
+    Every row is first written MOST_USUAL_DRAWS times, which avoids a branch. The list has room for that.
+    """
     filled = ends[0] = 0
     for k in range(tree.nodes[0]["stop"]):
-        for _ in range(int(draws[rows[k]])):
-            tree.members[filled] = rows[k]
-            filled += 1
-        ends[k + 1] = filled
+        row, count, places = rows[k], int(draws[rows[k]]), tree.members[filled:]
+        for draw in range(MOST_USUAL_DRAWS):
+            places[draw] = row
+        for draw in range(MOST_USUAL_DRAWS, count):
+            places[draw] = row
+        ends[k + 1] = filled = filled + count
     for index in range(len(tree.nodes)):
         node = tree.nodes[index]
         node["start"], node["stop"] = ends[node["start"]], ends[node["stop"]]

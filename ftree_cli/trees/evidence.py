@@ -22,7 +22,7 @@ LEAST_SHARE = 0.1
 def levels_differ(profiles: Profiles, order: Ints, bounds: Ints, weights: Floats) -> bool:
     """Level l holds the rows `order[bounds[l] : bounds[l + 1]]`."""
     centred_means(profiles, order, bounds, weights)
-    centre = profiles.scatter[-1]
+    centre = profiles.centre
     between = agreement = variance = 0.0
     for level in range(len(bounds) - 1):
         rows, weight = order[bounds[level] : bounds[level + 1]], profiles.weights[level]

@@ -1,18 +1,17 @@
 """The one tree grower, shared by single trees, forests and RuleFit's boosting.
 
 Predictors are sorted once. A node owns the same stretch of every sorted list, and a split partitions those
-stretches stably, so no node ever sorts.
+stretches stably (`partition.py`), so no node ever sorts.
 """
 
-import numpy as np
-
-from ftree_cli.data import Floats, Ints
+from ftree_cli.data import Floats
 from ftree_cli.kernels import kernel, subroutine
-from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Cost
+from ftree_cli.trees.cost import EXACT, MOST_ENUMERATED_LEVELS, Cost
 from ftree_cli.trees.evidence import levels_differ
-from ftree_cli.trees.nodes import LEAF, ROW, Node, goes_left
+from ftree_cli.trees.nodes import LEAF, Node, goes_left
+from ftree_cli.trees.partition import partition
 from ftree_cli.trees.search import search_node
-from ftree_cli.trees.splits import group_levels
+from ftree_cli.trees.splits import find_level_bounds
 from ftree_cli.trees.workspace import RANDOM_MODULUS, Limits, SortedPredictors, Workspace
 
 
@@ -29,14 +28,13 @@ def grow(
     _start_node(nodes[0], 0, rows, 0)
     if not limits.trusts_levels:
         _test_categories(predictors, weights, rows, work)
-    least_gain = 0.0
+    least_gain, exact = 0.0, EXACT + 0 * seed  # a literal would compile a second copy of the cost
     if limits.cp > 0:
-        exact = bool(limits.cp)  # a literal would compile a second copy of the cost
         least_gain = limits.cp * cost.open_node(work.order[-1, :rows], weights, exact)
     searched = open_count = 0
     count = 1
     while True:
-        is_full = limits.max_leaves > 0 and count >= 2 * limits.max_leaves - 1
+        is_full = _is_full(count, limits)
         for index in range(count - 1, searched - 1, -1):  # the left child ends on top
             node = nodes[index]
             if not is_full and _may_split(node, limits):
@@ -45,7 +43,7 @@ def grow(
                     open_count += 1
             elif not limits.screen:
                 members = work.order[-1, node["start"] : node["stop"]]
-                node["cost"] = cost.open_node(members, weights, not limits.screen)
+                node["cost"] = cost.open_node(members, weights, exact)
         searched = count
         if is_full or open_count == 0:
             break
@@ -64,19 +62,19 @@ def grow(
 @subroutine()
 def _start_tree(predictors: SortedPredictors, weights: Floats, seed: int, work: Workspace) -> int:
     """Keep the drawn rows of every sorted list, and count them."""
-    work.state[0], work.state[1] = (seed % (RANDOM_MODULUS - 1) + 1) if seed else 0, 0
+    work.state["random"] = (seed % (RANDOM_MODULUS - 1) + 1) if seed else 0
+    work.state["levels_used"] = 0
     for predictor in range(len(work.shuffled)):
         work.shuffled[predictor] = predictor
-        work.sensitivity[0, predictor] = work.sensitivity[1, predictor] = 0.0
-    is_drawn, kept = work.is_left, ROW(0)
+        work.tallies[predictor]["gain"] = work.tallies[predictor]["nodes"] = 0.0
+    drawn, weight = 0, 0.0
     for row in range(len(weights)):
-        is_drawn[row] = weights[row] > 0
-    for index in range(len(predictors.order)):
-        source, target, kept = predictors.order[index], work.order[index], ROW(0)
-        for k in range(len(source)):
-            row = target[kept] = source[k]
-            kept += is_drawn[row]
-    return int(np.int64(kept))
+        work.is_left[row] = weights[row] > 0
+        drawn += weights[row] > 0
+        weight += weights[row]
+    work.node_weights[0] = weight
+    partition(predictors.order, work.order, 0 * drawn, drawn, len(weights), work.is_left, work.spare)
+    return drawn
 
 
 @subroutine()
@@ -84,8 +82,8 @@ def _test_categories(predictors: SortedPredictors, weights: Floats, rows: int, w
     for predictor in range(len(predictors.columns)):
         if predictors.level_counts[predictor] > MOST_ENUMERATED_LEVELS:
             order, bounds = work.order[predictor, :rows], work.scratch.bounds
-            levels = group_levels(predictors.columns[predictor], order, bounds)
-            work.is_doubted[predictor] = not levels_differ(
+            levels = find_level_bounds(predictors.columns[predictor], order, bounds)
+            work.shows_no_effect[predictor] = not levels_differ(
                 work.profiles, order, bounds[: levels + 1], weights
             )
 
@@ -99,6 +97,12 @@ def _start_node(node: Node, start: int, stop: int, depth: int) -> None:
 
 
 @subroutine(inline=True)
+def _is_full(nodes: int, limits: Limits) -> bool:
+    """A tree with L leaves has 2 L - 1 nodes."""
+    return limits.max_leaves > 0 and nodes >= 2 * limits.max_leaves - 1
+
+
+@subroutine(inline=True)
 def _may_split(node: Node, limits: Limits) -> bool:
     size = node["stop"] - node["start"]
     return size >= limits.min_split and size >= 2 * limits.min_bucket and node["depth"] < limits.max_depth
@@ -109,36 +113,27 @@ def _split_node(
     predictors: SortedPredictors, weights: Floats, limits: Limits, index: int, left: int, work: Workspace
 ) -> None:
     """Create a node's children at `left` and `left + 1`, and hand each its rows."""
-    node = work.nodes[index]
-    start, stop, column = node["start"], node["stop"], predictors.columns[node["predictor"]]
-    rows = work.order[-1, start:stop]
-    middle, balance = start + 0, 0.0
-    for k in range(len(rows)):
-        is_left = goes_left(node, work.levels, column[rows[k]])
-        work.is_left[rows[k]] = is_left
-        middle += is_left
-        balance += weights[rows[k]] * (2 * is_left - 1)
-    if node["missing_left"] < 0:  # none was seen, so they will follow the larger side
-        node["missing_left"] = balance >= 0
-    node["left"] = left
-    _start_node(work.nodes[left], start, middle, node["depth"] + 1)
-    _start_node(work.nodes[left + 1], middle, stop, node["depth"] + 1)
-    goes_on = _may_split(work.nodes[left], limits) or _may_split(work.nodes[left + 1], limits)
-    goes_on = goes_on and left + 3 != 2 * limits.max_leaves
-    for sorted_list in range(0 if goes_on else len(work.order) - 1, len(work.order)):
-        _partition(work.order[sorted_list, start:stop], work.is_left, work.spare)
-
-
-@subroutine(inline=True)
-def _partition(rows: Ints, is_left: Ints, spare: Ints) -> None:
-    """Move the left rows to the front, keeping each side's order. It has no branch to mispredict."""
-    lefts = rights = ROW(0)
+    node, is_left = work.nodes[index], work.is_left
+    start, stop, column = node["start"] + 0, node["stop"] + 0, predictors.columns[node["predictor"]]
+    rows = work.order[node["predictor"], start:stop]
+    # Positions in the sorted list tell the sides without a look at the values, which are seldom in the cache.
+    left_rows_lead = node["threshold"] == node["threshold"] and node["missing_left"] != 1
+    middle, left_count, left_weight, right_weight = start, work.left_counts[index], 0.0, 0.0
     for k in range(len(rows)):
         row = rows[k]
-        side = is_left[row]
-        rows[lefts] = spare[rights] = row
-        lefts += side
-        rights += ROW(1) - side
-    moved = rows[lefts:]
-    for k in range(len(moved)):
-        moved[k] = spare[k]
+        side = k < left_count if left_rows_lead else goes_left(node, work.levels, column[row])
+        is_left[row] = side
+        if side:
+            middle, left_weight = middle + 1, left_weight + weights[row]
+        else:
+            right_weight += weights[row]
+    if node["missing_left"] < 0:  # none was seen, so they will follow the larger side
+        node["missing_left"] = left_weight >= right_weight
+    node["left"] = left
+    work.node_weights[left], work.node_weights[left + 1] = left_weight, right_weight
+    _start_node(work.nodes[left], start, middle, node["depth"] + 1)
+    _start_node(work.nodes[left + 1], middle, stop, node["depth"] + 1)
+    may_go_on = _may_split(work.nodes[left], limits) or _may_split(work.nodes[left + 1], limits)
+    # Leaves need only the last list, which becomes their members.
+    lists = work.order[0 if may_go_on and not _is_full(left + 2, limits) else -1 :]
+    partition(lists, lists, start, middle, stop, is_left, work.spare)

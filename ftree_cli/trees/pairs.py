@@ -1,7 +1,14 @@
 """Costs that follow from the distances within a node: `rdist`, `wss` and `l2norm`.
 
 All three need only each member's sum of distances to one side. Moving a row to that side adds one row of
-the node's matrix to those sums, so a scan is quadratic in the node's size.
+the node's matrix to those sums, so a scan is quadratic in the node's size. For points at 0, 1 and 5:
+
+    left side    sums to it    sums to the right    rdist    wss
+    none         0 0 0         6 5 9                5        20
+    0            0 1 5         6 4 4                0 + 4    0 + 8
+    0, 1         1 1 9         5 4 0                1 + 0    2 + 0
+
+On each side, `rdist` is the least of its own members' sums, and `wss` is their total.
 """
 
 from typing import NamedTuple, Self
@@ -10,9 +17,9 @@ import numpy as np
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, from_bits, subroutine, to_bits
-from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS
+from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Search
 from ftree_cli.trees.nodes import ROW
-from ftree_cli.trees.vectors import add_scaled, clear, dot, lowest_bit
+from ftree_cli.trees.vectors import Record, add_scaled, clear, dot, lowest_bit, record
 
 RDIST, WSS, L2NORM = range(3)
 FAR = 2**63 - 1  # above the bits of any distance
@@ -24,9 +31,9 @@ class PairCost(NamedTuple):
     matrices: Floats
     gathered: Floats  # the same for the current node
     position: Ints  # of each of the node's rows in `gathered`
-    node: Floats  # the node's cost
+    node: Record  # its cost
     totals: Floats  # (parts, rows): each member's sum of distances to the whole node
-    sums: Floats  # the same sums for sides and groups
+    sums: Floats  # the same sums for sides and levels
     sides: Floats  # the weight with which each member belongs to them
     side_costs: Floats
 
@@ -38,12 +45,12 @@ class PairCost(NamedTuple):
         sums, sides = np.empty((2, 2 * MOST_ENUMERATED_LEVELS + 1, rows))
         totals, side_costs = np.empty((len(matrices), rows)), np.empty(1 << MOST_ENUMERATED_LEVELS)
         gathered, position = np.empty_like(matrices), np.empty(rows, ROW)
-        return cls(kind, matrices, gathered, position, np.empty(1), totals, sums, sides, side_costs)
+        return cls(kind, matrices, gathered, position, record(cost=float), totals, sums, sides, side_costs)
 
     def with_own_scratch(self) -> Self:
         return self.of(self.kind, self.matrices)
 
-    def open_node(self, rows: Ints, weights: Floats, exact: bool) -> float:
+    def open_node(self, rows: Ints, weights: Floats, precision: int) -> float:
         size, everyone = len(rows), len(self.position)
         side, cost = self.sides[0, :size], 0.0
         for k in range(size):
@@ -58,40 +65,41 @@ class PairCost(NamedTuple):
                         distances[j] = source[rows[j]]
                 self.totals[part, place] = dot(distances, side)
             cost += _side_cost(self.kind, self.totals[part, :size], side)
-        self.node[0] = cost
+        self.node["cost"] = cost
         return cost
 
-    def prefix_gains(self, order: Ints, weights: Floats, exact: bool, gains: Floats) -> float:
+    def prefix_gains(self, order: Ints, search: Search, gains: Floats) -> tuple[float, float]:
+        weights = search.weights
         if self.kind == RDIST:
             _medoid_gains(self, order, weights, gains)
         elif self.kind == WSS:
             _crossing_gains(self, order, weights, gains)
         else:
             _norm_gains(self, order, weights, gains)
-        return 0.0
+        return 0.0, 0.0
 
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
-        size, groups = len(order), len(bounds) - 1
-        sums, sides, side_costs = self.sums, self.sides, self.side_costs[: 1 << groups]
+        size, levels = len(order), len(bounds) - 1
+        sums, sides, side_costs = self.sums, self.sides, self.side_costs[: 1 << levels]
         clear(side_costs)
         for part in range(len(self.matrices)):
-            for slot in range(groups + 1):
-                clear(sums[groups + slot, :size])
-                clear(sides[groups + slot, :size])
-            for group in range(groups):
-                slot = groups + 1 + group
-                for k in range(bounds[group], bounds[group + 1]):
+            for slot in range(levels + 1):
+                clear(sums[levels + slot, :size])
+                clear(sides[levels + slot, :size])
+            for level in range(levels):
+                slot = levels + 1 + level
+                for k in range(bounds[level], bounds[level + 1]):
                     _join(self, part, order[k], weights, sums[slot, :size], sides[slot, :size])
-            # Slot g holds the subset whose lowest group is g: that group plus the subset of the higher ones.
+            # Slot g holds the subset whose lowest level is g: that level plus the subset of the higher ones.
             for mask in range(1, len(side_costs) - 1):
                 lowest = lowest_bit(mask)
-                higher, slot = lowest_bit((mask & (mask - 1)) | (1 << groups)), groups + 1 + lowest
+                higher, slot = lowest_bit((mask & (mask - 1)) | (1 << levels)), levels + 1 + lowest
                 for j in range(size):
                     sums[lowest, j] = sums[higher, j] + sums[slot, j]
                     sides[lowest, j] = sides[higher, j] + sides[slot, j]
                 side_costs[mask] += _side_cost(self.kind, sums[lowest, :size], sides[lowest, :size])
         for mask in range(1, len(gains)):
-            gains[mask] = self.node[0] - side_costs[mask] - side_costs[len(side_costs) - 1 - mask]
+            gains[mask] = self.node["cost"] - side_costs[mask] - side_costs[len(side_costs) - 1 - mask]
 
 
 @subroutine(math=VECTORISED)
@@ -110,7 +118,7 @@ def _medoid_gains(cost: PairCost, order: Ints, weights: Floats, gains: Floats) -
             as_left, as_right = to_bits(to_left), to_bits(abs(totals[j] - to_left))
             left = min(left, as_left if side[j] > 0 else FAR)
             right = min(right, FAR if side[j] > 0 else as_right)
-        gains[k] = cost.node[0] - from_bits(left) - from_bits(right)
+        gains[k] = cost.node["cost"] - from_bits(left) - from_bits(right)
 
 
 @subroutine(math=VECTORISED)
@@ -130,7 +138,7 @@ def _norm_gains(cost: PairCost, order: Ints, weights: Floats, gains: Floats) -> 
     size = len(order)
     sums, side = cost.sums[0, :size], cost.sides[0, :size]
     for k in range(len(gains)):
-        gains[k] = cost.node[0]
+        gains[k] = cost.node["cost"]
     for sweep in range(2 * len(cost.matrices)):
         is_backward = sweep % 2
         clear(sums)

@@ -15,9 +15,12 @@ class Profiles(NamedTuple):
 
     values: Floats  # (rows, width)
     means: Floats  # (levels, width)
-    weights: Floats
+    weights: Floats  # by level, as are the scores along `direction`
     scores: Floats
-    scatter: Floats  # (width + 2, width): the means' scatter matrix, their direction, and a spare row
+    centre: Floats  # the mean of all rows
+    scatter: Floats  # (width, width), of the levels' means
+    direction: Floats
+    product: Floats  # of those two
     groups: Ints  # each row's group in the sampler
     group_sums: Floats  # (rows, width), zero between uses
 
@@ -25,73 +28,85 @@ class Profiles(NamedTuple):
     def of(cls, values: Floats, levels: int, groups: Ints | None) -> Self:
         width = values.shape[1]
         weights, scores = np.empty((2, levels + 1))
-        means, scatter = np.empty((levels + 1, width)), np.empty((width + 2, width))
+        means, scatter = np.empty((levels + 1, width)), np.empty((width, width))
+        centre, direction, product = np.empty((3, width))
         groups = np.arange(len(values)) if groups is None else groups
-        return cls(values, means, weights, scores, scatter, groups, np.zeros(values.shape))
+        return cls(
+            values,
+            means,
+            weights,
+            scores,
+            centre,
+            scatter,
+            direction,
+            product,
+            groups,
+            np.zeros(values.shape),
+        )
 
 
 @subroutine()
 def rank_levels(profiles: Profiles, order: Ints, bounds: Ints, weights: Floats, ranking: Ints) -> None:
-    groups, width = len(bounds) - 1, profiles.values.shape[1]
+    levels, width = len(bounds) - 1, profiles.values.shape[1]
     centred_means(profiles, order, bounds, weights)
-    _find_direction(profiles, groups)
-    direction, scores = profiles.scatter[width], profiles.scores
-    for group in range(groups):
-        scores[group] = 0.0
+    _find_direction(profiles, levels)
+    direction, scores = profiles.direction, profiles.scores
+    for level in range(levels):
+        scores[level] = 0.0
         for t in range(width):
-            scores[group] += profiles.means[group, t] * direction[t]
-        ranking[group] = group
+            scores[level] += profiles.means[level, t] * direction[t]
+        ranking[level] = level
     # Shell sort: NumPy's sorts would allocate.
-    gap = groups
+    gap = levels
     while gap > 1:
         gap = max(gap * 5 // 11, 1)
-        for position in range(gap, groups):
-            group = ranking[position]
-            while position >= gap and scores[ranking[position - gap]] > scores[group]:
+        for position in range(gap, levels):
+            level = ranking[position]
+            while position >= gap and scores[ranking[position - gap]] > scores[level]:
                 ranking[position] = ranking[position - gap]
                 position -= gap
-            ranking[position] = group
+            ranking[position] = level
 
 
 @subroutine()
 def centred_means(profiles: Profiles, order: Ints, bounds: Ints, weights: Floats) -> None:
-    """Find each level's weight, and its mean minus that of all. The latter is left in the spare row."""
-    groups, means = len(bounds) - 1, profiles.means
-    centre, weight = profiles.scatter[-1], 0.0
+    """Find the `centre`, each level's weight, and its mean minus the centre."""
+    levels, means = len(bounds) - 1, profiles.means
+    centre, weight = profiles.centre, 0.0
     for t in range(len(centre)):
         centre[t] = 0.0
-    for group in range(groups):
-        profiles.weights[group] = 0.0
+    for level in range(levels):
+        profiles.weights[level] = 0.0
         for t in range(len(centre)):
-            means[group, t] = 0.0
-        for k in range(bounds[group], bounds[group + 1]):
-            profiles.weights[group] += weights[order[k]]
+            means[level, t] = 0.0
+        for k in range(bounds[level], bounds[level + 1]):
+            profiles.weights[level] += weights[order[k]]
             for t in range(len(centre)):
-                means[group, t] += weights[order[k]] * profiles.values[order[k], t]
-        weight += profiles.weights[group]
+                means[level, t] += weights[order[k]] * profiles.values[order[k], t]
+        weight += profiles.weights[level]
         for t in range(len(centre)):
-            centre[t] += means[group, t]
+            centre[t] += means[level, t]
     for t in range(len(centre)):
         centre[t] /= weight
-    for group in range(groups):
+    for level in range(levels):
         for t in range(len(centre)):
-            means[group, t] = means[group, t] / profiles.weights[group] - centre[t]
+            means[level, t] = means[level, t] / profiles.weights[level] - centre[t]
 
 
 @subroutine()
-def _find_direction(profiles: Profiles, groups: int) -> None:
+def _find_direction(profiles: Profiles, levels: int) -> None:
     """Power iteration on the weighted scatter of the levels' means, from its widest axis."""
     means, scatter, width = profiles.means, profiles.scatter, profiles.values.shape[1]
     widest = 0
     for s in range(width):
         for t in range(width):
             scatter[s, t] = 0.0
-        for group in range(groups):
+        for level in range(levels):
             for t in range(width):
-                scatter[s, t] += profiles.weights[group] * means[group, s] * means[group, t]
+                scatter[s, t] += profiles.weights[level] * means[level, s] * means[level, t]
         if scatter[s, s] > scatter[widest, widest]:
             widest = s
-    direction, product = scatter[width], scatter[width + 1]
+    direction, product = profiles.direction, profiles.product
     for t in range(width):
         direction[t] = 1.0 if t == widest else 0.0
     for _ in range(POWER_ITERATIONS):

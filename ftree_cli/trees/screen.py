@@ -1,149 +1,204 @@
-"""A first look at a node's squared-error gains in float32, with a bound on what rounding can have done.
+"""Quick approximations of a node's squared-error gains, with bounds on how far they can be off.
 
-Each step of a scan rounds the row, the mean, their difference, the weight, its product with that, and the
-running sum S, each by at most one rounding unit of its length. If S is off by e at most, |S|^2 is off by
-2 |S| e + e^2, and by a unit per term for its own summation. A gain is |S|^2 times W / (W_left W_right).
+The COARSE scan sees only the curves' leading scores, and bounds what the remainders add (`projection.py`).
+The FINE scan sees whole curves, but only between the first and the last cut that could still win:
 
-Rows are taken four at a time, so that the sums are loaded and stored a quarter as often.
+    cut                          0    1    2    3    4    5
+    gain of the scores          10   42   50   47   20    8    cut 2 gains at least 50, which is the floor
+    bound on the remainders      6    5    5    5    5    6
+    could reach the floor        no   no   yes  yes  no   no   so FINE scans cuts 2 and 3
+
+Both work in float32. If rounding has moved the sum S of the left residuals by at most e, |S|^2 is off by
+2 |S| e + e^2, and by a rounding unit per term for its own summation. A gain is |S|^2 W / (W_left W_right).
 """
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, from_bits, subroutine, to_bits
-from ftree_cli.trees.vectors import aligned_zeros, clear, fetch_ahead, whole_vectors
+from ftree_cli.trees.cost import COARSE, Search
+from ftree_cli.trees.lanes import LANES
+from ftree_cli.trees.projection import Projection
+from ftree_cli.trees.single_sums import LONGEST_SINGLE_SUM, SingleSums, find_mean, squared_sums
+from ftree_cli.trees.vectors import Record, Singles, aligned_zeros, plus, record, whole_lanes
 
 ROUNDING = 2.0**-24
+# Apart from the running sum's own roundings, S is off by this many rounding units of the node's weighted
+# lengths: 15 from the mean, 14 from the rows added up before the scan, 2 from rounding their sum, 7 from the
+# rows scanned, and 4 to spare for the projection and for errors of second order.
+ROUNDINGS = 42
 # Values are scaled to below 2^20, where squared sums cannot overflow. Counting every row as at least this
 # long covers what underflows.
 SHORTEST = 2.0**-36
 # The squares of sums shorter than this can underflow, as they may in a node of very light rows.
 SHORTEST_SUM = 2.0**-60
-# In longer scans a float32 sum drifts too far to tell neighbouring thresholds apart.
-LONGEST_FLOAT32_SUM = 2500
-
-Singles = NDArray[np.float32]
+# The remainders are those of the rounded curves, and the sums that bound them are rounded too.
+REMAINDER_MARGIN = 1.01
+# Shorter curves are scanned whole about as soon as their scores and bounds would be.
+FEWEST_PROJECTED_POINTS = 128
 
 
 class Screen(NamedTuple):
-    rounded: Singles  # the values times `scale`, padded with zeros
-    lengths: Floats  # of its rows
+    """Everything in it is measured in units of 1 / `scale`."""
+
+    whole: SingleSums
+    leading: SingleSums  # of the projection's scores
+    projection: Projection
+    lengths: Floats  # of the curves
     scale: float
-    node: Floats  # the current node's weight, and the sum of its lengths
-    mean: Singles
-    short_sum: Singles
-    long_sum: Floats
-    lefts: Floats  # the weight on the left after each row
+    node: Record  # see `_around`
+    lefts: Floats  # the weight of the first k rows of a scan
+    ceilings: Floats  # by cut: a bound on the remainders' gain
+    squares: Singles  # by cut: |S|^2
 
     @classmethod
-    def of(cls, values: Floats) -> Self:
-        rounded = aligned_zeros(len(values), whole_vectors(values.shape[1]), np.float32)
+    def of(cls, values: Floats, projects: bool = False, jobs: int = 1) -> Self:
+        rows, points = values.shape
+        rounded = aligned_zeros(rows, whole_lanes(points), np.float32)
         largest = max(values.max(initial=0.0), -values.min(initial=0.0))
         scale = 2.0 ** min(20 - int(np.frexp(largest)[1]), 500)
-        np.multiply(values, scale, out=rounded[:, : values.shape[1]], casting="same_kind")
+        np.multiply(values, scale, out=rounded[:, :points], casting="same_kind")
         lengths = np.sqrt(np.einsum("ij,ij->i", values, values)) * scale + SHORTEST
-        return cls(rounded, lengths, scale, *_scratch(*rounded.shape))
+        components = LANES if projects and points >= FEWEST_PROJECTED_POINTS else 0
+        return cls._around(rounded, Projection.of(rounded, components, jobs), lengths, scale)
 
     def with_own_scratch(self) -> Self:
-        return type(self)(self.rounded, self.lengths, self.scale, *_scratch(*self.rounded.shape))
+        return self._around(self.whole.curves, self.projection, self.lengths, self.scale)
+
+    @classmethod
+    def _around(cls, rounded: Singles, projection: Projection, lengths: Floats, scale: float) -> Self:
+        node = record(
+            weight=float,
+            length=float,  # this and the next two are sums over the rows, times their weights
+            square=float,
+            remainder=float,
+            usual_gain=float,  # of remainders that are uncorrelated
+            is_projected=bool,  # whether its scans begin with the scores
+        )
+        sums = SingleSums.of(rounded), SingleSums.of(projection.scores)
+        lefts, ceilings = np.empty((2, len(rounded) + 1))
+        squares = np.empty(len(rounded) + 3, np.float32)
+        return cls(*sums, projection, lengths, scale, node, lefts, ceilings, squares)
 
 
-def _scratch(rows: int, width: int) -> tuple[Floats, Singles, Singles, Floats, Floats]:
-    mean, short_sum = aligned_zeros(2, width, np.float32)
-    return np.empty(2), mean, short_sum, aligned_zeros(1, width)[0], np.empty(rows + 3)
+@subroutine()
+def open_screen(screen: Screen, rows: Ints, weights: Floats, precision: int) -> tuple[float, float]:
+    """Prepare the node's scans, first COARSE and then FINE. Return its weight, and a bound on its cost."""
+    node = screen.node
+    if precision == COARSE:
+        _measure_node(screen, rows, weights)
+        node["is_projected"] = len(screen.leading.mean) > 0
+    if precision == COARSE and node["is_projected"]:
+        mean_square = find_mean(screen.leading, rows, weights, node["weight"])
+        leading_cost = node["square"] - node["remainder"] - node["weight"] * mean_square
+        usual_ceiling = min(node["remainder"], screen.projection.overlap * node["usual_gain"])
+        node["is_projected"] = usual_ceiling < leading_cost  # or else the bound could exclude no cut
+    if precision != COARSE or not node["is_projected"]:
+        find_mean(screen.whole, rows, weights, node["weight"])
+    return node["weight"], node["square"] / screen.scale**2
 
 
-@subroutine(math=VECTORISED)
-def open_screen(screen: Screen, rows: Ints, weights: Floats) -> tuple[float, float]:
-    """Find the node's mean. Return its weight, and an upper bound on its cost."""
-    total = screen.long_sum
-    clear(total)
-    for k in range(0, len(rows), 4):
-        (wa, a), (wb, b), (wc, c), (wd, d) = _four_rows(screen.rounded, rows, weights, k)
-        for t in range(len(total)):
-            total[t] += wa * a[t] + wb * b[t] + wc * c[t] + wd * d[t]
-    weight = length = energy = 0.0
-    for k in range(len(rows)):
-        weight += weights[rows[k]]
-        length += weights[rows[k]] * screen.lengths[rows[k]]
-        energy += weights[rows[k]] * screen.lengths[rows[k]] ** 2
-    for t in range(len(total)):
-        screen.mean[t] = total[t] * (1 / weight)
-    screen.node[0], screen.node[1] = weight, length
-    return weight, energy / screen.scale**2
-
-
-@subroutine(math=VECTORISED)
-def screened_gains(screen: Screen, order: Ints, weights: Floats, gains: Floats) -> float:
+@subroutine()
+def screened_gains(screen: Screen, order: Ints, search: Search, gains: Floats) -> tuple[float, float]:
     """As `Cost.prefix_gains`."""
-    if len(order) > LONGEST_FLOAT32_SUM:
-        _squared_sums(screen, order, weights, screen.long_sum, gains)
-        unit = ROUNDING**2
-    else:
-        _squared_sums(screen, order, weights, screen.short_sum, gains)
-        unit = ROUNDING
-    weight, lefts, unscale = screen.node[0], screen.lefts, 1 / screen.scale**2
-    all_squares, best, steepest = 0.0, 0, 0
-    for k in range(len(gains)):
-        factor = weight / (lefts[k] * (weight - lefts[k]))
-        all_squares += gains[k]
-        gain = gains[k] * factor
-        best, steepest = max(best, to_bits(gain)), max(steepest, to_bits(gain * factor))
-        gains[k] = gain * unscale
-    # A step rounds the lengths of at most 5 rows and 11 means, the mean's own rounding included.
-    drift = 16 * ROUNDING * screen.node[1] + 1.1 * unit * np.sqrt(len(gains) * all_squares) + SHORTEST_SUM
-    lightest = min(lefts[0], weight - lefts[len(gains) - 1])  # no factor exceeds 2 over this
-    summation = (len(screen.mean) + 2) * unit * from_bits(best)
-    return (2 * drift * (np.sqrt(from_bits(steepest)) + drift / lightest) + summation) * unscale
+    start, stop, unscale = search.min_bucket - 1, len(gains), 1 / screen.scale**2
+    _weigh_sides(screen, order, search.weights)
+    if screen.node["is_projected"]:
+        # Adding the remainders' usual gain keeps the estimates of the losing predictors unbiased.
+        usual = screen.node["usual_gain"] * unscale
+        error = usual + _scan_gains(screen, screen.leading, order, search.weights, start, stop, usual, gains)
+        omitted = _bound_remainders(screen, len(order), start, stop)
+        if search.precision == COARSE:
+            return error, omitted
+        floor = search.floor - error
+        while start < stop and gains[start] + screen.ceilings[start] < floor:
+            start += 1
+        while start < stop and gains[stop - 1] + screen.ceilings[stop - 1] < floor:
+            stop -= 1
+        if start == stop:
+            return 0.0, 0.0
+    return _scan_gains(screen, screen.whole, order, search.weights, start, stop, 0.0, gains), 0.0
+
+
+@subroutine(inline=True)
+def _measure_node(screen: Screen, rows: Ints, weights: Floats) -> None:
+    weight = length = square = remainder = usual = 0.0
+    for k in range(len(rows)):
+        row_weight, row_length = weights[rows[k]], screen.lengths[rows[k]]
+        rest = row_weight * screen.projection.remainders[rows[k]]
+        weight += row_weight
+        length += row_weight * row_length
+        square += row_weight * row_length * row_length
+        remainder += rest
+        usual += row_weight * rest
+    node = screen.node
+    node["weight"], node["length"], node["square"] = weight, length, square
+    node["remainder"], node["usual_gain"] = remainder, usual / weight
+
+
+@subroutine(inline=True)
+def _weigh_sides(screen: Screen, order: Ints, weights: Floats) -> None:
+    """Fill in `lefts`. For now, `ceilings[k]` gets the sum of w^2 |remainder|^2 up to row k."""
+    lefts, ceilings, remainders = screen.lefts[1:], screen.ceilings, screen.projection.remainders
+    screen.lefts[0] = left = rest = 0.0
+    is_projected = screen.node["is_projected"]
+    for k in range(len(order)):
+        weight = weights[order[k]]
+        lefts[k] = left = plus(left, weight)
+        if is_projected:
+            ceilings[k] = rest = plus(rest, weight * weight * remainders[order[k]])
 
 
 @subroutine(math=VECTORISED)
-def _squared_sums(screen: Screen, order: Ints, weights: Floats, running: Any, squares: Floats) -> None:
-    """Set `squares[k]` to |S|^2 after row k, in the precision of `running`."""
-    mean, last = screen.mean, len(squares) - 1
-    clear(running)
-    zero, left, lefts = running[0], 0.0, screen.lefts
-    for k in range(0, len(squares), 4):
-        (wa, a), (wb, b), (wc, c), (wd, d) = _four_rows(screen.rounded, order, weights, k)
-        for step in range(k, k + 4):
-            left = lefts[step] = left + weights[order[min(step, last)]]
-        after_a = after_b = after_c = after_d = zero
-        for t in range(len(mean)):
-            total = _plus(running[t], wa, a[t], mean[t])
-            after_a += total * total
-            total = _plus(total, wb, b[t], mean[t])
-            after_b += total * total
-            total = _plus(total, wc, c[t], mean[t])
-            after_c += total * total
-            total = running[t] = _plus(total, wd, d[t], mean[t])
-            after_d += total * total
-        # Past the end these overwrite each other, and the last one to land is the right one.
-        squares[min(k + 3, last)], squares[min(k + 2, last)] = after_d, after_c
-        squares[min(k + 1, last)], squares[k] = after_b, after_a
+def _bound_remainders(screen: Screen, rows: int, start: int, stop: int) -> float:
+    """Fill in `ceilings`, in the units of the gains, and return the highest.
+
+    In S, a left row has the coefficient w W_right / W, and a right one -w W_left / W. Also, the remainders
+    cannot gain more than their whole sum of squares.
+    """
+    weight, most = screen.node["weight"], screen.node["remainder"]
+    lefts, ceilings = screen.lefts[start + 1 :], screen.ceilings[start:stop]
+    everyone = screen.ceilings[rows - 1] * (
+        1 + rows * 2.0**-50
+    )  # so that no right side cancels to too little
+    overlap, factor, highest = screen.projection.overlap / weight, REMAINDER_MARGIN / screen.scale**2, 0
+    for k in range(len(ceilings)):
+        left, right = lefts[k], weight - lefts[k]
+        squares = (right * right * ceilings[k] + left * left * (everyone - ceilings[k])) / (left * right)
+        ceilings[k] = ceiling = factor * from_bits(min(to_bits(overlap * squares), to_bits(most)))
+        highest = max(highest, to_bits(ceiling))
+    return from_bits(highest)
 
 
-@subroutine(math=frozenset({"contract"}), inline=True)
-def _plus(total: Any, weight: Any, value: Any, mean: Any) -> Any:
-    """Not to be reordered: the bound follows these very steps."""
-    return total + weight * (value - mean)
-
-
-@subroutine(inline=True)
-def _four_rows(rounded: Singles, rows: Ints, weights: Floats, k: int) -> Any:
-    return (
-        _row(rounded, rows, weights, k),
-        _row(rounded, rows, weights, k + 1),
-        _row(rounded, rows, weights, k + 2),
-        _row(rounded, rows, weights, k + 3),
+@subroutine(math=VECTORISED)
+def _scan_gains(
+    screen: Screen,
+    sums: SingleSums,
+    order: Ints,
+    weights: Floats,
+    start: int,
+    stop: int,
+    offset: float,
+    gains: Floats,
+) -> float:
+    """Set `gains[start:stop]` to the gains of `sums` plus `offset`, and return a bound on their rounding."""
+    squared_sums(sums, order, weights, screen.lefts, start, stop, screen.squares)
+    weight, unscale = screen.node["weight"], 1 / screen.scale**2
+    lefts, squares, scanned = screen.lefts[start + 1 :], screen.squares[start:stop], gains[start:stop]
+    largest = best = steepest = 0
+    for k in range(len(scanned)):
+        factor, square = weight / (lefts[k] * (weight - lefts[k])), np.float64(squares[k])
+        gain = square * factor
+        largest, best = max(largest, to_bits(square)), max(best, to_bits(gain))
+        steepest = max(steepest, to_bits(gain * factor))
+        scanned[k] = gain * unscale + offset
+    # Each step also rounds the running sum, by a unit of its length.
+    steps = 1.1 * min(len(scanned), LONGEST_SINGLE_SUM)
+    drift = (
+        ROUNDING * (ROUNDINGS * screen.node["length"] + steps * np.sqrt(from_bits(largest))) + SHORTEST_SUM
     )
-
-
-@subroutine(inline=True)
-def _row(rounded: Singles, rows: Ints, weights: Floats, k: int) -> tuple[np.float32, Singles]:
-    """Row k with its weight, which is 0 past the end."""
-    fetch_ahead(rounded, rows, k)
-    row = rows[min(k, len(rows) - 1)]
-    return np.float32(weights[row] if k < len(rows) else 0.0), rounded[row]
+    lightest = min(lefts[0], weight - lefts[len(scanned) - 1])  # `factor` is at most 2 / lightest
+    summation = (len(sums.mean) // LANES + 6) * ROUNDING * from_bits(best)
+    return (2 * drift * (np.sqrt(from_bits(steepest)) + drift / lightest) + summation) * unscale

@@ -1,21 +1,26 @@
 """The best split of one node, over the predictors drawn for it.
 
+A screened search narrows the field at each precision, and stops once the error bounds leave one winner:
+
+    predictor       x3          x7          x1
+    COARSE       48 to 56    50 to 57    12 to 19     the floor is 50, so x1 is out
+    FINE         52.1 ± 0.1  53.4 ± 0.1               x7 wins, and EXACT is not needed
+
 These steps are inlined, because passing the workspace would cost more than searching a small node.
 """
 
 from ftree_cli.data import Floats
 from ftree_cli.kernels import subroutine
-from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Cost
+from ftree_cli.trees.cost import COARSE, EXACT, FINE, MOST_ENUMERATED_LEVELS, Cost, Search
 from ftree_cli.trees.evidence import most_distinct_level
 from ftree_cli.trees.nodes import Node
 from ftree_cli.trees.ranking import rank_levels
 from ftree_cli.trees.splits import (
     NO_GAIN,
-    Search,
     best_ranked_subset,
     best_subset,
     best_threshold,
-    group_levels,
+    find_level_bounds,
     record_subset,
     single_level_gain,
 )
@@ -37,56 +42,53 @@ def search_node(
     index: int,
     work: Workspace,
 ) -> bool:
-    """Give a node its best split, if one gains enough.
-
-    A screened search stands only when its error bounds leave a single winner. Otherwise the predictors that
-    could still win are searched again in float64.
-    """
-    node, tried = work.nodes[index], work.tried
+    """Give a node its best split, if one gains more than `least_gain`."""
+    node = work.nodes[index]
     rows = work.order[-1, node["start"] : node["stop"]]
     drawn = _draw_predictors(predictors, limits.mtry, node, work)
-    first_level = work.state[1]
-    exact = not limits.screen or len(rows) < SMALLEST_SCREENED
-    contender_gain = NO_GAIN
+    first_level = work.state["levels_used"]
+    precision = COARSE if limits.screen and len(rows) >= SMALLEST_SCREENED else EXACT
+    floor = NO_GAIN
     while True:
-        node["cost"] = cost.open_node(rows, weights, exact)
-        search = Search(weights, limits.min_bucket, exact, TIE * abs(node["cost"]))
-        winner, best = -1, max(least_gain, 0.0)
-        work.state[1] = first_level
+        node["cost"] = cost.open_node(rows, weights, precision)
+        search = Search(weights, limits.min_bucket, precision, TIE * abs(node["cost"]), floor)
+        winner, best, omitted = -1, max(least_gain, 0.0), 0.0
         for k in range(drawn):
             predictor = work.shuffled[k]
-            split = tried[predictor]
-            if split["gain"] + work.uncertainty[predictor, 1] > contender_gain:
-                _search_predictor(cost, predictors, predictor, node, search, work)
+            split, doubt = work.tried[predictor], work.doubts[predictor]
+            if split["gain"] + doubt["error"] + doubt["omitted"] > floor:
+                if precision != FINE or doubt["omitted"] > 0:
+                    _search_predictor(cost, predictors, predictor, node, search, work)
+                omitted += doubt["omitted"]
                 if split["gain"] > best + search.tolerance:
                     winner, best = predictor, split["gain"]
-        if exact:
+        if precision == EXACT:
             break
-        contender_gain = _least_winning_gain(winner, least_gain, search.tolerance, work)
-        if _is_settled(winner, drawn, least_gain, contender_gain, work):
+        floor = max(floor, _least_winning_gain(winner, least_gain, search.tolerance, work))
+        if _is_settled(winner, drawn, least_gain, floor, work):
             break
-        exact = True
+        precision = FINE if precision == COARSE and omitted > 0 else EXACT
     if winner >= 0:
-        _adopt_split(index, winner, drawn, first_level, weights, work)
+        _adopt_split(index, winner, drawn, first_level, work)
     else:
-        work.state[1] = first_level
+        work.state["levels_used"] = first_level
     return winner >= 0
 
 
 @subroutine(inline=True)
 def _draw_predictors(predictors: SortedPredictors, mtry: int, node: Node, work: Workspace) -> int:
     """Shuffle until `mtry` predictors that vary in the node lead `work.shuffled`. Return how many it took."""
-    shuffled, drawn, varying = work.shuffled, 0, 0
+    shuffled, state, drawn, varying = work.shuffled, work.state, 0, 0
     while drawn < len(shuffled) and varying < mtry:
-        work.state[0] = work.state[0] * 48271 % RANDOM_MODULUS  # Park and Miller's generator
-        other = drawn + work.state[0] % (len(shuffled) - drawn)
+        state["random"] = state["random"] * 48271 % RANDOM_MODULUS  # Park and Miller's generator
+        other = drawn + state["random"] % (len(shuffled) - drawn)
         predictor = shuffled[other]
         shuffled[other], shuffled[drawn] = shuffled[drawn], predictor
         lowest = predictors.columns[predictor, work.order[predictor, node["start"]]]
         highest = predictors.columns[predictor, work.order[predictor, node["stop"] - 1]]
         varies = lowest == lowest and lowest != highest
         work.tried[predictor]["gain"] = 0.0 if varies else NO_GAIN
-        work.uncertainty[predictor, 1] = 0.0
+        work.doubts[predictor]["error"] = work.doubts[predictor]["omitted"] = 0.0
         varying += varies
         drawn += 1
     return drawn
@@ -97,26 +99,25 @@ def _search_predictor(
     cost: Cost, predictors: SortedPredictors, predictor: int, node: Node, search: Search, work: Workspace
 ) -> None:
     column, order = predictors.columns[predictor], work.order[predictor, node["start"] : node["stop"]]
-    split, scratch = work.tried[predictor], work.scratch
+    split, doubt, scratch = work.tried[predictor], work.doubts[predictor], work.scratch
     split["predictor"] = predictor
-    split["levels_start"] = split["levels_stop"] = work.state[1]
+    split["levels_start"] = split["levels_stop"] = work.state["levels_used"]
+    doubt["runner_up"], doubt["error"], doubt["omitted"] = NO_GAIN, 0.0, 0.0
     if predictors.level_counts[predictor] == 0:
-        runner_up, slack = best_threshold(cost, column, order, search, scratch, split)
+        best_threshold(cost, column, order, search, scratch, split, doubt)
+        return
+    levels = find_level_bounds(column, order, scratch.bounds)
+    bounds = scratch.bounds[: levels + 1]
+    if work.shows_no_effect[predictor]:
+        level = most_distinct_level(work.profiles, order, bounds, search.weights, search.min_bucket)
+        split["gain"] = single_level_gain(cost, order, levels, level, search, scratch)
+    elif levels <= MOST_ENUMERATED_LEVELS:
+        split["gain"], doubt["runner_up"] = best_subset(cost, order, levels, search, scratch)
     else:
-        groups = group_levels(column, order, scratch.bounds)
-        if work.is_doubted[predictor]:
-            bounds = scratch.bounds[: groups + 1]
-            level = most_distinct_level(work.profiles, order, bounds, search.weights, search.min_bucket)
-            split["gain"] = single_level_gain(cost, order, groups, level, search, scratch)
-            runner_up, slack = NO_GAIN, 0.0
-        elif groups <= MOST_ENUMERATED_LEVELS:
-            split["gain"], runner_up, slack = best_subset(cost, order, groups, search, scratch)
-        else:
-            rank_levels(work.profiles, order, scratch.bounds[: groups + 1], search.weights, scratch.ranking)
-            split["gain"], runner_up, slack = best_ranked_subset(cost, column, order, groups, search, scratch)
-        record_subset(column, order, groups, search, scratch, split, work.levels)
-        work.state[1] = split["levels_stop"]
-    work.uncertainty[predictor, 0], work.uncertainty[predictor, 1] = runner_up, slack
+        rank_levels(work.profiles, order, bounds, search.weights, scratch.ranking)
+        split["gain"] = best_ranked_subset(cost, column, order, levels, search, scratch, doubt)
+    record_subset(column, order, levels, search, scratch, split, work.levels)
+    work.state["levels_used"] = split["levels_stop"]
 
 
 @subroutine(inline=True)
@@ -124,33 +125,30 @@ def _least_winning_gain(winner: int, least_gain: float, tolerance: float, work: 
     """A split whose gain is surely below this cannot be taken, nor tie with the one that is."""
     if winner < 0:
         return least_gain - tolerance
-    return work.tried[winner]["gain"] - work.uncertainty[winner, 1] - 4 * tolerance
+    return work.tried[winner]["gain"] - work.doubts[winner]["error"] - 4 * tolerance
 
 
 @subroutine(inline=True)
-def _is_settled(winner: int, drawn: int, least_gain: float, contender_gain: float, work: Workspace) -> bool:
+def _is_settled(winner: int, drawn: int, least_gain: float, floor: float, work: Workspace) -> bool:
+    """Whether no split but the winner can reach the floor, and the winner surely gains enough."""
     for k in range(drawn):
         predictor = work.shuffled[k]
-        gain = work.uncertainty[predictor, 0] if predictor == winner else work.tried[predictor]["gain"]
-        if gain + work.uncertainty[predictor, 1] > contender_gain:
+        doubt = work.doubts[predictor]
+        gain = doubt["runner_up"] if predictor == winner else work.tried[predictor]["gain"]
+        if gain + doubt["error"] + doubt["omitted"] > floor:
             return False
-    return winner < 0 or contender_gain > least_gain
+    return winner < 0 or floor > least_gain
 
 
 @subroutine(inline=True)
-def _adopt_split(
-    index: int, winner: int, drawn: int, first_level: int, weights: Floats, work: Workspace
-) -> None:
+def _adopt_split(index: int, winner: int, drawn: int, first_level: int, work: Workspace) -> None:
     """Copy the winning split into its node, and note how every predictor did."""
     node, split = work.nodes[index], work.tried[winner]
-    weight = 0.0
-    for k in range(node["start"], node["stop"]):
-        weight += weights[work.order[-1, k]]
     for k in range(drawn):
-        predictor = work.shuffled[k]
-        work.sensitivity[0, predictor] += max(work.tried[predictor]["gain"], 0.0) / weight
-        work.sensitivity[1, predictor] += 1
-    node["predictor"], node["gain"] = winner, split["gain"]
+        tally = work.tallies[work.shuffled[k]]
+        tally["gain"] += max(work.tried[work.shuffled[k]]["gain"], 0.0) / work.node_weights[index]
+        tally["nodes"] += 1
+    node["predictor"], node["gain"], work.left_counts[index] = winner, split["gain"], split["stop"]
     node["threshold"], node["missing_left"] = split["threshold"], split["missing_left"]
     node["levels_start"], node["levels_stop"] = split["levels_start"], split["levels_stop"]
     if len(work.rivals):
@@ -161,4 +159,4 @@ def _adopt_split(
         for k in range(listed):
             work.levels[first_level + k] = work.levels[split["levels_start"] + k]
         node["levels_start"], node["levels_stop"] = first_level, first_level + listed
-        work.state[1] = first_level + listed
+        work.state["levels_used"] = first_level + listed

@@ -5,20 +5,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.kernels import subroutine
-from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Cost
+from ftree_cli.kernels import from_bits, subroutine, to_bits
+from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Cost, Search
 from ftree_cli.trees.nodes import ABOVE_ALL, ROW, Node
+from ftree_cli.trees.vectors import Record
 
 NO_GAIN = -1e308
-
-
-class Search(NamedTuple):
-    """What every search in one node shares."""
-
-    weights: Floats
-    min_bucket: int
-    exact: bool
-    tolerance: float  # gains this close are tied, and the first one found stands
+# What is unsure about a predictor's best split. No other split of it is given more than `runner_up`, and the
+# other two are those of `Cost.prefix_gains`.
+DOUBT = np.dtype([("runner_up", np.float64), ("error", np.float64), ("omitted", np.float64)])
+POSITION_BITS = (1 << 24) - 1
 
 
 class SplitScratch(NamedTuple):
@@ -26,8 +22,8 @@ class SplitScratch(NamedTuple):
     arranged: Ints  # the node's rows in an order other than the predictor's
     bounds: Ints  # where each level's rows begin
     sizes: Ints  # rows in each subset of levels
-    ranking: Ints
-    sides: Ints
+    ranking: Ints  # the levels in the order that `rank_levels` gives
+    sides: Ints  # by level: whether it is in the best subset
 
     @classmethod
     def of(cls, rows: int, levels: int) -> Self:
@@ -39,17 +35,16 @@ class SplitScratch(NamedTuple):
 
 @subroutine(inline=True)
 def best_threshold(
-    cost: Cost, column: Floats, order: Ints, search: Search, scratch: SplitScratch, split: Node
-) -> tuple[float, float]:
-    """Fill in the best `split` of rows in `order` (ascending, missing last).
+    cost: Cost, column: Floats, order: Ints, search: Search, scratch: SplitScratch, split: Node, doubt: Record
+) -> None:
+    """Fill in the best `split` of the rows in `order`, which ascend with the missing ones last.
 
-    Return a gain that no other cut exceeds, and a bound on the error of both.
+    A second scan sends those left: the values 1 2 5 NaN are scanned as they stand, and then as NaN 1 2 5.
     """
     count = known = len(order)
     while column[order[known - 1]] != column[order[known - 1]]:
         known -= 1
-    best = runner_up = NO_GAIN
-    slack = 0.0
+    split["gain"] = NO_GAIN
     for missing_left in range(1 + (known < count)):
         arranged, first = order, search.min_bucket - 1
         if missing_left:
@@ -57,41 +52,71 @@ def best_threshold(
             for k in range(count):
                 arranged[k] = order[k + known - count]  # negative positions fetch the missing rows
         gains = scratch.gains[: count - search.min_bucket]
-        slack = max(slack, cost.prefix_gains(arranged, search.weights, search.exact, gains))
+        error, omitted = cost.prefix_gains(arranged, search, gains)
+        doubt["error"], doubt["omitted"] = max(doubt["error"], error), max(doubt["omitted"], omitted)
         stop = len(gains) if missing_left else min(len(gains), known)
-        margin = 2 * slack + 8 * search.tolerance
-        runner_up = max(runner_up, _sampled_gain(column, arranged, gains[:stop], first) - margin)
-        cut, best, runner_up = _best_cut(column, arranged, gains[:stop], first, search, best, runner_up)
-        if cut >= 0:
-            split["threshold"] = _between(column[arranged[cut]], column[arranged[cut + 1]])
+        margin = 2 * error + omitted + 8 * search.tolerance
+        cut, best, runner_up = _best_cut(
+            column, arranged[first:], gains[first:stop], search.tolerance, margin
+        )
+        if cut >= 0 and best > split["gain"] + search.tolerance:
+            doubt["runner_up"], split["gain"] = max(runner_up, split["gain"]), best
+            split["threshold"] = _between(column[arranged[first + cut]], column[arranged[first + cut + 1]])
+            split["stop"] = first + cut + 1  # the number of rows that go left
             split["missing_left"] = missing_left if known < count else -1
-    split["gain"] = best
-    return runner_up, slack
+        else:
+            doubt["runner_up"] = max(doubt["runner_up"], best)
 
 
-@subroutine(inline=True)
-def _sampled_gain(column: Floats, order: Ints, gains: Floats, first: int) -> float:
-    """A gain that some cut reaches. Knowing it spares the full pass its many early records."""
-    best = NO_GAIN
-    for k in range(max(first, 0), len(gains), max(len(gains) // 16, 4)):
-        best = max(best, gains[k] if column[order[k]] != column[order[k + 1]] else NO_GAIN)
-    return best
-
-
-@subroutine(inline=True)
+@subroutine()
 def _best_cut(
-    column: Floats, order: Ints, gains: Floats, first: int, search: Search, best: float, runner_up: float
+    column: Floats, order: Ints, gains: Floats, tolerance: float, margin: float
 ) -> tuple[int, float, float]:
-    """The position between two different values whose gain beats `best`, or -1."""
-    cut = -1
-    for k in range(max(first, 0), len(gains)):
+    """The best position between two different values, or -1; its gain; and a gain that no other one exceeds.
+
+    The last is the second-best gain, if that is within `margin` of the best.
+    """
+    if not len(gains):
+        return -1, NO_GAIN, NO_GAIN
+    cut, best, runner_up = _two_highest(gains)
+    if column[order[cut]] == column[order[cut + 1]]:
+        best = _sampled_gain(column, order, gains)
+    elif best > runner_up + 2 * tolerance:
+        return cut, best, runner_up
+    # Starting just below a gain that some cut reaches spares this pass its many early records.
+    cut, best, runner_up = -1, NO_GAIN, max(best - margin - 1e-15 * abs(best) - 1e-300, NO_GAIN)
+    for k in range(len(gains)):
         gain = gains[k]
         if gain > runner_up and column[order[k]] != column[order[k + 1]]:
-            if gain > best + search.tolerance:
-                cut, best, runner_up = k, gain, best
+            if gain > best + tolerance:
+                cut, best, runner_up = k, gain, max(best, runner_up)
             else:
                 runner_up = gain
     return cut, best, runner_up
+
+
+@subroutine(inline=True)
+def _two_highest(gains: Floats) -> tuple[int, float, float]:
+    """The position of a gain that is all but the highest, that gain, and the highest of the others or 0.
+
+    Both passes vectorise, because the first carries each position in the lowest bits of its gain.
+    """
+    highest = second = 0
+    for k in range(len(gains)):
+        highest = max(highest, (to_bits(gains[k]) & ~POSITION_BITS) | (k & POSITION_BITS))
+    position = highest & POSITION_BITS
+    for k in range(len(gains)):
+        second = max(second, to_bits(gains[k]) if k != position else 0)
+    return position, gains[position], from_bits(second)
+
+
+@subroutine(inline=True)
+def _sampled_gain(column: Floats, order: Ints, gains: Floats) -> float:
+    """The best gain among a few of the cuts."""
+    best = NO_GAIN
+    for k in range(0, len(gains), max(len(gains) // 16, 4)):
+        best = max(best, gains[k] if column[order[k]] != column[order[k + 1]] else NO_GAIN)
+    return best
 
 
 @subroutine(inline=True)
@@ -103,76 +128,79 @@ def _between(low: float, high: float) -> float:
 
 
 @subroutine()
-def group_levels(column: Floats, order: Ints, bounds: Ints) -> int:
+def find_level_bounds(column: Floats, order: Ints, bounds: Ints) -> int:
     """Mark where each level's rows begin in `order`, and count the levels. Missing values make the last."""
-    groups, previous = 0, -1.0
+    levels, previous = 0, -1.0
     for k in range(len(order)):
         if column[order[k]] != previous:
-            previous, bounds[groups] = column[order[k]], k
-            groups += 1
+            previous, bounds[levels] = column[order[k]], k
+            levels += 1
             if previous != previous:
                 break
-    bounds[groups] = len(order)
-    return groups
+    bounds[levels] = len(order)
+    return levels
 
 
 @subroutine()
 def best_subset(
-    cost: Cost, order: Ints, groups: int, search: Search, scratch: SplitScratch
-) -> tuple[float, float, float]:
+    cost: Cost, order: Ints, levels: int, search: Search, scratch: SplitScratch
+) -> tuple[float, float]:
     """Try every subset of a few levels. Mark the best in `scratch.sides`; return its gain and the next."""
-    bounds, sizes, gains = scratch.bounds[: groups + 1], scratch.sizes, scratch.gains[: 1 << (groups - 1)]
+    bounds, sizes, gains = scratch.bounds[: levels + 1], scratch.sizes, scratch.gains[: 1 << (levels - 1)]
     cost.subset_gains(order, bounds, search.weights, gains)
     best = runner_up = NO_GAIN
     chosen = sizes[0] = 0
-    for group in range(groups - 1):
-        for earlier in range(1 << group):
-            mask = (1 << group) + earlier
-            size = sizes[mask] = sizes[earlier] + bounds[group + 1] - bounds[group]
+    for level in range(levels - 1):
+        for earlier in range(1 << level):
+            mask = (1 << level) + earlier
+            size = sizes[mask] = sizes[earlier] + bounds[level + 1] - bounds[level]
             if gains[mask] > runner_up and search.min_bucket <= size <= len(order) - search.min_bucket:
                 if gains[mask] > best + search.tolerance:
                     chosen, best, runner_up = mask, gains[mask], best
                 else:
                     runner_up = gains[mask]
-    for group in range(groups):
-        scratch.sides[group] = (chosen >> group) & 1
-    return best, runner_up, 0.0
+    for level in range(levels):
+        scratch.sides[level] = (chosen >> level) & 1
+    return best, runner_up
 
 
 @subroutine()
 def best_ranked_subset(
-    cost: Cost, column: Floats, order: Ints, groups: int, search: Search, scratch: SplitScratch
-) -> tuple[float, float, float]:
+    cost: Cost, column: Floats, order: Ints, levels: int, search: Search, scratch: SplitScratch, doubt: Record
+) -> float:
     """Try cutting many levels between neighbours in `scratch.ranking`. Mark the best in `scratch.sides`."""
     bounds, arranged, filled = scratch.bounds, scratch.arranged[: len(order)], 0
-    for rank in range(groups):
+    for rank in range(levels):
         for k in range(bounds[scratch.ranking[rank]], bounds[scratch.ranking[rank] + 1]):
             arranged[filled] = order[k]
             filled += 1
     gains = scratch.gains[: len(order) - search.min_bucket]
-    slack = cost.prefix_gains(arranged, search.weights, search.exact, gains)
+    doubt["error"], doubt["omitted"] = cost.prefix_gains(arranged, search, gains)
     for k in range(len(gains)):
         if column[arranged[k]] != column[arranged[k]] and column[arranged[k + 1]] != column[arranged[k + 1]]:
             gains[k] = NO_GAIN  # missing values differ from each other, but are one level
-    cut, best, runner_up = _best_cut(column, arranged, gains, search.min_bucket - 1, search, NO_GAIN, NO_GAIN)
+    first = search.min_bucket - 1
+    cut, best, doubt["runner_up"] = _best_cut(
+        column, arranged[first:], gains[first:], search.tolerance, np.inf
+    )
     filled = 0
-    for rank in range(groups):
-        group = scratch.ranking[rank]
-        scratch.sides[group] = filled <= cut
-        filled += bounds[group + 1] - bounds[group]
-    return best, runner_up, slack
+    for rank in range(levels):
+        level = scratch.ranking[rank]
+        scratch.sides[level] = cut >= 0 and filled <= first + cut
+        filled += bounds[level + 1] - bounds[level]
+    return best
 
 
 @subroutine()
 def single_level_gain(
-    cost: Cost, order: Ints, groups: int, level: int, search: Search, scratch: SplitScratch
+    cost: Cost, order: Ints, levels: int, single: int, search: Search, scratch: SplitScratch
 ) -> float:
-    """The exact gain of parting one level, unless it is -1, from the rest. Mark it in `scratch.sides`."""
-    for group in range(groups):
-        scratch.sides[group] = group == level
-    if level < 0:
+    """The exact gain of parting a `single` level, unless it is -1, from the rest. Mark it in `scratch.sides`."""
+    for level in range(levels):
+        scratch.sides[level] = level == single
+    if single < 0:
         return NO_GAIN
-    start, stop = scratch.bounds[level], scratch.bounds[level + 1]
+    start, stop = scratch.bounds[single], scratch.bounds[single + 1]
     arranged, halves = scratch.arranged[: len(order)], scratch.ranking[:3]
     for k in range(len(order)):
         arranged[k] = order[k + start - len(order)]  # negative positions wrap round, so the level leads
@@ -183,23 +211,23 @@ def single_level_gain(
 
 @subroutine()
 def record_subset(
-    column: Floats, order: Ints, groups: int, search: Search, scratch: SplitScratch, split: Node, levels: Ints
+    column: Floats, order: Ints, levels: int, search: Search, scratch: SplitScratch, split: Node, listed: Ints
 ) -> None:
-    """Write the subset in `scratch.sides` to `split`, listing its levels from `split["levels_start"]`.
+    """Write the subset in `scratch.sides` to `split`, with its levels in `listed` from `split["levels_start"]`.
 
     The lighter side goes left, so that levels which this node never saw follow the majority.
     """
     bounds, balance = scratch.bounds, 0.0
-    for group in range(groups):
-        for k in range(bounds[group], bounds[group + 1]):
-            balance += search.weights[order[k]] * (2 * scratch.sides[group] - 1)
+    for level in range(levels):
+        for k in range(bounds[level], bounds[level + 1]):
+            balance += search.weights[order[k]] * (2 * scratch.sides[level] - 1)
     stop = split["levels_start"]
     split["threshold"], split["missing_left"] = np.nan, 0
-    for group in range(groups):
-        if scratch.sides[group] == (balance <= 0):
-            level = column[order[bounds[group]]]
-            if level == level:
-                levels[stop] = int(level)
+    for level in range(levels):
+        if scratch.sides[level] == (balance <= 0):
+            code = column[order[bounds[level]]]
+            if code == code:
+                listed[stop] = int(code)
                 stop += 1
             else:
                 split["missing_left"] = 1

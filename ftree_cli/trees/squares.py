@@ -1,6 +1,9 @@
 """The sum of squared residuals of complete curves: `l2square`, and after a transform `sse` and `mahalanobis`.
 
 With S the sum of the left side's residuals from the node's mean, a split gains |S|^2 W / (W_left W_right).
+For the numbers 1 2 6 7, the residuals are -3 -2 2 3, S runs -3 -5 -3, and the cuts gain 12, 25 and 12.
+
+Curves are measured from the node's first row, its anchor, so that a large common level cancels exactly.
 """
 
 from typing import NamedTuple, Self
@@ -8,58 +11,62 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.kernels import VECTORISED, kernel, subroutine
-from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS
-from ftree_cli.trees.nodes import LEAF, Tree
+from ftree_cli.kernels import VECTORISED, subroutine
+from ftree_cli.trees.cost import EXACT, MOST_ENUMERATED_LEVELS, Search
 from ftree_cli.trees.screen import Screen, open_screen, screened_gains
 from ftree_cli.trees.vectors import (
-    LOOKAHEAD,
+    Record,
     add_scaled,
     aligned_zeros,
     clear,
     dot,
     fetch_ahead,
     minus,
-    whole_vectors,
+    record,
+    whole_lanes,
 )
 
-# A right side with less than this share of the weight is summed itself, as the left's products cancel.
+# For a right side with less than this share of the weight, the left side's S is mostly rounding error.
 LIGHT_SIDE = 1e-3
 
 
 class SquaresCost(NamedTuple):
     values: Floats
     screen: Screen  # empty until `screened` is asked for
-    node: Floats  # the current node's anchor row and weight
-    sums: Floats  # the mean's offset from the anchor, a running sum, then a sum per group
-    groups: Floats
+    node: Record  # the current node's anchor and weight
+    offset: Floats  # its mean minus its anchor
+    running: Floats
+    level_sums: Floats  # (levels, points)
+    subset_weights: Floats  # by mask
+    overlaps: Floats  # by mask: what one more level adds to the subset's |S|^2
 
     @classmethod
     def of(cls, values: Floats, screen: Screen | None = None) -> Self:
-        sums = aligned_zeros(2 + MOST_ENUMERATED_LEVELS, whole_vectors(values.shape[1]))
-        groups = np.empty((2, 1 << MOST_ENUMERATED_LEVELS))
-        return cls(values, screen or Screen.of(values[:0]), np.empty(2), sums, groups)
+        sums = aligned_zeros(2 + MOST_ENUMERATED_LEVELS, whole_lanes(values.shape[1]))
+        by_mask = np.empty((2, 1 << MOST_ENUMERATED_LEVELS))
+        node = record(anchor=np.int64, weight=float)
+        return cls(values, screen or Screen.of(values[:0]), node, sums[0], sums[1], sums[2:], *by_mask)
 
-    def screened(self) -> Self:
-        return self.of(self.values, Screen.of(self.values))
+    def screened(self, projects: bool, jobs: int) -> Self:
+        return self.of(self.values, Screen.of(self.values, projects, jobs))
 
     def with_own_scratch(self) -> Self:
         return self.of(self.values, self.screen.with_own_scratch())
 
-    def open_node(self, rows: Ints, weights: Floats, exact: bool) -> float:
-        self.node[0] = rows[0]
-        if not exact:
-            self.node[1], bound = open_screen(self.screen, rows, weights)
+    def open_node(self, rows: Ints, weights: Floats, precision: int) -> float:
+        self.node["anchor"] = rows[0]
+        if precision != EXACT:
+            self.node["weight"], bound = open_screen(self.screen, rows, weights, precision)
             return bound
-        self.node[1], cost = _centre(self.values, rows, weights, self.sums[0])
+        self.node["weight"], cost = _centre(self.values, rows, weights, self.offset)
         return cost
 
-    def prefix_gains(self, order: Ints, weights: Floats, exact: bool, gains: Floats) -> float:
-        if not exact:
-            return screened_gains(self.screen, order, weights, gains)
-        anchor, offset, running = self.values[int(self.node[0])], self.sums[0], self.sums[1]
+    def prefix_gains(self, order: Ints, search: Search, gains: Floats) -> tuple[float, float]:
+        if search.precision != EXACT:
+            return screened_gains(self.screen, order, search, gains)
+        anchor, offset, running = self.values[self.node["anchor"]], self.offset, self.running
         clear(running)
-        weight, left = self.node[1], 0.0
+        weights, weight, left = search.weights, self.node["weight"], 0.0
         for k in range(len(gains)):
             fetch_ahead(self.values, order, k)
             row_weight, curve = weights[order[k]], self.values[order[k]]
@@ -70,28 +77,28 @@ class SquaresCost(NamedTuple):
                 square += total * total
             left += row_weight
             gains[k] = square * (weight / (left * (weight - left)))
-        return 0.0
+        return 0.0, 0.0
 
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
-        count, weight, width = len(bounds) - 1, self.node[1], self.values.shape[1]
-        anchor, whole, sums = self.values[int(self.node[0])], self.sums[1], self.sums[2:]
-        lefts, overlaps = self.groups[0], self.groups[1]
+        count, weight, width = len(bounds) - 1, self.node["weight"], self.values.shape[1]
+        anchor, whole, sums = self.values[self.node["anchor"]], self.running, self.level_sums
+        lefts, overlaps = self.subset_weights, self.overlaps
         clear(whole)
-        for group in range(count):
-            total = sums[group]
-            lefts[1 << group], _ = _sum_from(
-                self.values, order[bounds[group] : bounds[group + 1]], weights, anchor, total
+        for level in range(count):
+            total = sums[level]
+            lefts[1 << level], _ = _sum_from(
+                self.values, order[bounds[level] : bounds[level + 1]], weights, anchor, total
             )
             for t in range(width):
                 whole[t] += total[t]
-        # |S + s|^2 = |S|^2 + 2 S.s + |s|^2, so a subset costs O(1) once the groups' products are known.
+        # |S + s|^2 = |S|^2 + 2 S.s + |s|^2, so a subset costs O(1) once the levels' products are known.
         lefts[0] = gains[0] = 0.0
-        for group in range(count):
-            add_scaled(sums[group], -lefts[1 << group] / weight, whole)
-        for group in range(count - 1):
-            bit, total = 1 << group, sums[group]
+        for level in range(count):
+            add_scaled(sums[level], -lefts[1 << level] / weight, whole)
+        for level in range(count - 1):
+            bit, total = 1 << level, sums[level]
             overlaps[0] = dot(total, total)
-            for other in range(group):
+            for other in range(level):
                 product = 2 * dot(total, sums[other])
                 for earlier in range(1 << other):
                     overlaps[(1 << other) + earlier] = overlaps[earlier] + product
@@ -101,59 +108,10 @@ class SquaresCost(NamedTuple):
         for mask in range(1, len(gains)):
             if weight - lefts[mask] < LIGHT_SIDE * weight:
                 clear(whole)
-                for group in range(count):
-                    add_scaled(whole, 1.0 - ((mask >> group) & 1), sums[group])
+                for level in range(count):
+                    add_scaled(whole, 1.0 - ((mask >> level) & 1), sums[level])
                 gains[mask] = dot(whole, whole)
             gains[mask] *= weight / (lefts[mask] * (weight - lefts[mask]))
-
-
-def fill_costs(tree: Tree, values: Floats, weights: Floats) -> None:
-    """Give a screened tree its float64 costs in one pass over the data, by merging children into parents."""
-    slots = 2 * int(tree.nodes["depth"].max()) + 2
-    offsets = np.empty((slots, values.shape[1]))
-    _merge_costs(tree, values, weights, offsets, np.empty(slots), np.empty(slots, np.int64))
-
-
-@kernel(math=VECTORISED)
-def _merge_costs(
-    tree: Tree, values: Floats, weights: Floats, offsets: Floats, totals: Floats, pending: Ints
-) -> None:
-    """At `2 * depth + is_left`, a finished node has its weight in `totals`, and its mean in `offsets`.
-
-    The mean is measured from the node's first member.
-    """
-    nodes, members = tree.nodes, tree.members
-    pending[0], top = 0, 0
-    while top >= 0:
-        children_done = pending[top] < 0
-        index = ~pending[top] if children_done else pending[top]
-        node = nodes[index]
-        if node["predictor"] != LEAF and not children_done:
-            pending[top], pending[top + 1], pending[top + 2] = ~index, node["left"] + 1, node["left"]
-            top += 2
-            continue
-        top -= 1
-        slot = 2 * node["depth"] + index % 2
-        offset = offsets[slot]
-        if node["predictor"] == LEAF:
-            for k in range(node["stop"] - LOOKAHEAD, node["stop"]):  # into the next leaf
-                fetch_ahead(values, members, k)
-            totals[slot], node["cost"] = _centre(
-                values, members[node["start"] : node["stop"]], weights, offset
-            )
-            continue
-        left, right = nodes[node["left"]], nodes[node["left"] + 1]
-        left_offset, right_offset = offsets[2 * left["depth"] + 1], offsets[2 * left["depth"]]
-        left_anchor, right_anchor = values[members[left["start"]]], values[members[right["start"]]]
-        left_weight, right_weight = totals[2 * left["depth"] + 1], totals[2 * left["depth"]]
-        totals[slot] = left_weight + right_weight
-        share = right_weight / totals[slot]
-        square = 0.0
-        for t in range(len(offset)):
-            apart = minus(minus(right_anchor[t], left_anchor[t]), left_offset[t] - right_offset[t])
-            offset[t] = left_offset[t] + share * apart
-            square += apart * apart
-        node["cost"] = left["cost"] + right["cost"] + square * share * left_weight
 
 
 @subroutine(math=VECTORISED)

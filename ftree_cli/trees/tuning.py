@@ -107,7 +107,9 @@ class _Pilots:
 
     def _grow(self, limits: Limits) -> list[Forest]:
         if limits not in self._halves:
-            grown = grow_ensemble(replace(self.setup, limits=limits), self.trees, on_threads(self.jobs))
+            grown = grow_ensemble(
+                replace(self.setup, limits=limits), range(self.trees), on_threads(self.jobs)
+            )
             trees = [result.tree for result in grown]
             self._halves[limits] = [Forest.of(trees[::2]), Forest.of(trees[1::2])]
         return self._halves[limits]

@@ -1,4 +1,4 @@
-"""Small pieces of arithmetic that the costs' kernels share."""
+"""Small pieces of arithmetic and memory that the trees' kernels share."""
 
 from typing import Any
 
@@ -7,8 +7,14 @@ from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, prefetch, subroutine
+from ftree_cli.trees.lanes import LANES
+
+Singles = NDArray[np.float32]
+Record = Any  # one element of a structured array
 
 LOOKAHEAD = 8  # rows
+# Passes over a whole forest take this many points at a time: few enough for all rows to stay in the cache.
+STRIP_WIDTH = 2 * LANES
 
 
 @subroutine(inline=True)
@@ -45,7 +51,7 @@ def add_scaled(total: Floats, factor: float, addend: NDArray[Any]) -> None:
 
 @subroutine(inline=True)
 def fetch_ahead(values: NDArray[Any], rows: Ints, k: int) -> None:
-    """Rows come in no order that the processor could guess. It follows a long row once it has begun."""
+    """Prefetch the start of a row that comes LOOKAHEAD steps later. The processor then fetches the rest."""
     if k + LOOKAHEAD < len(rows):
         address = np.intp(values.ctypes.data) + rows[k + LOOKAHEAD] * values.strides[0]
         for line in range(8):
@@ -60,9 +66,14 @@ def lowest_bit(mask: int) -> int:
     return bit
 
 
-def whole_vectors(width: int) -> int:
-    """A width padded so that loops over it have no slow remainder."""
-    return -(-width // 16) * 16
+def whole_lanes(width: int) -> int:
+    """A width padded so that loops over it have no remainder."""
+    return -(-width // LANES) * LANES
+
+
+def record(**fields: type) -> Record:
+    """Named numbers that a kernel can change, all 0 at first."""
+    return np.zeros(1, np.dtype(list(fields.items()), align=True))[0]
 
 
 def aligned_zeros(rows: int, width: int, dtype: type = np.float64) -> NDArray[Any]:

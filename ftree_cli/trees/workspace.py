@@ -1,30 +1,37 @@
 """What the grower is given: sorted predictors, limits, and memory to work in."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Ints
+from ftree_cli.trees.lanes import LANES
 from ftree_cli.trees.nodes import NODE, ROW, Nodes
 from ftree_cli.trees.ranking import Profiles
-from ftree_cli.trees.splits import SplitScratch
+from ftree_cli.trees.splits import DOUBT, SplitScratch
+from ftree_cli.trees.vectors import Record, record
 
 RANDOM_MODULUS = 2**31 - 1
+# Over the split nodes where a predictor was drawn: its best gains per unit of weight, and their number.
+TALLY = np.dtype([("gain", np.float64), ("nodes", np.float64)])
 
 
 class SortedPredictors(NamedTuple):
     columns: Floats  # (predictors, rows)
-    order: Ints  # (predictors + 1, rows): rows by each predictor, missing last; then heaviest first
+    # (predictors + 1, rows + LANES): the rows by each predictor, missing last, and then heaviest first.
+    order: Ints
     level_counts: Ints  # 0 for a predictor that splits on a threshold
 
     @classmethod
     def of(cls, values: Floats, level_counts: Ints, weights: Floats | None = None) -> Self:
-        """Costs measure from a node's first row. From its heaviest, their sums cancel least."""
+        """Costs subtract a node's first row from the others. Their sums cancel least if it is the heaviest."""
         columns = np.ascontiguousarray(values.T)
-        order = np.empty((len(columns) + 1, len(values)), ROW)
+        rows = len(values)
+        order = np.zeros((len(columns) + 1, rows + LANES), ROW)
         for index, column in enumerate(columns):
-            order[index] = np.argsort(column)
-        order[-1] = np.arange(len(values)) if weights is None else np.argsort(-weights, kind="stable")
+            order[index, :rows] = np.argsort(column)
+        order[-1, :rows] = np.arange(rows) if weights is None else np.argsort(-weights, kind="stable")
         return cls(columns, order, level_counts)
 
 
@@ -37,7 +44,7 @@ class Limits(NamedTuple):
     max_depth: int
     cp: float = 0.0
     max_leaves: int = 0  # when set, the best split of all open leaves is taken first
-    screen: bool = False  # look in float32 first; costs are then left to `fill_costs`
+    screen: bool = False  # approximate the gains first; costs are then left to `fill_costs`
     trusts_levels: bool = False  # the caller has shown that categories of many levels have an effect
 
 
@@ -45,20 +52,20 @@ class Workspace(NamedTuple):
     """One thread's memory. After `grow` it holds the tree."""
 
     nodes: Nodes  # `start` and `stop` point into `order[-1]`
-    levels: Ints
+    node_weights: Floats
+    left_counts: Ints  # by node: the rows that its threshold sends left
+    levels: Ints  # as `Tree.levels`
     rivals: Nodes  # (nodes, predictors): each predictor's best split, when asked for
-    sensitivity: (
-        Floats  # (2, predictors): the sum of best gain per unit of weight, and the nodes that were tried
-    )
-    order: Ints
-    is_left: Ints
-    spare: Ints
-    open_leaves: Ints
-    shuffled: Ints
-    tried: Nodes
-    uncertainty: Floats  # (predictors, 2): the runner-up's gain and the error bound
-    state: Ints  # the random state, and the levels in use
-    is_doubted: Ints  # by predictor: its many levels show no effect, so they are parted one at a time
+    tallies: NDArray[Any]  # a TALLY per predictor
+    order: Ints  # as `SortedPredictors.order`, but with each node's rows together
+    is_left: Ints  # by row, for the split that is being made
+    spare: Ints  # for `partition`
+    open_leaves: Ints  # those with a split that is yet to be made
+    shuffled: Ints  # the predictors, led by those drawn for the current node
+    tried: Nodes  # by predictor: its best split of the current node
+    doubts: NDArray[Any]  # a DOUBT for each of those
+    state: Record  # of the random numbers, and the length of `levels` that is in use
+    shows_no_effect: Ints  # by predictor: its many levels do not differ, so they are parted one at a time
     scratch: SplitScratch
     profiles: Profiles
 
@@ -76,22 +83,25 @@ class Workspace(NamedTuple):
         leaves = min(limits.max_leaves or rows, rows // limits.min_bucket + 1)
         nodes = np.empty(2 * leaves + 1, NODE)
         listed = np.minimum(predictors.level_counts * len(nodes), rows * (limits.max_depth + 1))
-        level_room = (listed.sum() if keep_rivals else listed.max()) + predictors.level_counts.sum()
+        # The current node lists the levels of every predictor, once for each of the three precisions.
+        level_room = (listed.sum() if keep_rivals else listed.max()) + 3 * predictors.level_counts.sum()
         most_levels = int(predictors.level_counts.max())
         return cls(
             nodes=nodes,
+            node_weights=np.empty(len(nodes)),
+            left_counts=np.empty(len(nodes), np.int64),
             levels=np.empty(level_room, np.int32),
             rivals=np.empty((len(nodes) if keep_rivals else 0, width), NODE),
-            sensitivity=np.empty((2, width)),
-            order=np.empty((width + 1, rows + 1), ROW),
+            tallies=np.empty(width, TALLY),
+            order=np.zeros(predictors.order.shape, ROW),
             is_left=np.empty(rows, np.uint8),
-            spare=np.empty(rows, ROW),
+            spare=np.zeros(rows + 2 * LANES, ROW),
             open_leaves=np.empty(len(nodes), np.int64),
             shuffled=np.empty(width, np.int64),
             tried=np.zeros(width, NODE),
-            uncertainty=np.empty((width, 2)),
-            state=np.empty(2, np.int64),
-            is_doubted=np.zeros(width, np.uint8),
+            doubts=np.zeros(width, DOUBT),
+            state=record(random=np.int64, levels_used=np.int64),
+            shows_no_effect=np.zeros(width, np.uint8),
             scratch=SplitScratch.of(rows, most_levels),
             profiles=Profiles.of(profiles, most_levels, groups),
         )

@@ -16,8 +16,7 @@ from sklearn.model_selection import KFold
 
 from ftree_cli.datasets.loading import read_dataset
 from ftree_cli.forecasts.forecaster import Forecaster
-from ftree_cli.models.blend_size import blended_trees
-from ftree_cli.trees.names import DEFAULT_TREES
+from ftree_cli.trees.sizing import fewest_trees
 from tests.bench.validation import dated_or_grouped, splits
 from tests.fitted import model_of
 from tests.reference import fit
@@ -102,7 +101,7 @@ def ours(data, folds, jobs):
     y, errors, covered = data.outcomes(), np.zeros(2), np.zeros(2)
     for train, test in folds:
         for way, learner in enumerate(("blend", "forest")):
-            trees = blended_trees(len(train)) if learner == "blend" else DEFAULT_TREES
+            trees = fewest_trees(len(train)) if learner == "blend" else None
             model = model_of(data.take(train), learner, jobs, trees=trees)
             mean, (low, high) = Forecaster(model, jobs, [0.1, 0.9]).forecast(data.predictors.take(test))
             errors[way] += np.nansum((y[test] - mean) ** 2)

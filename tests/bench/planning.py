@@ -13,7 +13,7 @@ from ftree_cli.datasets.loading import read_dataset
 from ftree_cli.forecasts.decline import Horizon
 from ftree_cli.forecasts.forecaster import Forecaster
 from ftree_cli.forecasts.totals import Rollup, totals
-from ftree_cli.models.blend_size import blended_trees
+from ftree_cli.trees.sizing import fewest_trees
 from tests.bench.accuracy import FURTHER_RESPONSES, curve_sets, folds
 from tests.bench.harness import decline_curves, show
 from tests.bench.validation import splits
@@ -57,7 +57,7 @@ def history_errors(data, train, test, jobs):
     categories = [j for j, column in enumerate(data.predictors.columns) if column.levels]
     x = pd.get_dummies(pd.DataFrame(data.predictors.values), columns=categories).to_numpy(float)
     forecaster = Forecaster(
-        model_of(data.take(train), "blend", jobs, trees=blended_trees(len(train))), jobs, BAND
+        model_of(data.take(train), "blend", jobs, trees=fewest_trees(len(train))), jobs, BAND
     )
     for share in (0.15, 0.35):
         known = round(share * y.shape[1])

@@ -1,0 +1,162 @@
+"""Eight numbers in vector registers, for the loops that are too short or too irregular for the compiler.
+
+LLVM maps them to whatever the processor has. They exist only inside kernels. Loads and stores check no
+bounds, so the arrays that they touch are contiguous and padded.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+LANES = 8
+_INDEX = ir.IntType(32)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _Register(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))
+
+
+@intrinsic
+def load(_: Any, array: Any, start: Any) -> Any:
+    """`array[start : start + LANES]`"""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.get_value_type(signature.return_type)
+        return builder.load(_address(context, builder, array, *arguments, kind), align=1)
+
+    return Lanes(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """`array[start : start + LANES] = lanes`"""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        *place, value = arguments
+        builder.store(value, _address(context, builder, array, *place, value.type), align=1)
+
+    return types.void(array, types.intp, Lanes(array.dtype)), emit
+
+
+@intrinsic
+def spread(_: Any, value: Any) -> Any:
+    """The same value in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        blank = context.get_value_type(signature.return_type)(ir.Undefined)
+        return _shuffled(builder, builder.insert_element(blank, arguments[0], _INDEX(0)), blank, [0] * LANES)
+
+    return Lanes(value)(value), emit
+
+
+@intrinsic
+def add(_: Any, first: Any, second: Any) -> Any:
+    return first(first, first), lambda context, builder, signature, arguments: builder.fadd(*arguments)
+
+
+@intrinsic
+def subtract(_: Any, first: Any, second: Any) -> Any:
+    return first(first, first), lambda context, builder, signature, arguments: builder.fsub(*arguments)
+
+
+@intrinsic
+def multiply(_: Any, first: Any, second: Any) -> Any:
+    return first(first, first), lambda context, builder, signature, arguments: builder.fmul(*arguments)
+
+
+@intrinsic
+def add_product(_: Any, total: Any, first: Any, second: Any) -> Any:
+    """`total + first * second`, in one rounding where the processor can."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        fusable = ("contract",)
+        return builder.fadd(arguments[0], builder.fmul(*arguments[1:], flags=fusable), flags=fusable)
+
+    return total(total, total, total), emit
+
+
+@intrinsic
+def widen(_: Any, singles: Any) -> Any:
+    """From float32 to float64."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
+
+    return Lanes(types.float64)(singles), emit
+
+
+@intrinsic
+def permute(_: Any, lanes: Any, sources: Any) -> Any:
+    """`lanes[sources]`, for 32-bit integers. LLVM does not find AVX2's instruction for this by itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = arguments[0]
+        if "+avx2" in context.codegen().magic_tuple()[-1].split(","):
+            kind = ir.FunctionType(result.type, [result.type] * 2)
+            return builder.call(builder.module.declare_intrinsic("llvm.x86.avx2.permd", fnty=kind), arguments)
+        for lane in map(_INDEX, range(LANES)):
+            value = builder.extract_element(arguments[0], builder.extract_element(arguments[1], lane))
+            result = builder.insert_element(result, value, lane)
+        return result
+
+    return lanes(lanes, sources), emit
+
+
+@intrinsic
+def total_of(_: Any, lanes: Any) -> Any:
+    """The sum over the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = arguments[0]
+        for half in (4, 2, 1):
+            low, high = (_shuffled(builder, value, value, range(at, at + half)) for at in (0, half))
+            value = builder.fadd(low, high)
+        return builder.extract_element(value, _INDEX(0))
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
+def store_totals(_: Any, array: Any, start: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """`array[start : start + 4] = [total_of(a), ..., total_of(d)]`, in a third of the instructions."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def add_pairs(first: Any, second: Any) -> Any:
+            evens = (0, 2, 8, 10, 4, 6, 12, 14)
+            parts = (_shuffled(builder, first, second, [lane + odd for lane in evens]) for odd in (0, 1))
+            return builder.fadd(*parts)
+
+        halves = add_pairs(add_pairs(*arguments[2:4]), add_pairs(*arguments[4:6]))
+        totals = builder.fadd(*(_shuffled(builder, halves, halves, range(at, at + 4)) for at in (0, 4)))
+        builder.store(totals, _address(context, builder, array, *arguments[:2], totals.type), align=1)
+
+    return types.void(array, types.intp, *[Lanes(array.dtype)] * 4), emit
+
+
+@intrinsic
+def keep_rolled(_: Any) -> Any:
+    """Stop LLVM from unrolling the enclosing loop, which would slow one that runs only a few times."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+    return types.void(), emit
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any, kind: Any) -> Any:
+    first = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(first, [start]), kind.as_pointer())
+
+
+def _shuffled(builder: Any, first: Any, second: Any, sources: Any) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, len(sources))(list(sources)))

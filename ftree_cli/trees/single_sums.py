@@ -1,0 +1,139 @@
+"""Sums of weighted curves in float32, four curves and LANES points at a time."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ftree_cli.data import Floats, Ints
+from ftree_cli.kernels import VECTORISED, subroutine
+from ftree_cli.trees.lanes import (
+    LANES,
+    add,
+    add_product,
+    keep_rolled,
+    load,
+    multiply,
+    spread,
+    store,
+    store_totals,
+    subtract,
+    widen,
+)
+from ftree_cli.trees.vectors import Singles, aligned_zeros, clear, fetch_ahead
+
+# A float32 sum drifts, so after this many rows it starts again from a float64 one.
+LONGEST_SINGLE_SUM = 1024
+# The float64 sums are made of float32 sums of this many rows.
+PARTIAL_SUM_ROWS = 32
+
+
+class SingleSums(NamedTuple):
+    curves: Singles  # (rows, points), padded with zeros to whole lanes
+    mean: Singles  # of the current node
+    running: Singles  # S, during a scan
+    partial: Singles  # zero between uses
+    total: Floats
+
+    @classmethod
+    def of(cls, curves: Singles) -> Self:
+        mean, running, partial = aligned_zeros(3, curves.shape[1], np.float32)
+        return cls(curves, mean, running, partial, aligned_zeros(1, curves.shape[1])[0])
+
+
+@subroutine(math=VECTORISED)
+def find_mean(sums: SingleSums, rows: Ints, weights: Floats, weight: float) -> float:
+    """Set the mean of a node whose `rows` have this `weight` in all, and return its squared length."""
+    clear(sums.total)
+    _add_rows(sums, rows, weights)
+    square = 0.0
+    for t in range(len(sums.mean)):
+        sums.mean[t] = mean = sums.total[t] * (1 / weight)
+        square += mean * mean
+    return square
+
+
+@subroutine(math=VECTORISED)
+def squared_sums(
+    sums: SingleSums, order: Ints, weights: Floats, lefts: Floats, start: int, stop: int, squares: Singles
+) -> None:
+    """For k from `start` to `stop`, set `squares[k]` to |S|^2, S being the residuals' sum up to `order[k]`.
+
+    `lefts[k]` is the weight of the first k rows. The residuals of all rows add up to 0, so the S before
+    `start` is also minus the sum of the rows from there on. The shorter side is added up.
+    """
+    mean, running, total = sums.mean, sums.running, sums.total
+    clear(total)
+    is_backward = 2 * start > len(order) and stop - start <= LONGEST_SINGLE_SUM
+    sign, added = -1.0 if is_backward else 1.0, 0
+    for first in range(start, stop, LONGEST_SINGLE_SUM):
+        _add_rows(sums, order[first:] if is_backward else order[added:first], weights)
+        weight, added = lefts[len(order)] - lefts[first] if is_backward else lefts[first], first
+        for t in range(len(mean)):
+            running[t] = sign * (total[t] - weight * mean[t])
+        _scan(sums, order[first : min(first + LONGEST_SINGLE_SUM, stop)], weights, squares[first:])
+
+
+@subroutine()
+def _add_rows(sums: SingleSums, rows: Ints, weights: Floats) -> None:
+    """Add the weighted rows to `sums.total`."""
+    total, partial, zero = sums.total, sums.partial, spread(np.float32(0))
+    for k in range(0, len(rows), 4):
+        (wa, a), (wb, b), (wc, c), (wd, d) = _four_rows(sums.curves, rows, weights, k)
+        for t in range(0, len(total), LANES):
+            keep_rolled()
+            four = add_product(multiply(wa, load(a, t)), wb, load(b, t))
+            four = add_product(add_product(four, wc, load(c, t)), wd, load(d, t))
+            store(partial, t, add(load(partial, t), four))
+        if k + 4 >= len(rows) or (k + 4) % PARTIAL_SUM_ROWS == 0:
+            for t in range(0, len(total), LANES):
+                keep_rolled()
+                store(total, t, add(load(total, t), widen(load(partial, t))))
+                store(partial, t, zero)
+
+
+@subroutine(inline=True)
+def _scan(sums: SingleSums, rows: Ints, weights: Floats, squares: Singles) -> None:
+    """Add the rows' residuals to `sums.running`. Up to three places after the last square are overwritten."""
+    means, running = sums.mean, sums.running
+    for k in range(0, len(rows), 4):
+        (wa, a), (wb, b), (wc, c), (wd, d) = _four_rows(sums.curves, rows, weights, k)
+        after_a = after_b = after_c = after_d = spread(np.float32(0))
+        for t in range(0, len(means), LANES):
+            keep_rolled()
+            mean = load(means, t)
+            total = add_product(load(running, t), wa, subtract(load(a, t), mean))
+            after_a = add_product(after_a, total, total)
+            total = add_product(total, wb, subtract(load(b, t), mean))
+            after_b = add_product(after_b, total, total)
+            total = add_product(total, wc, subtract(load(c, t), mean))
+            after_c = add_product(after_c, total, total)
+            total = add_product(total, wd, subtract(load(d, t), mean))
+            after_d = add_product(after_d, total, total)
+            store(running, t, total)
+        store_totals(squares, k, after_a, after_b, after_c, after_d)
+
+
+@subroutine(inline=True)
+def _four_rows(curves: Singles, rows: Ints, weights: Floats, k: int) -> Any:
+    """The weight, in every lane, and the curve of each row from `k` on. Those past the end weigh 0."""
+    if curves.shape[1] > 2 * LANES:
+        for step in range(k, k + 4):
+            fetch_ahead(curves, rows, step)
+    first = np.uint64(k)
+    a = b = c = d = rows[first]
+    wa, wb, wc, wd = weights[a], 0.0, 0.0, 0.0
+    if k + 1 < len(rows):
+        b = rows[first + np.uint64(1)]
+        wb = weights[b]
+        if k + 2 < len(rows):
+            c = rows[first + np.uint64(2)]
+            wc = weights[c]
+            if k + 3 < len(rows):
+                d = rows[first + np.uint64(3)]
+                wd = weights[d]
+    return (
+        (spread(np.float32(wa)), curves[a]),
+        (spread(np.float32(wb)), curves[b]),
+        (spread(np.float32(wc)), curves[c]),
+        (spread(np.float32(wd)), curves[d]),
+    )
