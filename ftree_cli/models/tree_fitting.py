@@ -15,7 +15,7 @@ from ftree_cli.models.trees import TreeLearner, TreeSettings
 from ftree_cli.trees import importance
 from ftree_cli.trees.components import summarise
 from ftree_cli.trees.criteria import Criterion, build_cost, error_values, squared_cost
-from ftree_cli.trees.ensemble import Executor, GrownTree, GrowthSetup, grow_ensemble, grow_single, on_threads
+from ftree_cli.trees.ensemble import Executor, Grown, GrowthSetup, grow_ensemble, grow_single, on_threads
 from ftree_cli.trees.names import MAX_DEPTH, MOST_DEFAULT_TREES
 from ftree_cli.trees.nodes import NODE, ROW, Forest
 from ftree_cli.trees.pruning import cross_validate, prune
@@ -107,7 +107,7 @@ def _fit_ensemble(
     choice, tuned = _run_pilots(setup, data, options, summary, jobs)
     setup, settings = replace(setup, limits=choice.limits), _settings(options, choice)
     count = options.trees or fewest_trees(setup.rows)
-    screened, grown = setup.screened(count, jobs), list[GrownTree]()
+    screened, grown = setup.screened(count, jobs), list[Grown]()
 
     def grow_to(count: int) -> None:
         _require_room(setup, count)

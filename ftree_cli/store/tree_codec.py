@@ -44,7 +44,7 @@ def fields_of(model: TreeLearner) -> Fields:
     }
 
 
-def nested_trees(model: TreeLearner) -> Iterator[Fields]:
+def nested_trees(model: TreeLearner) -> Iterator[object]:
     return (nest(tree, model.schema.columns, model.rivals) for tree in model.forest.trees())
 
 

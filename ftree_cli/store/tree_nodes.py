@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import orjson
 
 from ftree_cli.data import Predictor
+from ftree_cli.splicing import Splicer, Stretches
 from ftree_cli.store.fields import Fields, require
 from ftree_cli.trees.names import MAX_DEPTH
 from ftree_cli.trees.nodes import LEAF, NODE, ROW, Forest, Nodes, Tree
@@ -18,24 +20,61 @@ SPLIT_FIELDS = ("predictor", "threshold", "missing_left", "levels_start", "level
 NO_SPLIT = (0.0, LEAF, 0, 0, 0, 0, 0, 0, 0, 0.0, 0.0)
 
 
-def nest(tree: Tree, columns: Sequence[Predictor], rivals: Nodes | None) -> Fields:
-    members, levels = tree.members.tolist(), tree.levels.tolist()
-    fields = [tree.nodes[name][::-1].tolist() for name in ("start", "stop", "cost", "left", *SPLIT_FIELDS)]
-    nested: list[Any] = [None] * len(tree.nodes)
-    index = len(nested)
-    for start, stop, cost, left, *split in zip(*fields, strict=True):  # children before their parents
-        index -= 1
-        if split[0] == LEAF:
-            nested[index] = {"n": stop - start, "cost": cost, "indices": members[start:stop]}
-            continue
-        node = nested[index] = _describe({"n": stop - start, "cost": cost}, columns, levels, *split)
+def nest(tree: Tree, columns: Sequence[Predictor], rivals: Nodes | None) -> orjson.Fragment:
+    """In the order of the text, a node is seven stretches. A split, its left leaf and its right leaf read:
+
+    {"n":  3  ,"cost":  8.0  ,"predictor":"x","threshold":  0.5  ,"missing":"left","left":
+    {"n":  2  ,"cost":  2.0  ,"indices":[                   4,7  ]},"right":
+    {"n":  1  ,"cost":  0.0  ,"indices":[                   5    ]}}
+    """
+    order = np.argsort(tree.nodes["start"].astype(np.int64) * (MAX_DEPTH + 1) + tree.nodes["depth"])
+    start, stop, depth, cost, predictor, missing_left = (
+        tree.nodes[name][order] for name in ("start", "stop", "depth", "cost", "predictor", "missing_left")
+    )
+    splicer, table = Splicer(), Stretches(*np.zeros((2, len(order), 7), np.int64))
+
+    def fill(nodes: Any, *by_column: Stretches, first: int = 4) -> None:
+        for column, stretches in enumerate(by_column, first):
+            table.starts[nodes, column], table.stops[nodes, column] = stretches
+
+    words = splicer.add_texts([b'{"n":', b',"cost":', b',"indices":[', b',"left":'])
+    sizes, costs = splicer.add_numbers(stop - start), splicer.add_numbers(cost)
+    fill(slice(None), words.take(0), sizes, words.take(1), costs, first=0)
+
+    # The node after a leaf is a right child. The leaf closes itself, and its ancestors down from that depth.
+    leaves, members = np.flatnonzero(predictor == LEAF), splicer.add_numbers(tree.members)
+    closed = np.append(depth[leaves[:-1]] - depth[leaves[:-1] + 1], depth.max() + 1)
+    endings = [b"]}" + b"}" * count + b',"right":' for count in range(closed[-1])]
+    endings.append(b"]}" + b"}" * int(depth[-1]))
+    indices = Stretches(members.starts[start[leaves]], members.stops[stop[leaves] - 1])
+    fill(leaves, words.take(2), indices, splicer.add_texts(endings).take(closed))
+
+    splits = np.flatnonzero(predictor != LEAF)
+    used, places = np.unique(predictor[splits], return_inverse=True)
+    is_plain = np.array([rivals is None and not columns[each].levels for each in used], bool)[places]
+    plain, others = splits[is_plain], splits[~is_plain]
+    names = [b',"predictor":%b,"threshold":' % orjson.dumps(columns[each].name) for each in used]
+    sides = [b',"missing":"%b","left":' % side.encode() for side in SIDES]
+    if len(plain):
+        thresholds = splicer.add_numbers(tree.nodes["threshold"][order[plain]])
+        by_side = splicer.add_texts(sides).take(missing_left[plain])
+        fill(plain, splicer.add_texts(names).take(places[is_plain]), thresholds, by_side)
+    fill(others, splicer.add_texts(_split_texts(tree, order[others], columns, rivals)), words.take(3))
+    return orjson.Fragment(splicer.joined(table))
+
+
+def _split_texts(tree: Tree, indices: Any, columns: Sequence[Predictor], rivals: Nodes | None) -> list[bytes]:
+    """The fields of splits that list levels or rivals, each set after a comma."""
+    levels, texts = tree.levels.tolist(), []
+    for index, split in zip(indices, tree.nodes[list(SPLIT_FIELDS)][indices].tolist(), strict=True):
+        fields = _describe({}, columns, levels, *split)
         if rivals is not None:
             useful = rivals[index][rivals["gain"][index] > 0][["gain", *SPLIT_FIELDS]].tolist()
-            node["competing"] = [
+            fields["competing"] = [
                 _describe({"gain": gain}, columns, levels, *rival) for gain, *rival in useful
             ]
-        node["left"], node["right"] = nested[left], nested[left + 1]
-    return nested[0]
+        texts.append(b"," + orjson.dumps(fields)[1:-1])
+    return texts
 
 
 def _describe(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ftree_cli import __version__
 from ftree_cli.errors import FtreeError, setting
-from ftree_cli.trees.ensemble import Executor, GrownTree, GrowthSetup, grow_bootstrapped
+from ftree_cli.trees.ensemble import Executor, Grown, GrowthSetup, grow_bootstrapped
 
 CONNECT_SECONDS = 10
 
@@ -32,7 +32,7 @@ def on_cluster(address: str) -> Iterator[Executor]:
             "Start them with `dask scheduler` and `dask worker`."
         ) from error
 
-    def execute(setup: GrowthSetup, batches: Sequence[range]) -> Iterator[list[GrownTree]]:
+    def execute(setup: GrowthSetup, batches: Sequence[range]) -> Iterator[list[Grown]]:
         try:
             # As a task, unlike scattered data, the setup outlives any worker. Each fetches it once.
             shared = client.submit(_unpack, distributed.protocol.pickle.dumps(setup), __version__, pure=False)

@@ -35,8 +35,8 @@ class Cost(Protocol):
     def prefix_gains(self, order: Ints, search: Search, gains: Floats) -> tuple[float, float]:
         """Set `gains[k]`, from `min_bucket - 1` on, to the gain of sending `order[: k + 1]` left.
 
-        Return `error` and `omitted`: a true gain is at most `error` lower, and `error + omitted` higher. A cut
-        that gains less than `search.floor` may be given any gain below that.
+        Return `error` and `omitted`: a true gain is at most `error` lower, and `error + omitted` higher.
+        A cut that gains less than `search.floor` may be given any gain below that.
         """
 
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:

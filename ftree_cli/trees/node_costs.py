@@ -52,7 +52,7 @@ def _add_strip(
 ) -> None:
     """Add to each leaf's cost, and to each parent's the term for its children's means.
 
-    A node's row in `offsets` is its mean minus its first member, so that a large common level cancels exactly.
+    A node's row in `offsets` is its mean minus its first member, so that a common level cancels exactly.
     """
     for number in range(first, stop):
         tree = tree_at(forest, number)

@@ -195,7 +195,7 @@ def best_ranked_subset(
 def single_level_gain(
     cost: Cost, order: Ints, levels: int, single: int, search: Search, scratch: SplitScratch
 ) -> float:
-    """The exact gain of parting a `single` level, unless it is -1, from the rest. Mark it in `scratch.sides`."""
+    """The exact gain of parting a `single` level (-1 for none) from the rest, marked in `scratch.sides`."""
     for level in range(levels):
         scratch.sides[level] = level == single
     if single < 0:
@@ -213,7 +213,7 @@ def single_level_gain(
 def record_subset(
     column: Floats, order: Ints, levels: int, search: Search, scratch: SplitScratch, split: Node, listed: Ints
 ) -> None:
-    """Write the subset in `scratch.sides` to `split`, with its levels in `listed` from `split["levels_start"]`.
+    """Write the subset in `scratch.sides` to `split`, and append its levels to `listed`.
 
     The lighter side goes left, so that levels which this node never saw follow the majority.
     """

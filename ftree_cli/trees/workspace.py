@@ -25,7 +25,7 @@ class SortedPredictors(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, level_counts: Ints, weights: Floats | None = None) -> Self:
-        """Costs subtract a node's first row from the others. Their sums cancel least if it is the heaviest."""
+        """Costs subtract a node's first row from the others. Their sums cancel least with the heaviest."""
         columns = np.ascontiguousarray(values.T)
         rows = len(values)
         order = np.zeros((len(columns) + 1, rows + LANES), ROW)

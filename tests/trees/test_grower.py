@@ -7,7 +7,7 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 from ftree_cli.trees.criteria import Criterion, squared_cost
-from ftree_cli.trees.ensemble import GrowthSetup, grow_bootstrapped, grow_single
+from ftree_cli.trees.ensemble import FEWEST_PROJECTED_TREES, GrowthSetup, grow_bootstrapped, grow_single
 from ftree_cli.trees.nodes import LEAF
 from ftree_cli.trees.workspace import Limits
 from tests.reference import best_gains, cost_function, dataset, fit, mixed_data, turns_left
@@ -98,21 +98,50 @@ def test_several_responses_have_an_equal_say(cost):
     )
 
 
-@pytest.mark.parametrize("kind", ["plain", "ties", "offset", "outliers", "near ties"])
-@pytest.mark.parametrize(("rows", "points", "min_bucket"), [(300, 70, 1), (5000, 9, 7)])
+def assert_screening_changes_nothing(setup):
+    screened = setup.screened(trees=100)
+    exact, quick = (
+        each.with_costs([grown.tree for grown in grow_bootstrapped(each, range(4))], 2)
+        for each in (setup, screened)
+    )
+    for field in ("predictor", "threshold", "missing_left", "stop"):
+        np.testing.assert_array_equal(quick.nodes[field], exact.nodes[field])
+    np.testing.assert_array_equal(quick.members, exact.members)
+    np.testing.assert_array_equal(quick.levels, exact.levels)
+    np.testing.assert_allclose(quick.nodes["cost"], exact.nodes["cost"], rtol=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["plain", "ties", "offset", "outliers", "tiny", "near ties"])
+@pytest.mark.parametrize(
+    ("rows", "points", "min_bucket"), [(300, 70, 1), (5000, 9, 7), (600, 131, 3), (90, 1100, 1)]
+)
 def test_screening_in_float32_changes_no_tree(kind, rows, points, min_bucket):
     data = awkward(mixed_data(5, rows, points), kind)
     y = data.outcomes()
     if kind == "near ties":  # float32 sees ties where float64 sees a winner
         y = np.round(y[:, :1] / 4) + 1e-9 * y
-    setup = GrowthSetup.of(squared_cost(y), data, Limits(2, 2 * min_bucket, min_bucket, 100), seed=0)
-    for exact, screened in zip(
-        grow_bootstrapped(setup, range(4)), grow_bootstrapped(setup.screened(), range(4)), strict=True
-    ):
-        for field in ("predictor", "threshold", "missing_left", "stop"):
-            np.testing.assert_array_equal(screened.tree.nodes[field], exact.tree.nodes[field])
-        np.testing.assert_array_equal(screened.tree.members, exact.tree.members)
-        np.testing.assert_allclose(screened.tree.nodes["cost"], exact.tree.nodes["cost"], rtol=1e-9)
+    limits = Limits(2, 2 * min_bucket, min_bucket, 100)
+    assert_screening_changes_nothing(GrowthSetup.of(squared_cost(y), data, limits, seed=0))
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize("noise", [0.0, 0.02, 3.0])
+def test_a_signal_outside_the_leading_components_is_found(noise, is_weighted):
+    """Twelve strong directions owe nothing to the predictors, which act along a weak thirteenth."""
+    rng = np.random.default_rng(0)
+    x, directions = rng.random((2500, 4)), np.linalg.qr(rng.normal(size=(160, 13)))[0].T
+    scores = np.c_[rng.normal(size=(2500, 12)) * np.geomspace(30, 2, 12), 3.0 * (x[:, 0] > x[:, 1])]
+    y = scores @ directions + noise * rng.normal(size=(2500, 160))
+    data = dataset(x, y)
+    if is_weighted:
+        data = replace(data, predictors=replace(data.predictors, weights=rng.lognormal(0, 3, 2500)))
+    assert_screening_changes_nothing(GrowthSetup.of(squared_cost(y), data, Limits(3, 10, 5, 100), seed=0))
+
+
+def test_a_forest_on_long_curves_equals_an_exhaustive_search():
+    data = mixed_data(7, rows=40, points=130)
+    model = fit(data, "sse", type="bagging", trees=FEWEST_PROJECTED_TREES, **SIZES)
+    assert_exhaustive(model, cost_function("sse", data.responses[0]))
 
 
 @pytest.mark.parametrize("leaves", [2, 5, 13])
