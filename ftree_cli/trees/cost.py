@@ -39,6 +39,9 @@ class Cost(Protocol):
         A cut that gains less than `search.floor` may be given any gain below that.
         """
 
+    def is_clear_winner(self, cut: int, search: Search, gains: Floats) -> bool:
+        """Whether `cut` surely beats every other cut of the latest scan, despite what that scan omitted."""
+
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
         """Set `gains[mask]` to the exact gain of sending left the levels whose bits are set in `mask`.
 
@@ -46,5 +49,5 @@ class Cost(Protocol):
         """
 
 
-for _name in ("open_node", "prefix_gains", "subset_gains"):
+for _name in ("open_node", "prefix_gains", "is_clear_winner", "subset_gains"):
     compiled_method(_name, VECTORISED)

@@ -38,6 +38,9 @@ class CustomCost:
         gains[:] = [self._gain(order[: k + 1], order[k + 1 :], search.weights) for k in range(len(gains))]
         return 0.0, 0.0
 
+    def is_clear_winner(self, cut: int, search: Search, gains: Floats) -> bool:
+        return False  # never asked, as nothing is omitted
+
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
         levels = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
         for mask in range(1, len(gains)):

@@ -1,4 +1,4 @@
-"""Eight numbers in vector registers, for the loops that are too short or too irregular for the compiler.
+"""Several numbers in vector registers, for the loops that are too short or too irregular for the compiler.
 
 LLVM maps them to whatever the processor has. They exist only inside kernels. Loads and stores check no
 bounds, so the arrays that they touch are contiguous and padded.
@@ -11,24 +11,27 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 
 LANES = 8
+SINGLE_LANES = 16  # of float32, which then fill a cache line as LANES of float64 do
 _INDEX = ir.IntType(32)
 
 
 class Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
+        self.dtype, self.count = dtype, SINGLE_LANES if dtype == types.float32 else LANES
         super().__init__(f"Lanes({dtype})")
 
 
 @register_model(Lanes)
 class _Register(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))
+        super().__init__(
+            manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count)
+        )
 
 
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """`array[start : start + LANES]`"""
+    """As many values as there are lanes, from `array[start]` on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = context.get_value_type(signature.return_type)
@@ -39,7 +42,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
-    """`array[start : start + LANES] = lanes`"""
+    """The reverse of `load`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         *place, value = arguments
@@ -54,7 +57,8 @@ def spread(_: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         blank = context.get_value_type(signature.return_type)(ir.Undefined)
-        return _shuffled(builder, builder.insert_element(blank, arguments[0], _INDEX(0)), blank, [0] * LANES)
+        first = builder.insert_element(blank, arguments[0], _INDEX(0))
+        return _shuffled(builder, first, blank, [0] * signature.return_type.count)
 
     return Lanes(value)(value), emit
 
@@ -87,12 +91,14 @@ def add_product(_: Any, total: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def widen(_: Any, singles: Any) -> Any:
-    """From float32 to float64."""
+    """From float32 to float64: the first LANES, and the others."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
+        kind = context.get_value_type(signature.return_type.dtype)
+        halves = [builder.fpext(half, kind) for half in _halves(builder, arguments[0])]
+        return context.make_tuple(builder, signature.return_type, halves)
 
-    return Lanes(types.float64)(singles), emit
+    return types.UniTuple(Lanes(types.float64), 2)(singles), emit
 
 
 @intrinsic
@@ -118,9 +124,8 @@ def total_of(_: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = arguments[0]
-        for half in (4, 2, 1):
-            low, high = (_shuffled(builder, value, value, range(at, at + half)) for at in (0, half))
-            value = builder.fadd(low, high)
+        while value.type.count > 1:
+            value = builder.fadd(*_halves(builder, value))
         return builder.extract_element(value, _INDEX(0))
 
     return lanes.dtype(lanes), emit
@@ -132,12 +137,14 @@ def store_totals(_: Any, array: Any, start: Any, a: Any, b: Any, c: Any, d: Any)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def add_pairs(first: Any, second: Any) -> Any:
-            evens = (0, 2, 8, 10, 4, 6, 12, 14)
+            count = first.type.count  # pairs stay within their four lanes, where shuffles are cheapest
+            evens = [four + lane for four in range(0, count, 4) for lane in (0, 2, count, count + 2)]
             parts = (_shuffled(builder, first, second, [lane + odd for lane in evens]) for odd in (0, 1))
             return builder.fadd(*parts)
 
-        halves = add_pairs(add_pairs(*arguments[2:4]), add_pairs(*arguments[4:6]))
-        totals = builder.fadd(*(_shuffled(builder, halves, halves, range(at, at + 4)) for at in (0, 4)))
+        totals = add_pairs(add_pairs(*arguments[2:4]), add_pairs(*arguments[4:6]))
+        while totals.type.count > 4:
+            totals = builder.fadd(*_halves(builder, totals))
         builder.store(totals, _address(context, builder, array, *arguments[:2], totals.type), align=1)
 
     return types.void(array, types.intp, *[Lanes(array.dtype)] * 4), emit
@@ -156,6 +163,11 @@ def keep_rolled(_: Any) -> Any:
 def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any, kind: Any) -> Any:
     first = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(first, [start]), kind.as_pointer())
+
+
+def _halves(builder: Any, value: Any) -> list[Any]:
+    half = value.type.count // 2
+    return [_shuffled(builder, value, value, range(first, first + half)) for first in (0, half)]
 
 
 def _shuffled(builder: Any, first: Any, second: Any, sources: Any) -> Any:

@@ -78,6 +78,9 @@ class PairCost(NamedTuple):
             _norm_gains(self, order, weights, gains)
         return 0.0, 0.0
 
+    def is_clear_winner(self, cut: int, search: Search, gains: Floats) -> bool:
+        return False  # never asked, as nothing is omitted
+
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
         size, levels = len(order), len(bounds) - 1
         sums, sides, side_costs = self.sums, self.sides, self.side_costs[: 1 << levels]

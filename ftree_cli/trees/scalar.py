@@ -46,6 +46,9 @@ class ScalarCost(NamedTuple):
             gains[k] *= gains[k] * (weight / (lefts[k] * (weight - lefts[k])))
         return 0.0, 0.0
 
+    def is_clear_winner(self, cut: int, search: Search, gains: Floats) -> bool:
+        return False  # never asked, as nothing is omitted
+
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
         anchor, offset, weight = self.node["anchor"], self.node["offset"], self.node["weight"]
         totals, lefts = self.totals, self.lefts

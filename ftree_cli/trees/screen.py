@@ -19,7 +19,7 @@ import numpy as np
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, from_bits, subroutine, to_bits
 from ftree_cli.trees.cost import COARSE, Search
-from ftree_cli.trees.lanes import LANES
+from ftree_cli.trees.lanes import SINGLE_LANES
 from ftree_cli.trees.projection import Projection
 from ftree_cli.trees.single_sums import LONGEST_SINGLE_SUM, SingleSums, find_mean, squared_sums
 from ftree_cli.trees.vectors import Record, Singles, aligned_zeros, plus, record, whole_lanes
@@ -50,6 +50,7 @@ class Screen(NamedTuple):
     scale: float
     node: Record  # see `_around`
     lefts: Floats  # the weight of the first k rows of a scan
+    remainder_sums: Floats  # over the same rows, of w^2 |remainder|^2
     ceilings: Floats  # by cut: a bound on the remainders' gain
     squares: Singles  # by cut: |S|^2
 
@@ -61,7 +62,7 @@ class Screen(NamedTuple):
         scale = 2.0 ** min(20 - int(np.frexp(largest)[1]), 500)
         np.multiply(values, scale, out=rounded[:, :points], casting="same_kind")
         lengths = np.sqrt(np.einsum("ij,ij->i", values, values)) * scale + SHORTEST
-        components = LANES if projects and points >= FEWEST_PROJECTED_POINTS else 0
+        components = SINGLE_LANES if projects and points >= FEWEST_PROJECTED_POINTS else 0
         return cls._around(rounded, Projection.of(rounded, components, jobs), lengths, scale)
 
     def with_own_scratch(self) -> Self:
@@ -75,12 +76,14 @@ class Screen(NamedTuple):
             square=float,
             remainder=float,
             usual_gain=float,  # of remainders that are uncorrelated
+            rows=np.int64,
+            rounding=float,  # a bound on that of the gains in the latest scan of the scores
             is_projected=bool,  # whether its scans begin with the scores
         )
         sums = SingleSums.of(rounded), SingleSums.of(projection.scores)
-        lefts, ceilings = np.empty((2, len(rounded) + 1))
+        by_cut = np.zeros((3, len(rounded) + 1))
         squares = np.empty(len(rounded) + 3, np.float32)
-        return cls(*sums, projection, lengths, scale, node, lefts, ceilings, squares)
+        return cls(*sums, projection, lengths, scale, node, *by_cut, squares)
 
 
 @subroutine()
@@ -108,8 +111,9 @@ def screened_gains(screen: Screen, order: Ints, search: Search, gains: Floats) -
     if screen.node["is_projected"]:
         # Adding the remainders' usual gain keeps the estimates of the losing predictors unbiased.
         usual = screen.node["usual_gain"] * unscale
-        error = usual + _scan_gains(screen, screen.leading, order, search.weights, start, stop, usual, gains)
-        omitted = _bound_remainders(screen, len(order), start, stop)
+        rounding = _scan_gains(screen, screen.leading, order, search.weights, start, stop, usual, gains)
+        screen.node["rounding"] = rounding
+        error, omitted = usual + rounding, _bound_remainders(screen, start, stop)
         if search.precision == COARSE:
             return error, omitted
         floor = search.floor - error
@@ -120,6 +124,49 @@ def screened_gains(screen: Screen, order: Ints, search: Search, gains: Floats) -
         if start == stop:
             return 0.0, 0.0
     return _scan_gains(screen, screen.whole, order, search.weights, start, stop, 0.0, gains), 0.0
+
+
+@subroutine()
+def outranks_neighbours(screen: Screen, cut: int, search: Search, gains: Floats) -> bool:
+    """As `Cost.is_clear_winner`, after a COARSE scan.
+
+    Nearby cuts part nearly the same rows, so their remainders gain nearly the same. Write that gain as |u|^2,
+    with u = S sqrt(W / (W_left W_right)). Two cuts' gains then differ by at most |u - v| (|u| + |v|).
+    """
+    lead = gains[cut] - 2 * screen.node["rounding"] - 4 * search.tolerance
+    for other in range(search.min_bucket - 1, len(gains)):
+        if gains[other] + screen.ceilings[other] >= lead and other != cut:
+            apart = _remainders_apart(screen, min(cut, other) + 1, max(cut, other) + 1)
+            if (
+                gains[other] + apart * (np.sqrt(screen.ceilings[cut]) + np.sqrt(screen.ceilings[other]))
+                >= lead
+            ):
+                return False
+    return True
+
+
+@subroutine(inline=True)
+def _remainders_apart(screen: Screen, fewer: int, more: int) -> float:
+    """A bound on |u - v|, for the cuts that send `fewer` and `more` rows left.
+
+    In u, a left row has the coefficient w sqrt(W_right / (W W_left)), and a right one minus w sqrt(W_left /
+    (W W_right)). So only the rows between the two cuts count for much in u - v.
+    """
+    weight, sums, overlap = screen.node["weight"], screen.remainder_sums, screen.projection.overlap
+    first = np.sqrt((weight - screen.lefts[fewer]) / screen.lefts[fewer])
+    second = np.sqrt((weight - screen.lefts[more]) / screen.lefts[more])
+    everyone = _all_remainders(screen)
+    between = sums[more] - sums[fewer] + (everyone - sums[screen.node["rows"]])
+    outside = (first - second) ** 2 * sums[fewer] + (1 / second - 1 / first) ** 2 * (everyone - sums[more])
+    moved = np.sqrt(overlap * outside) + (second + 1 / first) * np.sqrt(min(more - fewer, overlap) * between)
+    rounding = 2 * ROUNDING * screen.node["length"] * (first + second + 1 / first + 1 / second)
+    return REMAINDER_MARGIN * (moved + rounding) / (np.sqrt(weight) * screen.scale)
+
+
+@subroutine(inline=True)
+def _all_remainders(screen: Screen) -> float:
+    """The last of `remainder_sums`, rounded up so that no difference from it cancels to too little."""
+    return screen.remainder_sums[screen.node["rows"]] * (1 + screen.node["rows"] * 2.0**-50)
 
 
 @subroutine(inline=True)
@@ -135,24 +182,24 @@ def _measure_node(screen: Screen, rows: Ints, weights: Floats) -> None:
         usual += row_weight * rest
     node = screen.node
     node["weight"], node["length"], node["square"] = weight, length, square
-    node["remainder"], node["usual_gain"] = remainder, usual / weight
+    node["remainder"], node["usual_gain"], node["rows"] = remainder, usual / weight, len(rows)
 
 
 @subroutine(inline=True)
 def _weigh_sides(screen: Screen, order: Ints, weights: Floats) -> None:
-    """Fill in `lefts`. For now, `ceilings[k]` gets the sum of w^2 |remainder|^2 up to row k."""
-    lefts, ceilings, remainders = screen.lefts[1:], screen.ceilings, screen.projection.remainders
-    screen.lefts[0] = left = rest = 0.0
+    """Fill in `lefts` and `remainder_sums`."""
+    lefts, sums, remainders = screen.lefts[1:], screen.remainder_sums[1:], screen.projection.remainders
+    left = rest = 0.0
     is_projected = screen.node["is_projected"]
     for k in range(len(order)):
         weight = weights[order[k]]
         lefts[k] = left = plus(left, weight)
         if is_projected:
-            ceilings[k] = rest = plus(rest, weight * weight * remainders[order[k]])
+            sums[k] = rest = plus(rest, weight * weight * remainders[order[k]])
 
 
 @subroutine(math=VECTORISED)
-def _bound_remainders(screen: Screen, rows: int, start: int, stop: int) -> float:
+def _bound_remainders(screen: Screen, start: int, stop: int) -> float:
     """Fill in `ceilings`, in the units of the gains, and return the highest.
 
     In S, a left row has the coefficient w W_right / W, and a right one -w W_left / W. Also, the remainders
@@ -160,13 +207,11 @@ def _bound_remainders(screen: Screen, rows: int, start: int, stop: int) -> float
     """
     weight, most = screen.node["weight"], screen.node["remainder"]
     lefts, ceilings = screen.lefts[start + 1 :], screen.ceilings[start:stop]
-    everyone = screen.ceilings[rows - 1] * (
-        1 + rows * 2.0**-50
-    )  # so that no right side cancels to too little
+    sums, everyone = screen.remainder_sums[start + 1 :], _all_remainders(screen)
     overlap, factor, highest = screen.projection.overlap / weight, REMAINDER_MARGIN / screen.scale**2, 0
     for k in range(len(ceilings)):
         left, right = lefts[k], weight - lefts[k]
-        squares = (right * right * ceilings[k] + left * left * (everyone - ceilings[k])) / (left * right)
+        squares = (right * right * sums[k] + left * left * (everyone - sums[k])) / (left * right)
         ceilings[k] = ceiling = factor * from_bits(min(to_bits(overlap * squares), to_bits(most)))
         highest = max(highest, to_bits(ceiling))
     return from_bits(highest)
@@ -200,5 +245,5 @@ def _scan_gains(
         ROUNDING * (ROUNDINGS * screen.node["length"] + steps * np.sqrt(from_bits(largest))) + SHORTEST_SUM
     )
     lightest = min(lefts[0], weight - lefts[len(scanned) - 1])  # `factor` is at most 2 / lightest
-    summation = (len(sums.mean) // LANES + 6) * ROUNDING * from_bits(best)
+    summation = (len(sums.mean) // SINGLE_LANES + 7) * ROUNDING * from_bits(best)
     return (2 * drift * (np.sqrt(from_bits(steepest)) + drift / lightest) + summation) * unscale

@@ -1,4 +1,4 @@
-"""Sums of weighted curves in float32, four curves and LANES points at a time."""
+"""Sums of weighted curves in float32, four curves and SINGLE_LANES points at a time."""
 
 from typing import Any, NamedTuple, Self
 
@@ -8,6 +8,7 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, subroutine
 from ftree_cli.trees.lanes import (
     LANES,
+    SINGLE_LANES,
     add,
     add_product,
     keep_rolled,
@@ -22,7 +23,7 @@ from ftree_cli.trees.lanes import (
 from ftree_cli.trees.vectors import Singles, aligned_zeros, clear, fetch_ahead
 
 # A float32 sum drifts, so after this many rows it starts again from a float64 one.
-LONGEST_SINGLE_SUM = 1024
+LONGEST_SINGLE_SUM = 128
 # The float64 sums are made of float32 sums of this many rows.
 PARTIAL_SUM_ROWS = 32
 
@@ -79,15 +80,17 @@ def _add_rows(sums: SingleSums, rows: Ints, weights: Floats) -> None:
     total, partial, zero = sums.total, sums.partial, spread(np.float32(0))
     for k in range(0, len(rows), 4):
         (wa, a), (wb, b), (wc, c), (wd, d) = _four_rows(sums.curves, rows, weights, k)
-        for t in range(0, len(total), LANES):
+        for t in range(0, len(total), SINGLE_LANES):
             keep_rolled()
             four = add_product(multiply(wa, load(a, t)), wb, load(b, t))
             four = add_product(add_product(four, wc, load(c, t)), wd, load(d, t))
             store(partial, t, add(load(partial, t), four))
         if k + 4 >= len(rows) or (k + 4) % PARTIAL_SUM_ROWS == 0:
-            for t in range(0, len(total), LANES):
+            for t in range(0, len(total), SINGLE_LANES):
                 keep_rolled()
-                store(total, t, add(load(total, t), widen(load(partial, t))))
+                low, high = widen(load(partial, t))
+                store(total, t, add(load(total, t), low))
+                store(total, t + LANES, add(load(total, t + LANES), high))
                 store(partial, t, zero)
 
 
@@ -98,7 +101,7 @@ def _scan(sums: SingleSums, rows: Ints, weights: Floats, squares: Singles) -> No
     for k in range(0, len(rows), 4):
         (wa, a), (wb, b), (wc, c), (wd, d) = _four_rows(sums.curves, rows, weights, k)
         after_a = after_b = after_c = after_d = spread(np.float32(0))
-        for t in range(0, len(means), LANES):
+        for t in range(0, len(means), SINGLE_LANES):
             keep_rolled()
             mean = load(means, t)
             total = add_product(load(running, t), wa, subtract(load(a, t), mean))
@@ -116,7 +119,7 @@ def _scan(sums: SingleSums, rows: Ints, weights: Floats, squares: Singles) -> No
 @subroutine(inline=True)
 def _four_rows(curves: Singles, rows: Ints, weights: Floats, k: int) -> Any:
     """The weight, in every lane, and the curve of each row from `k` on. Those past the end weigh 0."""
-    if curves.shape[1] > 2 * LANES:
+    if curves.shape[1] > SINGLE_LANES:
         for step in range(k, k + 4):
             fetch_ahead(curves, rows, step)
     first = np.uint64(k)

@@ -60,6 +60,9 @@ def best_threshold(
             column, arranged[first:], gains[first:stop], search.tolerance, margin
         )
         if cut >= 0 and best > split["gain"] + search.tolerance:
+            is_close = omitted > 0 and runner_up >= best - margin * (1 - 1e-6)
+            if is_close and cost.is_clear_winner(first + cut, search, gains):
+                runner_up = NO_GAIN
             doubt["runner_up"], split["gain"] = max(runner_up, split["gain"]), best
             split["threshold"] = _between(column[arranged[first + cut]], column[arranged[first + cut + 1]])
             split["stop"] = first + cut + 1  # the number of rows that go left

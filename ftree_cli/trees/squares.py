@@ -13,7 +13,7 @@ import numpy as np
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, subroutine
 from ftree_cli.trees.cost import EXACT, MOST_ENUMERATED_LEVELS, Search
-from ftree_cli.trees.screen import Screen, open_screen, screened_gains
+from ftree_cli.trees.screen import Screen, open_screen, outranks_neighbours, screened_gains
 from ftree_cli.trees.vectors import (
     Record,
     add_scaled,
@@ -78,6 +78,9 @@ class SquaresCost(NamedTuple):
             left += row_weight
             gains[k] = square * (weight / (left * (weight - left)))
         return 0.0, 0.0
+
+    def is_clear_winner(self, cut: int, search: Search, gains: Floats) -> bool:
+        return outranks_neighbours(self.screen, cut, search, gains)
 
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
         count, weight, width = len(bounds) - 1, self.node["weight"], self.values.shape[1]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, prefetch, subroutine
-from ftree_cli.trees.lanes import LANES
+from ftree_cli.trees.lanes import LANES, SINGLE_LANES
 
 Singles = NDArray[np.float32]
 Record = Any  # one element of a structured array
@@ -68,7 +68,7 @@ def lowest_bit(mask: int) -> int:
 
 def whole_lanes(width: int) -> int:
     """A width padded so that loops over it have no remainder."""
-    return -(-width // LANES) * LANES
+    return -(-width // SINGLE_LANES) * SINGLE_LANES
 
 
 def record(**fields: type) -> Record:

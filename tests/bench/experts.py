@@ -15,12 +15,12 @@ forest = RandomForestRegressor({trees}, n_jobs={jobs}, **{settings}).fit(x, scor
 with open("model.pickle", "wb") as file:
     pickle.dump((forest, components, y.index), file, protocol=5)
 """
-# YDF's least leaf counts draws and ftree's distinct rows, so YDF is given 7 / 0.632 for trees of equal size.
+# YDF counts draws in a leaf, and ftree distinct rows. At 15 its trees have 4% fewer nodes than ftree's at 7.
 ON_A_NUMBER = """
 import pandas as pd, ydf
 learner = ydf.RandomForestLearner(
-    label="y", task=ydf.Task.REGRESSION, num_trees={trees}, num_candidate_attributes=4, min_examples=11,
-    max_depth=100, num_threads={jobs},
+    label="y", task=ydf.Task.REGRESSION, num_trees={trees}, num_candidate_attributes=4, min_examples=15,
+    max_depth=100, compute_oob_performances=False, num_threads={jobs},
 )
 learner.train(pd.read_csv("table.csv", index_col=0), verbose=0).save("model.ydf")
 """
