@@ -7,7 +7,7 @@ a part for the forecast's level, because errors are skewed differently at each: 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -26,6 +26,11 @@ MOST_LEVEL_BINS, MOST_WINDOWS = 12, 16
 LATER_BAND = (0.1, 0.5, 0.9)
 MOST_LATER_FACTOR = 20.0
 WILDEST_ERROR = 8.0  # in scales; a wilder one would dominate the errors' covariance
+
+
+class _Bins(NamedTuple):
+    centres: Floats
+    multiples: Floats  # (probabilities, bins)
 
 
 @dataclass(frozen=True)
@@ -56,21 +61,18 @@ class Calibration:
         independent = groups * max(_independent_points(standard) * len(rows) / standard.size, 1.0)
         bins = int(independent // ERRORS_PER_BIN)
 
-        errors, weights = np.tile(standard[rows, columns], (len(PROBABILITIES), 1)), sample.weights[rows]
-        levels, places = scale.levels(sample.forecasts)[rows, points[columns]], points[columns].astype(float)
+        errors, weights = standard[None, rows, columns], sample.weights[rows]
+        levels, places = scale.levels(sample.forecasts)[rows, points[columns]], points[columns]
         by_window = _binned(errors, places, weights, min(bins, MOST_WINDOWS), independent, groups)
-        errors -= [np.interp(places, by_window[0], multiples) for multiples in by_window[1]]
+        errors = errors - (by_window.multiples @ interpolation(by_window.centres, len(scale.sizes))).take(
+            places, axis=1
+        )
         bins = min(bins, groups // GROUPS_PER_BIN, MOST_LEVEL_BINS)
         by_level = _binned(errors, levels, weights, bins, independent, 0)
         common = 1 / (groups + 1)  # all forecasts share the error of the training rows' mean
+        of_group = _correlation(standard, sample.predictors.groups)
         return cls(
-            scale,
-            *by_window,
-            *by_level,
-            1.0,
-            common,
-            common,
-            _correlation(standard, sample.predictors.groups),
+            scale, *by_window, *by_level, common_share=common, later_share=common, group_share=of_group
         )
 
     def widened_for(self, later: ErrorSample) -> Self:
@@ -163,12 +165,12 @@ def _independent_points(standard: Floats) -> float:
 
 
 def _binned(
-    errors: Floats, keys: Floats, weights: Floats, bins: int, independent: float, fewest: int
-) -> tuple[Floats, Floats]:
+    errors: Floats, keys: Floats | Ints, weights: Floats, bins: int, independent: float, fewest: int
+) -> _Bins:
     """Cut the errors into bins of about equal size by their keys. Give the bins' centres and quantiles.
 
-    `errors` has a row for each of PROBABILITIES. A bin holds its share of the `independent` errors, and no
-    fewer than `fewest`.
+    `errors` has one row, or one for each of PROBABILITIES. A bin counts as its share of the `independent`
+    errors, and as no fewer than `fewest`.
     """
     order = np.argsort(keys, kind="stable")
     ordered = keys[order]
@@ -179,12 +181,11 @@ def _binned(
         # Weibull's positions leave the stated share of new errors below, however few errors there are.
         count = max(independent * len(own) / len(keys), fewest, 1)
         shares = (PROBABILITIES * (count + 1) - 0.5) / count
-        empirical = _quantiles(errors[:, own], weights[own], shares)
+        inside = errors.take(own, axis=1)
+        empirical = _quantiles(inside, weights[own], shares)
         is_scarce = independent < 2 * ERRORS_PER_BIN
-        quantiles.append(
-            _steadied(empirical, errors[:, own], weights[own], count) if is_scarce else empirical
-        )
-    return np.array([keys[own[len(own) // 2]] for own in members]), np.array(quantiles).T
+        quantiles.append(_steadied(empirical, inside, weights[own], count) if is_scarce else empirical)
+    return _Bins(np.array([keys[own[len(own) // 2]] for own in members], np.float64), np.array(quantiles).T)
 
 
 def _steadied(empirical: Floats, errors: Floats, weights: Floats, count: float) -> Floats:
@@ -198,12 +199,23 @@ def _steadied(empirical: Floats, errors: Floats, weights: Floats, count: float) 
 
 
 def _quantiles(values: Floats, weights: Floats, shares: Floats) -> Floats:
-    """The weighted quantile of each row of `values`, at that row's share."""
+    """The weighted quantile at each share: of the one row of `values`, or of that share's own row."""
     if (weights == weights[0]).all():
-        ordered = np.sort(values, axis=1)
-        positions = np.broadcast_to((np.arange(len(weights)) + 0.5) / len(weights), values.shape)
-    else:
-        order = np.argsort(values, axis=1)
-        ordered, parts = np.take_along_axis(values, order, axis=1), weights[order] / weights.sum()
-        positions = np.cumsum(parts, axis=1) - parts / 2
+        places = np.clip(shares * len(weights) - 0.5, 0, len(weights) - 1)
+        if len(values) == 1:
+            return np.interp(places, np.arange(len(weights)), np.sort(values[0]))
+        return np.array([_ranked(row, place) for row, place in zip(values, places, strict=True)])
+    order = np.argsort(values, axis=1)
+    ordered, parts = np.take_along_axis(values, order, axis=1), weights[order] / weights.sum()
+    shape = len(shares), len(weights)
+    positions, ordered = (
+        np.broadcast_to(each, shape) for each in (parts.cumsum(axis=1) - parts / 2, ordered)
+    )
     return np.array([np.interp(*each) for each in zip(shares, positions, ordered, strict=True)])
+
+
+def _ranked(values: Floats, place: float) -> float:
+    """The value at this fractional place in ascending order, found without sorting."""
+    below = int(place)
+    parted = np.partition(values, below)
+    return np.interp(place - below, [0, 1], [parted[below], parted[min(below + 1, len(values) - 1) :].min()])

@@ -4,11 +4,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ftree_cli.bands.dependence import Dependence
-from ftree_cli.data import Bools, Floats, Predictors, Schema
+from ftree_cli.data import Bools, Floats, Ints, Predictors, Schema
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.forecasts.decline import Horizon, Tail
 from ftree_cli.forecasts.integrals import Accumulation
@@ -42,6 +43,19 @@ class Forecast:
                 None if mark is None else mark[piece] for mark in (self.is_observed, self.is_extrapolated)
             )
             yield Forecast(rows, self.mean[piece], self.quantiles[:, piece], *marks)
+
+
+class Batch(NamedTuple):
+    """Some rows, with the learner's forecasts before any history is taken into account."""
+
+    rows: Predictors
+    history: Floats | None
+    outcomes: Floats
+    is_later: Bools
+
+    def take(self, rows: Ints) -> "Batch":
+        history = None if self.history is None else self.history[rows]
+        return Batch(self.rows.take(rows), history, self.outcomes[rows], self.is_later[rows])
 
 
 @dataclass(frozen=True)
@@ -104,20 +118,38 @@ class Forecaster:
     @property
     def chunk_rows(self) -> int:
         """Memory depends on the model, and not on the number of rows."""
-        training = self.model.learner.training  # each chunk costs a pass over its curves
-        size = CHUNK_CELLS // max(self.model.schema.width, self.schema.width) + 1
-        return max(size, len(training.predictors.ids) if training and self.horizon.end is None else 0)
+        return CHUNK_CELLS // max(self.model.schema.width, self.schema.width) + 1
+
+    def batches(
+        self, rows: Predictors, history: Floats | None, size: int, order: Ints | None = None
+    ) -> Iterator[tuple[Ints, Batch]]:
+        """The rows, in any `order`, at most `size` at a time, with their row numbers.
+
+        The learner takes many more at a time, as each call costs a pass over its training curves. With a
+        history it may have to be fitted again, so it takes all: their forecasts are no larger than that.
+        """
+        order = np.arange(len(rows.ids)) if order is None else order
+        training = self.model.learner.training
+        most = max(self.chunk_rows, len(training.predictors.ids) if training else 0)
+        for outer in blocks(len(order), most if history is None else max(len(order), 1)):
+            numbers = order[outer]
+            batch = self.before_history(rows.take(numbers), None if history is None else history[numbers])
+            for inner in blocks(len(numbers), size):
+                yield numbers[inner], batch.take(np.arange(inner.start, inner.stop))
 
     def chunks(self, rows: Predictors, history: Floats | None = None) -> Iterator[Forecast]:
-        for block in blocks(len(rows.ids), self.chunk_rows):
-            own = None if history is None else history[block]
-            mean, quantiles = self.forecast(rows.take(np.arange(block.start, block.stop)), own)
-            has_marks = history is not None or self.horizon.end is not None
-            yield Forecast(block, mean, quantiles, *(self.marks(len(mean), own) if has_marks else ()))
+        has_marks = history is not None or self.horizon.end is not None
+        for numbers, batch in self.batches(rows, history, self.chunk_rows):
+            marks = self.marks(len(numbers), batch.history) if has_marks else ()
+            yield Forecast(slice(int(numbers[0]), int(numbers[-1]) + 1), *self.completed(batch), *marks)
 
     def forecast(self, rows: Predictors, history: Floats | None = None) -> tuple[Floats, Floats]:
         """The means, and the quantiles as (levels, rows, points)."""
-        outcomes, is_later = self.before_history(rows, history)
+        return self.completed(self.before_history(rows, history))
+
+    def completed(self, batch: Batch) -> tuple[Floats, Floats]:
+        """As `forecast`."""
+        rows, history, outcomes, is_later = batch
         quantiles = np.empty((len(self.levels), len(outcomes), self.schema.width))
         if not self.levels and history is None and self.horizon == Horizon():
             return self.finish(outcomes), quantiles
@@ -145,8 +177,8 @@ class Forecaster:
                 self.reported.update((name, id_) for id_ in rising)
         return mean, quantiles
 
-    def before_history(self, rows: Predictors, history: Floats | None) -> tuple[Floats, Bools]:
-        """The learner's forecasts, and which rows are later. A history must not count twice."""
+    def before_history(self, rows: Predictors, history: Floats | None) -> Batch:
+        """A training row with a history is forecast as if unseen, or that history would count twice."""
         is_later, learner = self.is_later(rows), self.model.learner
         outcomes = learner.predict(rows.values, self.jobs, is_later)
         if history is not None:
@@ -156,7 +188,7 @@ class Forecaster:
             if len(own := np.flatnonzero((places >= 0) & ~np.isnan(history).all(axis=1))):
                 unseen = unseen_forecasts(learner, places[own], rows.values[own], self.jobs)
                 outcomes[own], is_later[own] = np.where(np.isnan(unseen), outcomes[own], unseen), False
-        return outcomes, is_later
+        return Batch(rows, history, outcomes, is_later)
 
     def block(self, rows: Floats, is_later: Bools, outcomes: Floats, history: Floats | None) -> Block:
         excess = self.model.domain.excess(rows) if self.model.domain else np.zeros(rows.shape)

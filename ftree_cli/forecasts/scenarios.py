@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from ftree_cli.bands.calibration import NORMAL_SCORES, PROBABILITIES
+from ftree_cli.bands.dependence import Update
 from ftree_cli.data import Floats, Predictors
 from ftree_cli.forecasts.decline import Horizon
 from ftree_cli.forecasts.forecaster import Forecaster
 from ftree_cli.forecasts.totals import Rollup, shared_parts
 from ftree_cli.memory import require_memory
-from ftree_cli.threads import blocks
 
 COMMON, GROUP, ROW, TAILS = range(4)  # streams of random numbers
+MOST_KEPT_UPDATES = 64
 
 
 def scenarios(
@@ -31,20 +33,24 @@ def scenarios(
 
     by_all, of_tails = draws(COMMON, 0), draws(TAILS, 0)[:, :1]
     tailless = replace(forecaster, horizon=Horizon())
-    for block in blocks(len(rows.ids), forecaster.chunk_rows // len(PROBABILITIES) + 1):
-        chunk = rows.take(np.arange(block.start, block.stop))
-        seen = (
-            np.full((len(chunk.ids), forecaster.history_schema.width), np.nan)
-            if history is None
-            else history[block]
-        )
-        quantiles = rates.forecast(chunk, None if history is None else seen)[1]
-        common, of_group = (part.mean(axis=-1) for part in shared_parts(tailless, chunk, seen))
-        for own, row in enumerate(range(block.start, block.stop)):
-            group = row if rows.groups is None else int(rows.groups[row])
-            local = np.sqrt(of_group) * draws(GROUP, group) + np.sqrt(1 - of_group) * draws(ROW, row)
+    # Neighbouring rows often share their group, and many rows their observed points.
+    by_group = lru_cache(maxsize=1)(lambda group: draws(GROUP, group))
+    update_for = lru_cache(maxsize=MOST_KEPT_UPDATES)(
+        lambda is_gap: dependence.given(np.where(np.frombuffer(is_gap, bool), np.nan, 0.0)[None])
+    )
+    for numbers, batch in rates.batches(rows, history, forecaster.chunk_rows // len(PROBABILITIES) + 1):
+        seen, quantiles = batch.history, rates.completed(batch)[1]
+        if seen is None:
+            seen = np.full((len(numbers), forecaster.history_schema.width), np.nan)
+        common, of_group = (part.mean(axis=-1) for part in shared_parts(tailless, batch.rows, seen))
+        for own, row in enumerate(numbers.tolist()):
+            local = draws(ROW, row)
+            if of_group:
+                group = row if rows.groups is None else int(rows.groups[row])
+                local = np.sqrt(of_group) * by_group(group) + np.sqrt(1 - of_group) * local
             normal = np.sqrt(common[own]) * by_all + np.sqrt(1 - common[own]) * local
-            yield _curves(forecaster, quantiles[:, own], seen[own], normal, of_tails)
+            update = update_for(np.isnan(seen[own, :width]).tobytes())
+            yield _curves(forecaster, quantiles[:, own], seen[own], update, normal, of_tails)
 
 
 def total_scenarios(of_rows: Iterator[Floats], rollup: Rollup, count: int) -> Floats:
@@ -58,9 +64,14 @@ def total_scenarios(of_rows: Iterator[Floats], rollup: Rollup, count: int) -> Fl
 
 
 def _curves(
-    forecaster: Forecaster, quantiles: Floats, history: Floats, normal: Floats, of_tails: Floats
+    forecaster: Forecaster,
+    quantiles: Floats,
+    history: Floats,
+    update: Update,
+    normal: Floats,
+    of_tails: Floats,
 ) -> Floats:
-    update = forecaster.dependence.given(history[None, : forecaster.model.schema.width] * 0)
+    """One row's scenarios, from standard `normal` draws for its factors and then for its points."""
     factors, noise = np.hsplit(normal, [len(update.loadings[0])])
     smooth = factors @ update.loadings[0]
     scores = (smooth + noise * np.sqrt(update.prior.noise)) / update.narrowing
@@ -72,11 +83,9 @@ def _curves(
         shares = part.tail.common_shares(cumulative=False) if part.tail else np.empty(0)
         own = np.c_[scores[:, part.span], np.sqrt(1 - shares) * standing + np.sqrt(shares) * of_tails]
         places = np.interp(own, NORMAL_SCORES, np.arange(len(NORMAL_SCORES)))
-        below, points = (
-            np.minimum(places.astype(np.int64), len(NORMAL_SCORES) - 2),
-            np.arange(span.start, span.stop),
-        )
-        low, high = quantiles[below, points], quantiles[below + 1, points]
+        below = np.minimum(places.astype(np.int64), len(NORMAL_SCORES) - 2)
+        cells = below * quantiles.shape[1] + np.arange(span.start, span.stop)
+        low, high = quantiles.take(cells), quantiles[1:].take(cells)
         rates = low + (places - below) * (high - low)
         found.append(part.ended(part.totals(rates), rates, ~np.isnan(part.observed(history))))
     return np.hstack(found)

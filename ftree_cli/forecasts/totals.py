@@ -12,7 +12,6 @@ from ftree_cli.data import Bools, Floats, Grid, Ints, Predictors, Schema
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.forecasts.forecaster import Forecast, Forecaster
 from ftree_cli.memory import require_memory
-from ftree_cli.threads import blocks
 from ftree_cli.wording import listed
 
 log = logging.getLogger(__name__)
@@ -67,15 +66,14 @@ def totals(forecaster: Forecaster, rows: Predictors, history: Floats | None, rol
     mean, sums, own_variance = np.zeros(shape), np.zeros((len(levels) + 2, *shape)), np.zeros(shape)
     guessed, observed, extrapolated = np.zeros((3, *shape))
     groups = np.arange(len(rows.ids)) if rows.groups is None else rows.groups
+    # A team is the rows of one group within one total.
     teams = np.unique(rollup.members * (groups.max() + 1) + groups, return_inverse=True)[1]
     forecaster = replace(forecaster, levels=[*levels, *SPREAD_LEVELS] if levels else ())
     team_squares = _SquaredSums(np.zeros(shape))
     order = np.argsort(teams, kind="stable")
-    for block in blocks(len(order), forecaster.chunk_rows // 4 + 1):
-        chunk = order[block]
-        taken, members = rows.take(chunk), rollup.members[chunk]
-        seen = None if history is None else history[chunk]
-        means, quantiles = forecaster.forecast(taken, seen)
+    for chunk, batch in forecaster.batches(rows, history, forecaster.chunk_rows // 4 + 1, order):
+        members, seen = rollup.members[chunk], batch.history
+        means, quantiles = forecaster.completed(batch)
         is_observed, is_extrapolated = forecaster.marks(len(chunk), seen)
         for total, part in (
             (mean, means),
@@ -86,7 +84,7 @@ def totals(forecaster: Forecaster, rows: Predictors, history: Floats | None, rol
             _add(total, members, rollup.aligned(part, chunk))
         if levels:
             deviations = (quantiles[-1] - quantiles[-2]) / SPREAD
-            common, of_group = shared_parts(forecaster, taken, seen)
+            common, of_group = shared_parts(forecaster, batch.rows, seen)
             parts = [*(quantiles[:-2] - means), deviations, deviations * np.sqrt(common)]
             for total, part in zip(sums, parts, strict=True):
                 _add(total, members, rollup.aligned(part, chunk))

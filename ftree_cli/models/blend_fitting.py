@@ -38,12 +38,13 @@ class PartForecasts(NamedTuple):
         weights, products = weights / weights.max(initial=0.0), []
         for response, span in zip(data.responses, data.schema.spans.values(), strict=True):
             actual = response.take(self.rows)
-            errors = np.array([actual.errors(part[:, span]) for part in (self.by_forest, self.by_process)])
-            count = weights @ (~np.isnan(errors[0])).sum(axis=1)
-            errors = (np.nan_to_num(errors, copy=False) * np.sqrt(weights / (count or 1.0))[:, None]).reshape(
-                2, -1
-            )
-            products.append(errors @ errors.T)
+            errors = [actual.errors(part[:, span]) for part in (self.by_forest, self.by_process)]
+            is_gap = np.isnan(errors[0])
+            roots = np.sqrt(weights / (weights @ (~is_gap).sum(axis=1) or 1.0))[:, None]
+            for part in errors:
+                part[is_gap] = 0.0
+                part *= roots
+            products.append([[np.vdot(first, second) for second in errors] for first in errors])
         return np.array(products)
 
 

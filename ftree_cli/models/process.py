@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from ftree_cli.data import Dataset, Floats, Ints
+from ftree_cli.data import Bools, Dataset, Floats, Ints
 from ftree_cli.models.process_targets import Components
 from ftree_cli.processes.covariance import Rows
 from ftree_cli.processes.encoding import Encoding
-from ftree_cli.processes.posterior import Posterior, System
+from ftree_cli.processes.posterior import Posterior, System, members
 from ftree_cli.sampling import Fold, Sampler, enough_folds
 from ftree_cli.threads import blocks, map_in_order
 from ftree_cli.trees.importance import PermutationRise
@@ -24,6 +24,8 @@ DEPENDENCE_CELLS, FEWEST_BACKGROUND_ROWS = 4_000_000, 8
 SHUFFLED_ROWS = 1000
 FOLDS = 5
 LEAST_PRECISION = 1e-3
+# Leaving a group out in closed form costs the cube of its size, so larger ones are left out by refitting.
+LARGEST_GROUP = 2000
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,16 @@ class ProcessLearner:
     @cached_property
     def rows(self) -> Rows:
         return training_rows(self.whole, self.encoding)
+
+    @cached_property
+    def held_out_scores(self) -> Floats:
+        """Each training row's forecast without its group, in closed form. NaN for very large groups."""
+        groups, is_too_large = closed_form_groups(self.rows.groups)
+        parts = self._parts(self.components.scores(self.whole.outcomes()))
+        for part, posterior in zip(parts, self.posteriors, strict=True):
+            system = System(posterior.covariance, self.rows)
+            part -= system.held_out_errors(system.posterior(part), groups)
+        return np.where(is_too_large[:, None], np.nan, np.hstack(parts))
 
     def predict(self, rows: Floats, jobs: int) -> Floats:
         return self.components.outcomes(self._scores(rows, jobs))
@@ -115,14 +127,17 @@ class ProcessLearner:
         """On these training rows alone, with the same covariances and directions."""
         whole, rows = self.whole.take(training), self.rows.take(training)
         components = self.components.centred_on(whole)
-        widths = [each.coefficients.shape[1] for each in self.posteriors]
-        targets = np.split(components.scores(whole.outcomes()), np.cumsum(widths)[:-1], axis=1)
+        targets = self._parts(components.scores(whole.outcomes()))
 
         def solved(part: int) -> Posterior:
             return System(self.posteriors[part].covariance, rows).posterior(targets[part])
 
-        posteriors = tuple(map_in_order(solved, range(len(widths)), jobs))
+        posteriors = tuple(map_in_order(solved, range(len(targets)), jobs))
         return replace(self, whole=whole, components=components, posteriors=posteriors)
+
+    def _parts(self, scores: Floats) -> list[Floats]:
+        """The columns that each posterior predicts."""
+        return np.hsplit(scores, np.cumsum([each.coefficients.shape[1] for each in self.posteriors])[:-1])
 
     def _scores(self, rows: Floats, jobs: int) -> Floats:
         training = self.rows.features
@@ -141,6 +156,13 @@ def training_rows(whole: Dataset, encoding: Encoding) -> Rows:
     certainties = [1.0 if each.certainty is None else each.certainty.mean(axis=1) for each in whole.responses]
     precisions = np.maximum(precisions * sum(certainties) / len(certainties), LEAST_PRECISION)
     return Rows(encoding.features(predictors.values), precisions, Sampler.of(predictors).groups)
+
+
+def closed_form_groups(groups: Ints) -> tuple[list[Ints], Bools]:
+    """The rows of each group of several that is small enough, and which rows are in larger ones."""
+    sizes = np.bincount(groups)[groups]
+    shared = np.flatnonzero((sizes > 1) & (sizes <= LARGEST_GROUP))
+    return [shared[places] for _, places in members(groups[shared])], sizes > LARGEST_GROUP
 
 
 def _tasks(rows: Floats) -> list[slice]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Ints
-from ftree_cli.models.process import FOLDS, ProcessLearner, training_rows
+from ftree_cli.models.process import FOLDS, ProcessLearner, closed_form_groups, training_rows
 from ftree_cli.models.process_targets import SAMPLED_ROWS, Components
 from ftree_cli.processes.encoding import Encoding
 from ftree_cli.processes.likelihood import Prior, fit_covariance
-from ftree_cli.processes.posterior import Posterior, System, members
+from ftree_cli.processes.posterior import Posterior, System
 from ftree_cli.sampling import Fold, Sampler
 from ftree_cli.threads import map_in_order
 from ftree_cli.trees.components import column_means
@@ -22,8 +22,6 @@ LEADING_COMPONENTS = 2
 PILOT_ROWS = 256
 # A compressed scale must have at most this share of the plain one's squared error there.
 CLEARLY_LOWER = 0.98
-# Leaving a group out in closed form costs the cube of its size, so larger ones are left out by refitting.
-LARGEST_GROUP = 2000
 
 
 @dataclass(frozen=True)
@@ -89,10 +87,8 @@ def _fit(whole: Dataset, compressed: Collection[str], seed: int, jobs: int) -> P
     components = Components.fit(whole, compressed)
     scores = components.scores(whole.outcomes())
     parts = [part for part in np.hsplit(scores, [LEADING_COMPONENTS]) if part.size]
-    sizes = np.bincount(rows.groups)[rows.groups]
-    prior = Prior(encoding.inputs, len(encoding.numbers), has_groups=bool(sizes.max() > 1))
-    shared = np.flatnonzero((sizes > 1) & (sizes <= LARGEST_GROUP))
-    groups = [shared[places] for _, places in members(rows.groups[shared])]
+    groups, is_too_large = closed_form_groups(rows.groups)
+    prior = Prior(encoding.inputs, len(encoding.numbers), has_groups=bool(groups or is_too_large.any()))
 
     def fitted(part: int) -> tuple[Posterior, Floats]:
         system = System(fit_covariance(prior, rows, parts[part], np.random.default_rng([seed, part])), rows)
@@ -100,7 +96,7 @@ def _fit(whole: Dataset, compressed: Collection[str], seed: int, jobs: int) -> P
         return posterior, system.held_out_errors(posterior, groups)
 
     posteriors, errors = zip(*map_in_order(fitted, range(len(parts)), jobs), strict=True)
-    held_out = np.where(sizes[:, None] > LARGEST_GROUP, np.nan, scores - np.hstack(errors))
+    held_out = np.where(is_too_large[:, None], np.nan, scores - np.hstack(errors))
     sample = slice(None, None, len(scores) // SAMPLED_ROWS + 1)
     scale = components.scale.with_errors(
         components.deviations(np.hstack(errors)[sample]), rows.precisions[sample]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ftree_cli.data import Floats, Ints, Predictors
+from ftree_cli.data import Bools, Floats, Ints, Predictors
 from ftree_cli.models import gaps
 from ftree_cli.models.blend import BlendLearner, mixed
 from ftree_cli.models.learner import Learner
@@ -21,16 +21,13 @@ def training_places(learner: Learner, rows: Predictors) -> Ints:
     places = np.array([known.get(name, -1) for name in rows.ids])
     if training.id_column is not None and rows.id_column is not None:
         return places
-    is_same = np.isclose(training.values[places], rows.values, equal_nan=True).all(axis=1)
-    return np.where(is_same, places, -1)
+    return np.where(_is_same(training.values[places], rows.values), places, -1)
 
 
 def unseen_forecasts(learner: Learner, places: Ints, rows: Floats, jobs: int) -> Floats:
     """For the training rows at `places`, whose predictors are now `rows`. NaN if none can be left out."""
     if isinstance(learner, BlendLearner):
-        by_process = np.full((len(places), learner.schema.width), np.nan)
-        for fold, own in _folds(learner.forest, places):
-            by_process[own] = learner.process.refitted(fold.training, jobs).predict(rows[own], jobs)
+        by_process = _by_process(learner, places, rows, jobs)
         forecasts = mixed(
             _by_trees(learner.forest, places, rows, jobs), by_process, learner.shares, learner.schema
         )
@@ -40,6 +37,22 @@ def unseen_forecasts(learner: Learner, places: Ints, rows: Floats, jobs: int) ->
     is_made = ~np.isnan(forecasts).any(axis=1)
     forecasts[is_made] = gaps.smoothed(forecasts[is_made], learner.smoothers, learner.schema)
     return forecasts
+
+
+def _by_process(learner: BlendLearner, places: Ints, rows: Floats, jobs: int) -> Floats:
+    """In closed form for rows whose predictors are as they were, and for the others by fitting on folds."""
+    process, forecasts = learner.process, np.full((len(places), learner.schema.width), np.nan)
+    is_same = _is_same(learner.training.predictors.values[places], rows)
+    if is_same.any():
+        forecasts[is_same] = process.components.outcomes(process.held_out_scores[places[is_same]])
+    pending = np.flatnonzero(np.isnan(forecasts[:, 0]))
+    for fold, own in _folds(learner.forest, places[pending]):
+        forecasts[pending[own]] = process.refitted(fold.training, jobs).predict(rows[pending[own]], jobs)
+    return forecasts
+
+
+def _is_same(first: Floats, second: Floats) -> Bools:
+    return np.isclose(first, second, atol=0, equal_nan=True).all(axis=1)
 
 
 def _by_trees(learner: TreeLearner, places: Ints, rows: Floats, jobs: int) -> Floats:

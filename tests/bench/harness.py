@@ -66,7 +66,8 @@ class Bench:
         """Time a whole ftree command. A run that had to compile does not count."""
         command = [sys.executable, "-m", "ftree_cli", *arguments, "--jobs", self.jobs]
         first = self.process(command, budget=1e-9)
-        return first if first.seconds > 3 and not first.compiled else self.process(command, budget)
+        is_enough = first.seconds > min(budget, 3) and not first.compiled
+        return first if is_enough else self.process(command, max(budget, 1e-9))
 
     def script(self, source):
         """Time a peer's whole script."""
@@ -87,13 +88,13 @@ class Bench:
             work, peer, show(ours), show(theirs), f"{theirs.seconds / ours.seconds:.3g}x", f"{target:g}x"
         )
 
-    def write_curves(self, name, curves):
-        frame = pd.DataFrame(curves.T, columns=[f"w{row}" for row in range(len(curves))])
+    def write_curves(self, name, curves, prefix="w"):
+        frame = pd.DataFrame(curves.T, columns=[f"{prefix}{row}" for row in range(len(curves))])
         self.write(name, pd.concat([pd.Series(np.arange(1, len(frame) + 1), name="t"), frame], axis=1))
 
-    def write_predictors(self, name, values, **more):
+    def write_predictors(self, name, values, prefix="w", **more):
         frame = pd.DataFrame(values).add_prefix("x").assign(**more)
-        frame.insert(0, "id", [f"w{row}" for row in range(len(frame))])
+        frame.insert(0, "id", [f"{prefix}{row}" for row in range(len(frame))])
         self.write(name, frame)
 
     def write(self, name, frame):

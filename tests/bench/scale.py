@@ -1,67 +1,46 @@
-"""Groups, dates, weights, gaps, blends, curve predictors and plans, as whole commands at three sizes."""
+"""Groups, dates, weights, gaps, blends, curve predictors and plans, as whole commands."""
 
 import numpy as np
 import pandas as pd
 
 from tests.bench.harness import show
 
-SIZES = (178, 5000, 50_000)
 MONTHS = 60
 FOREST = ["--type", "randomforest"]
 AGES = ["--step", "month"]
 BANDS = ["--quantiles", "0.1,0.9"]
 MODEL, TABLE = ["-o", "m.json"], ["-o", "out.parquet"]
-PLAN = ["blend.json", "new.csv"]
-HISTORY = ["--history", "history.parquet"]
+PLAN, PRODUCING = ["blend.json", "new.csv"], ["blend.json", "facts.csv", "--history", "history.parquet"]
+ROLES, BY_DATE = ["--group", "pad", "--date", "online", "--weight", "share"], ["--start", "online"]
+BLEND = ["--type", "blend", *AGES, "--group", "pad", "--drop", "online,share", "-o", "blend.json"]
+LOGS = ["--curve-predictor", "log.parquet"]
 COMMANDS = {
     "`fit`, a default forest": ["fit", "x.csv", "y.parquet", *FOREST, *MODEL],
-    "`fit --group --date --weight`": [
-        *("fit", "facts.csv", "y.parquet", *FOREST),
-        *("--group", "pad", "--date", "online", "--weight", "share", *MODEL),
-    ],
+    "`fit --group --date --weight`": ["fit", "facts.csv", "y.parquet", *FOREST, *ROLES, *MODEL],
+    "`fit --group --date --weight`, one tree": ["fit", "facts.csv", "y.parquet", *ROLES, *MODEL],
     "`fit`, gaps": ["fit", "x.csv", "gaps.parquet", *FOREST, *MODEL],
     "`fit`, irregular times": ["fit", "x.csv", "visits.parquet", "--long", "id,t,y", *FOREST, *MODEL],
-    "`fit --curve-predictor`": [
-        "fit",
-        "x.csv",
-        "y.parquet",
-        "--curve-predictor",
-        "log.parquet",
-        *FOREST,
-        *MODEL,
-    ],
-    "`fit --type blend --group`": [
-        *("fit", "facts.csv", "y.parquet", "--type", "blend", *AGES),
-        *("--group", "pad", "--drop", "online,share", "-o", "blend.json"),
-    ],
+    "`fit --curve-predictor`": ["fit", "x.csv", "y.parquet", *LOGS, *FOREST, *MODEL],
+    "`fit --type blend --group`": ["fit", "facts.csv", "y.parquet", *BLEND],
     "`predict --quantiles`": ["predict", *PLAN, *BANDS, *TABLE],
-    "`predict --history --horizon`": ["predict", *PLAN, *HISTORY, "--horizon", 240, *BANDS, *TABLE],
-    "`predict --total calendar`": [
-        "predict",
-        *PLAN,
-        "--total",
-        "calendar",
-        "--start",
-        "online",
-        *BANDS,
-        *TABLE,
-    ],
+    "`predict --history --horizon`": ["predict", *PRODUCING, "--horizon", 240, *BANDS, *TABLE],
+    "`predict --history --total calendar`": ["predict", *PRODUCING, "--total", "calendar", *BY_DATE, *BANDS],
     "`predict --total age --samples 100`": ["predict", *PLAN, "--total", "age", "--samples", 100, *TABLE],
     "`score --known`": ["score", *PLAN, "new.parquet", "--known", 6],
-    "`report`, with histories": ["report", *PLAN, *HISTORY, "--start", "online", "-o", "page.html"],
+    "`score --by`": ["score", *PLAN, "new.parquet", "--by", "pad"],
+    "`effects --of --with`": ["effects", "blend.json", "--of", "x3", "--with", "x4"],
+    "`report --history`": ["report", *PRODUCING, *BY_DATE, "-o", "page.html"],
 }
 
 
-def run(bench):
-    table = {work: [] for work in COMMANDS}
-    for rows in SIZES:
-        write_inputs(bench, bench.size(rows))
+def run(bench, sizes=(178, 5000)):
+    table, sizes = {work: [] for work in COMMANDS}, [bench.size(rows) for rows in sizes]
+    for rows in sizes:
+        write_inputs(bench, rows)
         for work, command in COMMANDS.items():
-            table[work].append(show(bench.ftree(*command, budget=1e-9)))
-    sizes = (f"{bench.size(rows):,} curves" for rows in SIZES)
-    bench.heading(
-        f"Simulated wells of {MONTHS} months; forecasts are the blend's, for as many", "Command", *sizes
-    )
+            table[work].append(show(bench.ftree(*command, budget=0)))
+    title = f"Simulated wells of {MONTHS} months; forecasts are the blend's, for as many wells"
+    bench.heading(title, "Command", *(f"{rows:,} curves" for rows in sizes))
     for work, cells in table.items():
         bench.row(work, *cells)
 
@@ -96,7 +75,7 @@ def write_inputs(bench, rows):
     values = [np.interp(at, ages, curve) for at, curve in zip(times, y, strict=True)]
     ids = np.repeat([f"w{row}" for row in range(rows)], 12)
     bench.write("visits.parquet", pd.DataFrame({"id": ids, "t": times.ravel(), "y": np.ravel(values)}))
-    x, y, facts = wells(rows, rng)
-    bench.write_predictors("new.csv", x, **facts)
-    bench.write_curves("new.parquet", y)
     bench.write_curves("history.parquet", np.where(ages < rng.integers(3, 30, (rows, 1)), y, np.nan))
+    x, y, facts = wells(rows, rng)
+    bench.write_predictors("new.csv", x, prefix="new", **facts)
+    bench.write_curves("new.parquet", y, prefix="new")

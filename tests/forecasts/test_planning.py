@@ -14,6 +14,9 @@ from ftree_cli.forecasts.decline import Horizon, Tail
 from ftree_cli.forecasts.forecaster import Forecaster
 from ftree_cli.forecasts.scenarios import scenarios
 from ftree_cli.forecasts.totals import Rollup, totals
+from ftree_cli.models.blend import BlendLearner
+from ftree_cli.models.unseen import unseen_forecasts
+from ftree_cli.sampling import Sampler
 from ftree_cli.units import named_axis
 from tests.fitted import LEARNERS, model_of
 from tests.reference import dataset
@@ -83,6 +86,38 @@ def test_a_training_rows_history_does_not_count_twice(learner):
         mean = Forecaster(model, 1).forecast(data.predictors, history)[0]
         errors.append(np.abs(mean / data.outcomes() - 1)[:, 2:].mean())
     assert errors[0] == pytest.approx(errors[1], rel=0.12)
+
+
+def test_totals_and_scenarios_ask_the_learner_once_whatever_their_chunks(monkeypatch):
+    data = wells(0, 120)
+    model, history = model_of(data, "blend", trees=30), np.where(np.arange(40) < 4, data.outcomes(), np.nan)
+    forecaster, rows = Forecaster(model, 1, BAND), data.predictors
+
+    def worked_out():
+        total = totals(forecaster, rows, history, Rollup.of(model.schema, rows, None, False))
+        return total.mean, total.quantiles, list(scenarios(forecaster, rows, history, 5, 1))
+
+    whole, calls, predict = worked_out(), [], BlendLearner.predict
+    monkeypatch.setattr("ftree_cli.forecasts.forecaster.CHUNK_CELLS", 2000)
+    monkeypatch.setattr(BlendLearner, "predict", lambda *arguments: calls.append(1) or predict(*arguments))
+    for chunked, expected in zip(worked_out(), whole, strict=True):
+        np.testing.assert_allclose(chunked, expected, rtol=1e-9)
+    assert len(calls) == 2
+
+
+def test_a_training_row_is_forecast_without_itself_whether_or_not_its_predictors_changed():
+    data = wells(0, 120)
+    blend, values = model_of(data, "blend", trees=30).learner, data.predictors.values
+    blend, places = replace(blend, shares=np.ones(1)), np.array([7, 3])
+    found = unseen_forecasts(blend, places, values[places] + [[0], [0.01]], 1)
+
+    def without(training, row):
+        return blend.process.refitted(training, 1).predict(row[None], 1)[0]
+
+    np.testing.assert_allclose(found[0], without(np.delete(np.arange(120), 7), values[7]), rtol=1e-3)
+    folds = Sampler.of(data.predictors).folds(10, np.random.default_rng(1))
+    (training,) = (fold.training for fold in folds if 3 in fold.held_out)
+    np.testing.assert_allclose(found[1], without(training, values[3] + 0.01))
 
 
 def test_a_tail_solves_the_modified_hyperbolic_equation():

@@ -68,7 +68,7 @@ def test_only_a_response_with_multiplied_effects_is_compressed_and_it_keeps_its_
 
 @pytest.mark.parametrize("largest", [2000, 3])
 def test_a_groups_shared_effect_does_not_flatter_its_errors(monkeypatch, largest):
-    monkeypatch.setattr(process_fitting, "LARGEST_GROUP", largest)
+    monkeypatch.setattr("ftree_cli.models.process.LARGEST_GROUP", largest)
     rng, groups = np.random.default_rng(0), np.arange(200) // 5
     x = rng.random((40, 2))[groups] + 1e-3 * rng.random((200, 2))
     y = rng.normal(size=(40, 2))[groups] + 0.1 * rng.normal(size=(200, 2))
