@@ -112,7 +112,7 @@ def _round_dates(low: float, high: float) -> Iterator[float]:
     """The starts of years, months, days and so on, next to the middle."""
     middle = np.int64((low + high) / 2 * 1e6).astype("datetime64[us]")
     for unit in ("Y", "M", "D", "h", "m", "s", "ms", "us"):
-        starts = middle.astype(f"datetime64[{unit}]") + np.arange(2)
+        starts = middle.astype(f"datetime64[{unit}]") + np.arange(2).astype(f"timedelta64[{unit}]")
         yield from (starts.astype("datetime64[us]").astype(np.int64) / 1e6).tolist()
 
 

@@ -1,33 +1,22 @@
-"""How Python functions become machine code, and where that code is kept.
+"""How Python functions become machine code."""
 
-Numba's own cache looks only at a kernel's file, needs a writable install and takes no lock. Here kernels
-are cached in a private folder named after all the engines' sources, and one process compiles while the others
-wait.
-"""
-
+import contextlib
 import functools
-import hashlib
 import logging
-import os
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from filelock import FileLock
 from llvmlite import ir
-from numba.core import cgutils, event, types
-from numba.core.caching import FunctionCache
-from numba.core.compiler_lock import global_compiler_lock
+from numba import types
+from numba.core import event
 from numba.extending import intrinsic, overload_method, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger(__name__)
 
-ENGINES = ("curves", "distances", "rules", "trees")
 # Sums may be reordered, so that they vectorise. NaN keeps its meaning, because it marks gaps.
 VECTORISED = frozenset({"reassoc", "contract", "nsz"})
 # Minima and maxima vectorise only when there is known to be no NaN.
@@ -35,7 +24,18 @@ VECTORISED_NO_NAN = VECTORISED | {"nnan"}
 
 
 def _options(math: frozenset[str]) -> dict[str, Any]:
-    return {"fastmath": set(math), "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    return {"fastmath": set(math), "error_model": "numpy", **_private_options()}
+
+
+@functools.cache
+def _private_options() -> dict[str, bool]:
+    """Those that this Numba still has: no reference counts, and no entry point for C."""
+    try:
+        from numba.core.cpu import CPUTargetOptions
+    except ImportError:
+        return {}
+    wanted = {"_nrt": False, "no_cfunc_wrapper": True}
+    return {name: value for name, value in wanted.items() if hasattr(CPUTargetOptions, name)}
 
 
 def kernel(*, math: frozenset[str] = frozenset()) -> Callable[[Function], Function]:
@@ -46,7 +46,10 @@ def kernel(*, math: frozenset[str] = frozenset()) -> Callable[[Function], Functi
 
     def decorate(function: Function) -> Function:
         dispatcher = numba.njit(nogil=True, **_options(math))(function)
-        dispatcher.compile = functools.partial(_load_or_compile, dispatcher, dispatcher.compile)
+        with contextlib.suppress(ImportError, AttributeError):
+            from ftree_cli import numba_hooks
+
+            numba_hooks.install(dispatcher)
         return dispatcher
 
     return decorate
@@ -86,11 +89,11 @@ def prefetch(_: Any, address: Any) -> Any:
     """In a kernel, start loading the cache line at `address`. Any address is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        word, pointer_type = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer_type, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
         for_reading, every_level, as_data = word(0), word(3), word(1)
-        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        pointer = builder.inttoptr(arguments[0], pointer_type)
         builder.call(function, [pointer, for_reading, every_level, as_data])
 
     return types.void(types.intp), emit
@@ -111,54 +114,3 @@ class _CompileNotice(event.Listener):
 
 
 event.register("numba:compile", _CompileNotice())
-
-
-class _Cache(FunctionCache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Skip the loading of Numba's whole compiler library, which finished code has no use for."""
-        return self._load_overload(signature, context)
-
-
-def _load_or_compile(dispatcher: Any, compile_signature: Callable[[Any], Any], signature: Any) -> Any:
-    root = _cache_root()
-    if root is None:
-        return compile_signature(signature)
-    folder = root / _source_digest()
-    with global_compiler_lock:
-        usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            with FileLock(folder / f"{dispatcher.__module__}.{dispatcher.__name__}.lock"):
-                dispatcher._cache = _Cache(dispatcher.py_func)
-                return compile_signature(signature)
-        except OSError:  # a full disk costs the cache, not the run
-            return compile_signature(signature)
-        finally:
-            numba.config.CACHE_DIR = usual_folder
-
-
-@functools.cache
-def _cache_root() -> Path | None:
-    """The first usable folder that no other user can plant code in."""
-    user = os.getuid() if hasattr(os, "getuid") else 0
-    home_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    preferred = Path(os.environ.get("FTREE_CACHE_DIR") or Path(home_cache, "ftree"))
-    for folder in (lambda: preferred, lambda: Path(tempfile.gettempdir(), f"ftree-cache-{user}")):
-        try:
-            root = folder()
-            root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=root).close()
-            if root.lstat().st_uid == root.stat().st_uid == user:
-                return root
-        except OSError:
-            continue
-    return None
-
-
-@functools.cache
-def _source_digest() -> str:
-    """A kernel can take in code from any engine, through a call or through the class of an argument."""
-    package, digest = Path(__file__).parent, hashlib.sha256(numba.__version__.encode())
-    for folder in (".", *ENGINES):
-        for path in sorted((package / folder).glob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:20]

@@ -14,7 +14,7 @@ from typing import NoReturn
 from ftree_cli.commands.option_names import with_option_names
 from ftree_cli.errors import FtreeError
 from ftree_cli.reports.console import restore_cursor, send_log_to_stderr
-from ftree_cli.tables.destinations import discard_unfinished
+from ftree_cli.tables import drafts
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +32,13 @@ def prepare_process() -> None:
 
 @contextlib.contextmanager
 def reported_failures() -> Iterator[None]:
-    """Turn each failure that is not a bug into a message and an exit status."""
+    """Turn each failure that is not a bug into a message and an exit status. It replaces no output."""
     try:
-        yield
-        if sys.stdout:
-            sys.stdout.flush()
+        with drafts.all_or_none():
+            yield
+            if sys.stdout:
+                with drafts.outlasting_readers():
+                    sys.stdout.flush()
     except BrokenPipeError:
         _stop(CLOSED_PIPE)
     except FtreeError as error:
@@ -55,7 +57,7 @@ def _fail(message: str, status: int = 1) -> NoReturn:
 def _stop(status: int) -> NoReturn:
     """End at once. An ordinary exit would wait for busy threads and flush to a stream that has failed."""
     try:
-        discard_unfinished()
+        drafts.abandon()
         restore_cursor()
     finally:
         os._exit(status)

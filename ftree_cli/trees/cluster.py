@@ -3,13 +3,18 @@
 import contextlib
 import logging
 import pickle
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from typing import Any
 
 from ftree_cli import __version__
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.trees.ensemble import Executor, Grown, GrowthSetup, grow_bootstrapped
 
 CONNECT_SECONDS = 10
+REPLACEMENT_SECONDS = 30  # for a worker to come back, once the last has gone
+MOST_SENDINGS = 3  # of the data, without a batch of trees in return
 
 
 @contextlib.contextmanager
@@ -34,11 +39,11 @@ def on_cluster(address: str) -> Iterator[Executor]:
 
     def execute(setup: GrowthSetup, batches: Sequence[range]) -> Iterator[list[Grown]]:
         try:
-            # As a task, unlike scattered data, the setup outlives any worker. Each fetches it once.
-            shared = client.submit(_unpack, distributed.protocol.pickle.dumps(setup), __version__, pure=False)
-            futures = [client.submit(grow_bootstrapped, shared, batch, pure=False) for batch in batches]
-            for future in futures:
-                yield future.result()
+            yield from _grow(client, distributed.protocol.pickle.dumps(setup), batches)
+        except TimeoutError as error:
+            raise FtreeError(
+                f"The cluster at {address} has no worker left. Start one with `dask worker`, and fit again."
+            ) from error
         except FtreeError:
             raise
         except Exception as error:
@@ -48,6 +53,32 @@ def on_cluster(address: str) -> Iterator[Executor]:
 
     with client:
         yield execute
+
+
+def _grow(client: Any, pickled_setup: bytes, batches: Sequence[range]) -> Iterator[list[Grown]]:
+    """The setup goes as data, which keeps the task graph small. If its worker dies it is sent again."""
+    pending, sendings = deque(batches), 0
+    while pending:
+        client.wait_for_workers(1, timeout=REPLACEMENT_SECONDS)
+        sendings += 1
+        try:
+            sent = client.scatter(pickled_setup, hash=False, timeout=REPLACEMENT_SECONDS)
+            setup = client.submit(_unpack, sent, __version__, pure=False)
+            for future in [client.submit(grow_bootstrapped, setup, batch, pure=False) for batch in pending]:
+                yield _result(client, future)
+                pending.popleft()
+                sendings = 0
+        except CancelledError:
+            if sendings == MOST_SENDINGS:
+                raise
+
+
+def _result(client: Any, future: Any) -> list[Grown]:
+    """A batch may take any time, but only while there is a worker to grow it."""
+    while True:
+        with contextlib.suppress(TimeoutError):
+            return future.result(timeout=1)
+        client.wait_for_workers(1, timeout=REPLACEMENT_SECONDS)
 
 
 def _unpack(pickled: bytes, version: str) -> GrowthSetup:
