@@ -105,6 +105,7 @@ class _Library(JITCodeLibrary):
     Numba does both for every subroutine, and again for each caller up the chain, which takes it in.
     """
 
+    _linking_libraries: list[Any]
     _is_subroutine = False
 
     def add_llvm_module(self, module: Any) -> None:

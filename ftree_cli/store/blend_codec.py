@@ -2,12 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Annotated
 
-from ftree_cli.data import Floats, Schema
+import numpy as np
+from msgspec import Meta, Raw, Struct
+
+from ftree_cli.data import Schema
 from ftree_cli.models.blend import BlendLearner
 from ftree_cli.store import process_codec, tree_codec
 from ftree_cli.store.codec import Codec
-from ftree_cli.store.fields import Fields, numbers, require
+from ftree_cli.store.fields import Fields, read, require
+
+
+class _StoredBlend(Struct):
+    process_shares: dict[str, list[Annotated[float, Meta(ge=0, le=1)]]]
+    process: process_codec.StoredProcess
 
 
 def fields_of(blend: BlendLearner) -> Fields:
@@ -17,21 +26,14 @@ def fields_of(blend: BlendLearner) -> Fields:
     }
 
 
-def learner_from(document: Fields, schema: Schema, roots: Iterable[Fields]) -> BlendLearner:
-    stored = tree_codec.learner_from(document, schema, roots)
-    require(not stored.is_single, "a blend needs a forest")
-    forest = replace(stored, smoothers={})  # they smooth the blend, and not each part
-    process = process_codec.learner_from(document["process"], forest.completed)
-    shares, later = (_shares_from(document["process_shares"][name], schema) for name in ("held-out", "later"))
-    return BlendLearner(forest, process, shares, later, stored.smoothers)
-
-
-def _shares_from(values: object, schema: Schema) -> Floats:
-    shares = numbers(values, "shares")
-    require(
-        len(shares) == len(schema.grids) and ((shares >= 0) & (shares <= 1)).all(), "a share is out of range"
-    )
-    return shares
+def learner_from(document: Fields, schema: Schema, roots: Iterable[Raw]) -> BlendLearner:
+    stored, trees = read(_StoredBlend, document), tree_codec.learner_from(document, schema, roots)
+    require(not trees.is_single, "a blend needs a forest")
+    forest = replace(trees, smoothers={})  # they smooth the blend, and not each part
+    process = process_codec.learner_from(stored.process, forest.completed)
+    shares, later = (np.array(stored.process_shares[name]) for name in ("held-out", "later"))
+    require(len(shares) == len(later) == len(schema.grids), "each response needs a share")
+    return BlendLearner(forest, process, shares, later, trees.smoothers)
 
 
 CODEC = Codec(

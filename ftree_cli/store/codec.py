@@ -22,7 +22,7 @@ class Codec:
     """Trees are apart from the other fields, because they are written and read one at a time."""
 
     fields_of: Callable[[Any], Fields]
-    learner_from: Callable[[Fields, Schema, Iterable[Fields]], Learner]
+    learner_from: Callable[[Fields, Schema, Iterable[Any]], Learner]  # each tree is still JSON text
     nested_trees: Callable[[Any], Iterable[Fields]] | None = None
     trees_checksum: Callable[[Any], int] = lambda learner: 0
 

@@ -3,14 +3,33 @@
 import dataclasses
 
 import numpy as np
+from msgspec import Struct
 
 from ftree_cli.curves.description import Description
 from ftree_cli.curves.features import CurveFeatures
 from ftree_cli.curves.forms import Form
-from ftree_cli.data import Grid, Schema
-from ftree_cli.store.fields import Fields, grid_fields, grid_from, numbers, pack, require, texts, unpack
-from ftree_cli.store.records import record_fields, record_from
+from ftree_cli.data import Floats, Grid, Schema
+from ftree_cli.store.arrays import pack
+from ftree_cli.store.fields import Fields, Index, NotEmpty, distinct, read, record_fields, require
+from ftree_cli.store.schema_codec import StoredGrid, grid_fields
 from ftree_cli.tables.limits import MAX_MAGNITUDE
+
+
+class _StoredComponents(Struct):
+    form: Form
+    loadings: Floats
+
+
+class _StoredCurve(StoredGrid, kw_only=True):
+    columns: list[str]
+    form: Form
+    anchors: NotEmpty[Index]
+    components: list[_StoredComponents]
+    description: Description
+
+
+class _StoredCurves(Struct):
+    curve_predictors: list[_StoredCurve] = []
 
 
 def curve_predictor_fields(schema: Schema) -> Fields:
@@ -20,14 +39,14 @@ def curve_predictor_fields(schema: Schema) -> Fields:
 
 def with_curve_predictors(schema: Schema, document: Fields) -> Schema:
     """Tie the last columns to the curves that they are made from."""
-    made = tuple(column for each in document.get("curve_predictors", ()) for column in _from(each).columns)
+    curves = map(_curve_from, read(_StoredCurves, document).curve_predictors)
+    made = tuple(column for curve in curves for column in curve.columns)
     first = len(schema.columns) - len(made)
     require([column.name for column in made] == schema.names[first:], "a curve does not fit its predictors")
     return dataclasses.replace(schema, columns=schema.columns[:first] + made)
 
 
-def description_from(fields: Fields, grid: Grid) -> Description:
-    description = record_from(Description, fields)
+def check_description(description: Description, grid: Grid) -> None:
     factors, (first, stop) = description.factors, description.core
     shapes = {factors.mean.shape, factors.noise.shape, factors.loadings.shape[1:]}
     require(shapes == {(len(grid),)} and first < stop <= len(grid), "a description does not fit its curves")
@@ -37,7 +56,6 @@ def description_from(fields: Fields, grid: Grid) -> Description:
         "a description is out of range",
     )
     require(abs(description.origin) <= MAX_MAGNITUDE, "a description is out of range")
-    return description
 
 
 def _fields_of(curve: CurveFeatures) -> Fields:
@@ -53,21 +71,17 @@ def _fields_of(curve: CurveFeatures) -> Fields:
     }
 
 
-def _from(fields: Fields) -> CurveFeatures:
-    (name,), grid = texts([fields["name"]], "a name"), grid_from(fields)
-    headers, anchors = texts(fields["columns"], "columns"), numbers(fields["anchors"], "anchors")
-    is_on_grid = len(anchors) and np.isin(anchors, np.arange(len(grid))).all()
-    require(is_on_grid and len(headers) in (0, len(grid)), "a curve does not fit its grid")
-    loadings = {
-        _form_from(each["form"], grid): unpack(each["loadings"], (each["loadings"]["shape"][0], len(anchors)))
-        for each in fields["components"]
-    }
-    description, form = description_from(fields["description"], grid), _form_from(fields["form"], grid)
-    return CurveFeatures(name, grid, headers, description, form, anchors.astype(np.int64), loadings)
-
-
-def _form_from(fields: Fields, grid: Grid) -> Form:
-    form = Form(**fields)
-    is_known = type(form.standardised) is bool and type(form.derivative) is int and 0 <= form.derivative <= 2
-    require(is_known and (form.width == 0 or 0.5 <= form.width <= len(grid)), "a curve's form is unknown")
-    return form
+def _curve_from(stored: _StoredCurve) -> CurveFeatures:
+    grid, headers, anchors = stored.grid(), distinct(stored.columns, "columns"), np.array(stored.anchors)
+    loadings = {each.form: each.loadings for each in stored.components}
+    require(
+        anchors.max() < len(grid)
+        and len(headers) in (0, len(grid))
+        and all(each.shape[1:] == anchors.shape for each in loadings.values()),
+        "a curve does not fit its grid",
+    )
+    for form in (stored.form, *loadings):
+        is_known = 0 <= form.derivative <= 2 and (form.width == 0 or 0.5 <= form.width <= len(grid))
+        require(is_known, "a curve's form is unknown")
+    check_description(stored.description, grid)
+    return CurveFeatures(stored.name, grid, headers, stored.description, stored.form, anchors, loadings)

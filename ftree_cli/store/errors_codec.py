@@ -1,20 +1,28 @@
 """A model's held-out errors, its domain and its fingerprint, as fields of the model file."""
 
 import math
-from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
-from ftree_cli.bands.calibration import Calibration
 from ftree_cli.bands.dependence import Dependence
 from ftree_cli.bands.domain import Domain
-from ftree_cli.data import Schema
+from ftree_cli.data import Floats, Schema
 from ftree_cli.forecasts.familiarity import FINGERPRINT_BITS
 from ftree_cli.forecasts.response import KNOWN_SHARES
 from ftree_cli.models.learner import Learner
 from ftree_cli.models.model import HeldOutErrors, Model, ResponseBands, Scores
-from ftree_cli.store.fields import Fields, numbers, require, unpack
-from ftree_cli.store.records import record_fields, record_from
+from ftree_cli.store.fields import Fields, Positive, read, record_fields, require
+
+
+class _StoredErrors(Struct):
+    arg_step: Positive | None
+    validation: dict[str, dict[str, dict[str, float | None]]]
+    latest_date: float | None
+    bands: dict[str, ResponseBands]
+    dependence: Dependence | None
+    domain: Domain
+    fingerprint: Floats | None
 
 
 def error_fields(model: Model) -> Fields:
@@ -38,34 +46,19 @@ def error_fields(model: Model) -> Fields:
 
 
 def model_from(document: Fields, learner: Learner) -> Model:
-    schema, fingerprint = learner.schema, document["fingerprint"]
-    scores = {validation: _scores_from(fields) for validation, fields in document["validation"].items()}
-    bands = {name: _bands_from(fields) for name, fields in document["bands"].items()}
-    domain = record_from(Domain, document["domain"])
-    _try_out(schema, domain, bands)
-    dependence = document["dependence"] and _dependence_from(document["dependence"], schema)
-    arg_step, latest_date = (_optional_number(document[name], name) for name in ("arg_step", "latest_date"))
-    require(arg_step is None or arg_step > 0, "arg_step must be above 0")
-    mark = None if fingerprint is None else unpack(fingerprint, (FINGERPRINT_BITS,)).astype(np.int64)
-    return Model(
-        schema, learner, HeldOutErrors(scores, bands, latest_date, dependence), domain, mark, arg_step
+    schema, stored = learner.schema, read(_StoredErrors, document)
+    _try_out(schema, stored.domain, stored.bands)
+    if stored.dependence:
+        _check_dependence(stored.dependence, schema)
+    mark = (
+        None if stored.fingerprint is None else stored.fingerprint.reshape(FINGERPRINT_BITS).astype(np.int64)
     )
+    scores = {validation: _scores_from(fields) for validation, fields in stored.validation.items()}
+    errors = HeldOutErrors(scores, stored.bands, stored.latest_date, stored.dependence)
+    return Model(schema, learner, errors, stored.domain, mark, stored.arg_step)
 
 
-def _bands_from(fields: Fields) -> ResponseBands:
-    totals = (
-        record_from(Calibration, fields[view]) if fields[view] else None for view in ("cumulative", "summed")
-    )
-    pointwise = record_from(Calibration, fields["pointwise"])
-    factors = unpack(fields["after_history"], tuple(fields["after_history"]["shape"]))
-    require(
-        factors.shape in ((0, 0), (2, len(KNOWN_SHARES))), "the bands after a history have the wrong shape"
-    )
-    return ResponseBands(bool(fields["never_negative"]), factors, pointwise, *totals)
-
-
-def _dependence_from(fields: Fields, schema: Schema) -> Dependence:
-    found = record_from(Dependence, fields)
+def _check_dependence(found: Dependence, schema: Schema) -> None:
     require(
         found.units.shape == found.noise.shape == found.loadings.shape[1:] == (schema.width,)
         and np.isfinite(found.loadings).all()
@@ -73,18 +66,13 @@ def _dependence_from(fields: Fields, schema: Schema) -> Dependence:
         and found.ridge >= 0,
         "the dependence does not fit the responses",
     )
-    return found
 
 
 def _scores_from(fields: Fields) -> Scores:
     return {
-        response: {metric: math.nan if value is None else value + 0.0 for metric, value in found.items()}
+        response: {metric: math.nan if value is None else value for metric, value in found.items()}
         for response, found in fields.items()
     }
-
-
-def _optional_number(value: Any, what: str) -> float | None:
-    return None if value is None else numbers([value], what).item()
 
 
 def _try_out(schema: Schema, domain: Domain, bands: dict[str, ResponseBands]) -> None:
@@ -94,6 +82,8 @@ def _try_out(schema: Schema, domain: Domain, bands: dict[str, ResponseBands]) ->
         excess = domain.excess(rows)
         require(domain.is_far(rows).shape[1:] == domain.missing_share.shape, "the domain has the wrong shape")
         for name, own in bands.items():
+            fits = own.after_history.shape in ((0, 0), (2, len(KNOWN_SHARES)))
+            require(fits, "the bands after a history have the wrong shape")
             forecasts = np.zeros((2, len(schema.grids[name])))
             for calibration in filter(None, (own.pointwise, own.cumulative, own.summed)):
                 offsets = calibration.offsets(rows, excess, forecasts, np.ones(2, bool), [0.9])

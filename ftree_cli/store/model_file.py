@@ -1,7 +1,8 @@
 """The model file: one JSON document, whatever the kind of model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+import msgspec
 import orjson
 
 from ftree_cli.errors import FtreeError
@@ -12,15 +13,25 @@ from ftree_cli.store.checksums import value_checksum
 from ftree_cli.store.codec import codec_for
 from ftree_cli.store.curve_codec import curve_predictor_fields, with_curve_predictors
 from ftree_cli.store.errors_codec import error_fields, model_from
-from ftree_cli.store.fields import Fields, require, schema_fields, schema_from
+from ftree_cli.store.fields import Fields, require
+from ftree_cli.store.schema_codec import schema_fields, schema_from
 from ftree_cli.tables.destinations import open_output
 from ftree_cli.tables.sources import read_bytes, source_name
 
 FORMAT = "ftree-model"
 VERSION = 2
-# Parsed nodes take about this many times the size of their text.
-PARSED_SIZE = 8
+# Beside its text, a model takes about this many times as much memory.
+LOADED_SIZE = 3
 TREES_START, TREES_END = b',"trees":[\n', b"\n]}\n"
+DAMAGE = (
+    msgspec.MsgspecError,
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 
 def save_model(model: Model, path: str, sources: Sequence[str] = ()) -> None:
@@ -48,11 +59,11 @@ def load_model(path: str, with_errors: bool = False, jobs: int = 1) -> Model:
     try:
         codec = codec_for(document["kind"])
         schema = with_curve_predictors(schema_from(document), document)
-        learner = codec.learner_from(document, schema, document.pop("trees", ()))
+        learner = codec.learner_from(document, schema, document.pop("trees"))
         _verify(document, codec.trees_checksum(learner))
         if document["version"] == VERSION:
             return model_from(document, learner)
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         fault = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
         raise FtreeError(f"{name} is a damaged model: {fault}. Fit it again.") from error
     return format1.migrated(learner, with_errors, jobs)
@@ -65,33 +76,22 @@ def _verify(document: Fields, of_trees: int) -> None:
 
 
 def _parse(text: bytes, name: str) -> Fields:
-    """Trees that still stand one to a line are parsed one by one, when they are asked for."""
-    header_end = text.find(b"\n") + 1
-    is_by_line = text.endswith(TREES_START, 0, header_end) and text.endswith(TREES_END)
-    if not is_by_line:
-        require_memory(PARSED_SIZE * len(text), f"The model {name}")
+    """Each tree is left as text, so that only one is ever held as nested objects."""
     try:
-        document = orjson.loads(text[:header_end] + TREES_END if is_by_line else text)
-    except orjson.JSONDecodeError as error:
+        parts = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+        if msgspec.json.decode(parts["format"]) == FORMAT:
+            require_memory(LOADED_SIZE * len(text), f"The model {name}")
+            _check_version(msgspec.json.decode(parts["version"]), name)
+            trees = msgspec.json.decode(parts.pop("trees", b"[]"), type=list[msgspec.Raw])
+            return {key: msgspec.json.decode(part) for key, part in parts.items()} | {"trees": trees}
+    except DAMAGE as error:
         if FORMAT.encode() in text[:100]:
             raise FtreeError(f"{name} is a truncated or damaged model: {error}. Fit it again.") from error
-        document = None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise FtreeError(f"{name} is not an ftree model. Give the file that `fit` or `rules` wrote, first.")
-    if document.get("version") not in range(1, VERSION + 1):
+    raise FtreeError(f"{name} is not an ftree model. Give the file that `fit` or `rules` wrote, first.")
+
+
+def _check_version(version: object, name: str) -> None:
+    if version not in range(1, VERSION + 1):
         raise FtreeError(
-            f"{name} has format {document.get('version')!r}, and this ftree reads up to {VERSION}. "
-            "Upgrade ftree."
+            f"{name} has format {version!r}, and this ftree reads up to {VERSION}. Upgrade ftree."
         )
-    if is_by_line:
-        document["trees"] = _trees_by_line(text, header_end)
-    return document
-
-
-def _trees_by_line(text: bytes, start: int) -> Iterator[Fields]:
-    last = len(text) - len(TREES_END)
-    while start < last:
-        stop = text.find(b",\n", start, last)
-        stop = last if stop < 0 else stop
-        yield orjson.loads(memoryview(text)[start:stop])
-        start = stop + 2

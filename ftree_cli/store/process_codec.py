@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from ftree_cli.data import Dataset
 from ftree_cli.models.process import ProcessLearner
@@ -11,8 +12,13 @@ from ftree_cli.models.process_targets import Components
 from ftree_cli.processes.covariance import BENDS
 from ftree_cli.processes.encoding import Encoding
 from ftree_cli.processes.posterior import Posterior
-from ftree_cli.store.fields import Fields, require
-from ftree_cli.store.records import record_fields, record_from
+from ftree_cli.store.fields import Fields, record_fields, require
+
+
+class StoredProcess(Struct):
+    encoding: Encoding
+    components: Components
+    posteriors: tuple[Posterior, ...]
 
 
 def fields_of(learner: ProcessLearner) -> Fields:
@@ -23,10 +29,8 @@ def fields_of(learner: ProcessLearner) -> Fields:
     }
 
 
-def learner_from(fields: Fields, whole: Dataset) -> ProcessLearner:
-    encoding = record_from(Encoding, fields["encoding"])
-    components = record_from(Components, fields["components"])
-    posteriors = tuple(record_from(Posterior, each) for each in fields["posteriors"])
+def learner_from(stored: StoredProcess, whole: Dataset) -> ProcessLearner:
+    encoding, components, posteriors = stored.encoding, stored.components, stored.posteriors
     require(all(map(_is_finite, (encoding, components, *posteriors))), "the process lacks a number")
     _check_encoding(encoding, len(whole.predictors.columns))
     for posterior in posteriors:

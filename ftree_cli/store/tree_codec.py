@@ -4,21 +4,42 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from msgspec import Raw, Struct
 
+from ftree_cli.curves.description import Description
 from ftree_cli.curves.forecast_smoothing import Smoother
-from ftree_cli.data import Dataset, Grid, Predictors, Records, Response, Schema
+from ftree_cli.data import Dataset, Floats, Grid, Predictors, Records, Response, Schema
 from ftree_cli.distances.names import METRICS
 from ftree_cli.models.trees import TreeLearner, TreeSettings
+from ftree_cli.store.arrays import pack
 from ftree_cli.store.codec import Codec
-from ftree_cli.store.curve_codec import description_from
-from ftree_cli.store.fields import Fields, numbers, pack, require, texts, unpack
-from ftree_cli.store.records import record_fields, record_from
-from ftree_cli.store.tree_nodes import Flattener, forest_checksum, nest
+from ftree_cli.store.curve_codec import check_description
+from ftree_cli.store.fields import Fields, distinct, read, record_fields, require
+from ftree_cli.store.tree_nodes import forest_checksum, nest
+from ftree_cli.store.tree_reader import TreeReader
 from ftree_cli.tables.limits import MAX_MAGNITUDE
 from ftree_cli.trees.names import COSTS, MAX_STRETCH
 from ftree_cli.trees.nodes import Forest
 
 ROW_FACTS = ("groups", "dates", "weights", "starts")
+
+
+class _StoredTraining(Struct):
+    ids: list[str]
+    predictors: Floats
+    responses: list[Fields]  # each is a packed array, or `Records`
+    groups: Floats | None = None
+    dates: Floats | None = None
+    weights: Floats | None = None
+    starts: Floats | None = None
+
+
+class _StoredTrees(Struct):
+    settings: TreeSettings
+    sensitivity: list[float]
+    training: _StoredTraining
+    descriptions: dict[str, Description] = {}
+    smoothers: dict[str, Smoother] = {}
 
 
 def fields_of(model: TreeLearner) -> Fields:
@@ -52,79 +73,76 @@ def trees_checksum(model: TreeLearner) -> int:
     return forest_checksum(model.forest, model.rivals, model.schema.columns)
 
 
-def learner_from(document: Fields, schema: Schema, roots: Iterable[Fields]) -> TreeLearner:
+def learner_from(document: Fields, schema: Schema, roots: Iterable[Raw]) -> TreeLearner:
     require(
         all(column.levels or column.kind != "category" for column in schema.columns), "levels are missing"
     )
-    settings, data = _settings_from(document["settings"]), _data_from(document["training"], schema)
-    sensitivity = numbers(document["sensitivity"], "sensitivity")
-    require(len(sensitivity) == len(schema.columns), "sensitivity needs a number per predictor")
-    flattener, is_single = Flattener(schema.columns, len(data.predictors.ids)), settings.type == "single"
-    flat = [flattener.flatten(root, is_single) for root in roots]
+    stored = read(_StoredTrees, document)
+    settings, data = stored.settings, _data_from(stored.training, schema)
+    _check_settings(settings)
+    require(len(stored.sensitivity) == len(schema.columns), "sensitivity needs a number per predictor")
+    reader, is_single = TreeReader(schema.columns, len(data.predictors.ids)), settings.type == "single"
+    flat = [reader.read(root, is_single) for root in roots]
     require(len(flat) == 1 if is_single else flat, "the number of trees is wrong")
     trees, rivals = zip(*flat, strict=True)
-    descriptions = {
-        name: description_from(each, schema.grids[name])
-        for name, each in document.get("descriptions", {}).items()
-    }
-    smoothers = {
-        name: _smoother_from(each, schema.grids[name]) for name, each in document.get("smoothers", {}).items()
-    }
-    return TreeLearner(data, settings, Forest.of(trees), sensitivity, rivals[0], descriptions, smoothers)
+    for name, description in stored.descriptions.items():
+        check_description(description, schema.grids[name])
+    for name, smoother in stored.smoothers.items():
+        _check_smoother(smoother, schema.grids[name])
+    forest, sensitivity = Forest.of(trees), np.array(stored.sensitivity)
+    return TreeLearner(data, settings, forest, sensitivity, rivals[0], stored.descriptions, stored.smoothers)
 
 
-def _smoother_from(fields: Fields, grid: Grid) -> Smoother:
-    smoother = record_from(Smoother, fields)
+def _check_smoother(smoother: Smoother, grid: Grid) -> None:
     shapes = {each.shape for each in (smoother.mean, smoother.units, smoother.widths)}
     require(shapes == {(len(grid),)} and (smoother.units > 0).all(), "a smoother does not fit its response")
-    return smoother
 
 
 def _response_from(fields: Fields, name: str, grid: Grid, rows: int) -> Response:
     """Irregular times are stored as their records."""
     if "places" not in fields:
-        return Response(name, grid, unpack(fields, (rows, len(grid))))
-    records = record_from(Records, fields)
+        values = read(Floats, fields)
+        require(values.shape == (rows, len(grid)), f"the curves of {name} have the wrong shape")
+        return Response(name, grid, values)
+    records = read(Records, fields)
     is_inside = (records.rows < rows) & (records.places >= 0) & (records.places <= len(grid) - 1)
     require(is_inside.all() and (np.diff(records.rows) >= 0).all(), "a record is out of place")
     return Response(name, grid, records.on_grid(records.values, (rows, len(grid))), records)
 
 
-def _settings_from(fields: Fields) -> TreeSettings:
-    settings = TreeSettings(**fields)
-    counts = (
-        settings.mtry,
-        settings.min_split,
-        settings.min_bucket,
-        settings.max_depth + 1,
-        settings.components or 1,
-        settings.seed + 1,
+def _check_settings(settings: TreeSettings) -> None:
+    counts = settings.mtry, settings.min_split, settings.min_bucket, settings.components or 1
+    amounts = settings.max_depth, settings.seed, settings.cp, settings.shrink, settings.arg_step or 0
+    require(
+        min(counts) > 0
+        and min(amounts) >= 0
+        and max(*counts, settings.max_depth, settings.seed) < 2**62
+        and 0 <= settings.stretch <= MAX_STRETCH,
+        "a setting is out of range",
     )
-    require(all(type(count) is int and 0 < count < 2**62 for count in counts), "a setting is no whole number")
-    amounts = numbers([settings.cp, settings.shrink, settings.stretch, settings.arg_step or 0], "settings")
-    require((amounts >= 0).all() and settings.stretch <= MAX_STRETCH, "a setting is out of range")
-    require(settings.type in ("single", "bagging", "randomforest"), "the type of model is unknown")
     is_known = settings.cost in COSTS and (settings.distance or METRICS[0]) in METRICS
     require(settings.from_file or is_known, "the cost is unknown")
-    cp, shrink, stretch, _ = amounts.tolist()
-    return dataclasses.replace(settings, cp=cp, shrink=shrink, stretch=stretch)
 
 
-def _data_from(fields: Fields, schema: Schema) -> Dataset:
-    ids = texts(fields["ids"], "ids")
-    values = unpack(fields["predictors"], (len(ids), len(schema.columns)))
+def _data_from(stored: _StoredTraining, schema: Schema) -> Dataset:
+    ids, values = distinct(stored.ids, "ids"), stored.predictors
+    facts: Fields = {name: fact for name in ROW_FACTS if (fact := getattr(stored, name)) is not None}
+    require(
+        values.shape == (len(ids), len(schema.columns))
+        and all(fact.shape == (len(ids),) for fact in facts.values()),
+        "the training rows do not fit their ids",
+    )
     for column, codes in zip(schema.columns, values.T, strict=True):
         is_valid = not column.levels or np.isin(codes[codes == codes], np.arange(len(column.levels))).all()
         require(is_valid, f"{column.name} holds a level that it does not list")
     responses = tuple(
         _response_from(packed, name, grid, len(ids))
-        for (name, grid), packed in zip(schema.grids.items(), fields["responses"], strict=True)
+        for (name, grid), packed in zip(schema.grids.items(), stored.responses, strict=True)
     )
     require(
         not any((abs(response.values) > MAX_MAGNITUDE).any() for response in responses),
         "a curve is too large",
     )
-    facts: Fields = {name: unpack(fields[name], (len(ids),)) for name in ROW_FACTS if name in fields}
     if "weights" in facts:
         require((facts["weights"] > 0).all(), "a weight is not above 0")
     if "groups" in facts:

@@ -1,6 +1,5 @@
-"""Flat trees to nested JSON nodes and back."""
+"""Flat trees as nested JSON nodes, and a checksum of what those say."""
 
-import array
 import math
 import zlib
 from collections.abc import Sequence
@@ -9,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from ftree_cli.data import Predictor
-from ftree_cli.store.fields import Fields, require
-from ftree_cli.trees.names import MAX_DEPTH
-from ftree_cli.trees.nodes import LEAF, NODE, ROW, Forest, Nodes, Tree
+from ftree_cli.store.fields import Fields
+from ftree_cli.trees.nodes import LEAF, Forest, Nodes, Tree
 
 SIDES = ("right", "left")
 SPLIT_FIELDS = ("predictor", "threshold", "missing_left", "levels_start", "levels_stop")
-NO_SPLIT = (0.0, LEAF, 0, 0, 0, 0, 0, 0, 0, 0.0, 0.0)
 
 
 def nest(tree: Tree, columns: Sequence[Predictor], rivals: Nodes | None) -> Fields:
@@ -59,74 +56,6 @@ def _describe(
     if missing_left >= 0:  # a competing split in a node with no missing value has no side for them
         node["missing"] = SIDES[missing_left]
     return node
-
-
-class Flattener:
-    """Reads nested nodes, and lets no index through that a kernel could not follow."""
-
-    def __init__(self, columns: Sequence[Predictor], rows: int) -> None:
-        self._rows = rows
-        self._predictors = {
-            column.name: (index, column.kind, {level: code for code, level in enumerate(column.levels)})
-            for index, column in enumerate(columns)
-        }
-
-    def flatten(self, root: Fields, with_rivals: bool) -> tuple[Tree, Nodes | None]:
-        records: list[Any] = [None]
-        members: list[int] = []
-        levels: list[int] = []
-        rivals: dict[tuple[int, int], Any] = {}
-        read_split = self._read_split
-
-        def walk(node: Fields, index: int, depth: int) -> None:
-            start = len(members)
-            if "indices" in node:
-                members.extend(node["indices"])
-                records[index] = (0.0, LEAF, 0, 0, 0, 0, start, len(members), depth, node["cost"], 0.0)
-            else:
-                left = len(records)
-                records.extend((None, None))
-                walk(node["left"], left, depth + 1)
-                walk(node["right"], left + 1, depth + 1)
-                threshold, predictor, first, last = read_split(node, levels)
-                missing, stop = SIDES.index(node["missing"]), len(members)
-                split = (threshold, predictor, left, missing, first, last)
-                records[index] = (*split, start, stop, depth, node["cost"], 0.0)
-                for rival in node["competing"] if with_rivals else ():
-                    threshold, predictor, first, last = read_split(rival, levels)
-                    missing = SIDES.index(rival["missing"]) if "missing" in rival else -1
-                    split = (threshold, predictor, 0, missing, first, last)
-                    rivals[index, predictor] = (*split, 0, 0, 0, 0.0, rival["gain"])
-            if not 0 < node["n"] == len(members) - start:
-                raise ValueError("a node's n is not the number of its indices")
-
-        walk(root, 0, 0)
-        # Unlike NumPy, `array` refuses anything but whole numbers that fit.
-        tree = Tree(
-            np.array(records, NODE), np.array(levels, np.int32), np.array(array.array("I", members), ROW)
-        )
-        require(tree.members.max() < self._rows, "a leaf's index is past the last training row")
-        require(tree.nodes["depth"].max() <= MAX_DEPTH, f"a tree is deeper than {MAX_DEPTH}")
-        require(np.isfinite(tree.nodes["cost"]).all(), "a node's cost is not a number")
-        if not with_rivals:
-            return tree, None
-        table = np.full((len(records), len(self._predictors)), np.array(NO_SPLIT, NODE))
-        for place, record in rivals.items():
-            table[place] = record
-        require(np.isfinite(table["gain"]).all(), "a competing split's gain is not a number")
-        return tree, table
-
-    def _read_split(self, node: Fields, levels: list[int]) -> tuple[float, int, int, int]:
-        """The threshold, the predictor, and where the left categories now stand in `levels`."""
-        predictor, kind, codes = self._predictors[node["predictor"]]
-        if not codes:
-            return node["threshold"] + 0.0, predictor, 0, 0
-        left = sorted({codes[level] for level in node["left_categories"]})
-        if kind == "ordered":
-            require(left == list(range(len(left))), "ordered levels are split out of order")
-            return float(len(left)), predictor, 0, 0
-        levels += left
-        return math.nan, predictor, len(levels) - len(left), len(levels)
 
 
 def forest_checksum(forest: Forest, rivals: Nodes | None, columns: Sequence[Predictor]) -> int:

@@ -1,4 +1,4 @@
-"""A run's output files are written as hidden drafts, which replace the old files all together or not at all."""
+"""Output files are written as hidden drafts, which replace the old files all together or not at all."""
 
 import contextlib
 import os

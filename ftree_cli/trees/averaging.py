@@ -16,6 +16,7 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import kernel, subroutine
 from ftree_cli.threads import blocks, run_all
 from ftree_cli.trees.components import column_means
+from ftree_cli.trees.mixing import POINTS_PER_ROW, training_shares
 from ftree_cli.trees.nodes import LEAF, ROW, Forest, Tree, goes_left, tree_at
 from ftree_cli.trees.vectors import aligned_zeros, clear
 from ftree_cli.trees.weights import or_ones
@@ -74,7 +75,12 @@ class Averager:
     certainties: NDArray[np.float32] | None = None  # weigh each value, where gaps were filled in
 
     def predict(self, rows: Floats, jobs: int) -> Floats:
-        return self._average(rows, jobs)
+        are_few = self.forest.size > 1 and len(rows) * POINTS_PER_ROW < self.values.shape[1]
+        if not are_few or self.certainties is not None or np.isnan(self.values).any():
+            return self._average(rows, jobs)
+        leaves = find_leaves(self.forest, slice(0, self.forest.size), rows, jobs)
+        weights = or_ones(self.weights, len(self.values))
+        return training_shares(self.forest, leaves, weights, self.shrink) @ self.values
 
     def predict_out_of_bag(self, training_rows: Floats, jobs: int, chosen: Ints | None = None) -> Floats:
         """Each training row's mean, or each `chosen` one's, over the trees that did not draw it, or NaN."""

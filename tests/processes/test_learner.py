@@ -9,7 +9,7 @@ from ftree_cli.models import process, process_fitting
 from ftree_cli.models.process_fitting import fit_process
 from ftree_cli.processes import posterior
 from ftree_cli.sampling import Fold
-from ftree_cli.store.fields import pack
+from ftree_cli.store.arrays import pack
 from ftree_cli.store.process_codec import fields_of, learner_from
 from tests.reference import dataset, mixed_data
 
