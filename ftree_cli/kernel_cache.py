@@ -25,6 +25,8 @@ FOLDER_MODE, FILE_MODE = 0o755, 0o644
 # A process that holds a lock for longer has been suspended, and the others compile for themselves.
 LOCK_SECONDS = 120
 
+failures: list[str] = []  # they cost an ordinary run only time
+
 
 def read(key: str) -> bytes | None:
     """What was stored under `key`, if an intact copy can be trusted."""
@@ -46,7 +48,8 @@ def write(key: str, content: bytes) -> None:
         with open(draft, "xb", opener=_create) as stream:
             stream.write(_checksum(key, content) + content)
         draft.replace(folder / _file_name(key))
-    except OSError:
+    except OSError as error:
+        report_failure(f"{folder.parent}: {error.strerror}.")
         with contextlib.suppress(OSError):
             draft.unlink()
 
@@ -60,6 +63,12 @@ def locked(key: str) -> Iterator[None]:
                 lock = stack.enter_context(open(folder / f"{_file_name(key)}.lock", "ab", opener=_create))
                 _wait_for(lock.fileno())
         yield
+
+
+def report_failure(cause: str = "This release of Numba does not allow it; upgrade ftree.") -> None:
+    if (message := f"Compiled code could not be kept. {cause}") not in failures:
+        failures.append(message)
+        log.info("%s", message)
 
 
 def preferred_folder() -> Path:

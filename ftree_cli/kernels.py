@@ -1,6 +1,5 @@
 """How Python functions become machine code."""
 
-import contextlib
 import functools
 import logging
 from collections.abc import Callable
@@ -12,6 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import event
 from numba.extending import intrinsic, overload_method, register_jitable
+
+from ftree_cli import kernel_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -46,10 +47,12 @@ def kernel(*, math: frozenset[str] = frozenset()) -> Callable[[Function], Functi
 
     def decorate(function: Function) -> Function:
         dispatcher = numba.njit(nogil=True, **_options(math))(function)
-        with contextlib.suppress(ImportError, AttributeError):
+        try:
             from ftree_cli import numba_hooks
 
             numba_hooks.install(dispatcher)
+        except (ImportError, AttributeError):
+            kernel_cache.report_failure()
         return dispatcher
 
     return decorate
@@ -99,18 +102,21 @@ def prefetch(_: Any, address: Any) -> Any:
     return types.void(types.intp), emit
 
 
-class _CompileNotice(event.Listener):
-    """Explains the pause of a first run, once."""
+def on_first_compile(action: Callable[[], object]) -> None:
+    """Call `action` once, if this process finds a kernel missing from the cache."""
+    event.register("numba:compile", _FirstCompile(action))
 
-    given = False
+
+class _FirstCompile(event.Listener):
+    def __init__(self, action: Callable[[], object]) -> None:
+        self._pending = [action]
 
     def on_start(self, _: event.Event) -> None:
-        if not self.given:
-            self.given = True
-            log.info("Compiling for this machine. Later runs skip this step.")
+        if self._pending:
+            self._pending.pop()()
 
     def on_end(self, _: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+on_first_compile(lambda: log.info("Compiling for this machine. Later runs skip this step."))

@@ -6,7 +6,6 @@ finds. These hooks put `kernel_cache` in its place, and spare the compiler most 
 
 import contextlib
 import functools
-import logging
 import pickle
 import sys
 from collections.abc import Callable, Iterator
@@ -23,8 +22,6 @@ from numba.core.serialize import dumps
 
 from ftree_cli import kernel_cache
 
-log = logging.getLogger(__name__)
-
 # A mistake in `_Library` would crash the process, so it serves only the releases that it was tested with.
 OPTIMISED_ONCE_IN = {(0, 68)}
 ENTRY_POINT_PREFIX = "_ZN7cpython"  # of the function through which Python calls a kernel
@@ -39,6 +36,11 @@ def install(dispatcher: Any) -> None:
 def _load_or_compile(cache: "_Cache", compile_signature: Callable[[Any], Any], signature: Any) -> Any:
     with global_compiler_lock, contextlib.ExitStack() as cache.while_compiling:
         return compile_signature(signature)
+
+
+# CPython keeps frames in 16 kB chunks, and maps and unmaps one whenever the compiler's recursion crosses an
+# edge, which takes a tenth of the time. A frame this large gets a chunk with room for all that it calls.
+_load_or_compile.__code__ = _load_or_compile.__code__.replace(co_stacksize=2**16)
 
 
 class _Cache(NullCache):
@@ -76,12 +78,7 @@ def _optional() -> Iterator[None]:
     try:
         yield
     except Exception:  # there is no telling how a private interface will change
-        report_unusable()
-
-
-@functools.cache
-def report_unusable() -> None:
-    log.info("Compiled code cannot be kept with Numba %s. Upgrade ftree.", numba.__version__)
+        kernel_cache.report_failure()
 
 
 @contextlib.contextmanager

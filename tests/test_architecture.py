@@ -1,8 +1,11 @@
 """Imports point one way, and the help needs none of the heavy libraries."""
 
+import ast
+import importlib.metadata
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 from typer.main import get_command
@@ -29,6 +32,20 @@ def test_no_module_imports_from_a_layer_above():
         for imported in re.findall(r"from ftree_cli\.(\w+)", source):
             assert rank(imported) <= own, f"{path} imports {imported}"
         assert own >= rank("tables") or not re.search(r"(from|import) (typer|rich|pyarrow)", source), path
+
+
+def test_every_import_is_a_declared_dependency():
+    imported = set()
+    for node in (node for source in SOURCES.values() for node in ast.walk(ast.parse(source))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = [node.module] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]
+            imported |= {name.partition(".")[0] for name in names}
+    providers = importlib.metadata.packages_distributions()
+    outside = imported - sys.stdlib_module_names - {"ftree_cli", "distributed"}  # the cluster extra
+    declared = tomllib.loads((ROOT.parent / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert {providers[name][0].lower().replace("_", "-") for name in outside} <= {
+        requirement.partition(">=")[0] for requirement in declared
+    }
 
 
 def test_only_commands_know_option_names():

@@ -37,7 +37,7 @@ print(ask(Oracle(0)))
 
 def test_a_change_in_code_that_a_kernel_does_not_import_is_never_served_from_the_cache(tmp_path):
     package = tmp_path / "ftree_cli"
-    shutil.copytree(Path(ftree_cli.__file__).parent, package)
+    shutil.copytree(Path(ftree_cli.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
     (package / "caller.py").write_text(CALLER)
 
     def run():
@@ -51,4 +51,4 @@ def test_a_change_in_code_that_a_kernel_does_not_import_is_never_served_from_the
     assert [run(), run()] == [(1, True), (1, False)]
     (package / "trees/callee.py").write_text(CALLEE.format(2))
     assert run() == (2, True)
-    assert not list(package.rglob("*.nbi")), "the install itself is never written to"
+    assert {path.suffix for path in package.rglob("*.*")} == {".py"}, "the install is never written to"

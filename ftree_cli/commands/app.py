@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from ftree_cli import __version__
+from ftree_cli.commands.compile import compile
 from ftree_cli.commands.distmat import distmat
 from ftree_cli.commands.effects import effects
 from ftree_cli.commands.fit import fit
@@ -20,7 +21,7 @@ from ftree_cli.commands.show import show
 from ftree_cli.reports.console import set_quiet
 from ftree_cli.tables.formats import check_format
 
-COMMANDS = (fit, rules, predict, importance, distmat, reorder, show, score, effects, report)
+COMMANDS = (fit, rules, predict, importance, distmat, reorder, show, score, effects, report, compile)
 
 
 def build_app() -> typer.Typer:

@@ -219,6 +219,7 @@ def fit(
     columns.check(curves)
     layout.check(curves, columns.start, columns.curve_predictor)
 
+    from ftree_cli.commands.rehearsal import compile_alongside
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.forecasts.validation import validated
@@ -235,6 +236,8 @@ def fit(
     sources = [predictors, *(curves or []), *source_paths(columns.curve_predictor)]
     inputs = [*sources, costing.matrix_path, costing.sigma_inv, costing.function_path]
     check_outputs([output, oob], inputs)
+    if run.threads > 1:
+        compile_alongside()
     forms: dict[str, Any] = {"curve_components": type == ModelType.blend, "seed": seed}
     with _executor(scheduler, run.threads) as executor:
         data = read_dataset(

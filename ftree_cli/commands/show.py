@@ -34,6 +34,7 @@ def show(
     from ftree_cli.reports.trees import TreeView
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.tables.drafts import outlasting_readers
     from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
@@ -56,6 +57,7 @@ def show(
     elif leaves:
         write_table(view.leaf_table(model.data.predictors), out.output, out.format)
     elif out.output == "-" and (out.format == "table" or (out.format is None and sys.stdout.isatty())):
-        print(draw_tree(view))
+        with outlasting_readers():
+            print(draw_tree(view))
     else:
         write_table(view.node_table(), out.output, out.format)

@@ -57,7 +57,8 @@ class TreeReader:
         # The kth split that the walk meets has its children at 2k + 1 and 2k + 2.
         adds_up = (sizes[splits] == sizes[1::2] + sizes[2::2]).all()
         require(
-            adds_up and (sizes[leaves] == draws[~is_split]).all(), "a node's n is not its indices' number"
+            adds_up and (sizes[leaves] == draws[~is_split]).all(),
+            "a node's n is not the number of its indices",
         )
 
         levels: list[int] = []

@@ -84,6 +84,8 @@ def test_a_model_comes_back_whole(kind, name, tmp_path):
     model, rows = saved(kind, tmp_path / name), mixed_data(1).predictors
     loaded = load_model(str(tmp_path / name))
     np.testing.assert_array_equal(bands(loaded, rows), bands(model, rows))
+    for field in ("predictor", "start", "stop", "depth", "cost"):
+        np.testing.assert_array_equal(loaded.learner.forest.nodes[field], model.learner.forest.nodes[field])
     assert (loaded.learner.settings, loaded.errors.scores) == (model.learner.settings, model.errors.scores)
     assert TreeView(loaded.learner).rules == TreeView(model.learner).rules
     save_model(loaded, str(tmp_path / f"again-{name}"))
@@ -136,6 +138,8 @@ def test_no_edit_reaches_a_kernel_even_with_a_forged_checksum(kind, tmp_path, mo
         (lambda text: text[: len(text) // 2], "truncated"),
         (lambda text: text.replace('"version":2', '"version":3'), "Upgrade ftree"),
         (lambda text: text.replace('"indices":[', '"indices":[60', 1), "past the last training row"),
+        (lambda text: text.replace('"mtry":2', '"mtry":"2"'), r"Expected `int`, got `str`.*settings\.mtry"),
+        (lambda text: text.replace('"indices":[', '"indices":[0,', 1), "number of its indices"),
         (
             lambda text: text.replace('"threshold":', '"threshold":1e-3,"was":', 1),
             "changed after it was saved",

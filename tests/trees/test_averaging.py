@@ -27,6 +27,18 @@ def test_means_per_tree_in_all_and_out_of_bag(gaps, as_format_1, shrink, monkeyp
     np.testing.assert_allclose(model.averager.predict_out_of_bag(rows, 2), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("shrink", [0.0, 7.0])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_few_rows_get_the_forecasts_that_they_would_among_many(shrink, is_weighted, monkeypatch):
+    data = mixed_data(0, rows=40, points=70)
+    model, rows = fit(data, type="bagging", trees=7, min_bucket=2, shrink=shrink), data.predictors.values
+    averager = replace(model.averager, weights=np.linspace(0.1, 1.9, 40) if is_weighted else None)
+    among_many = averager.predict(rows, 1)
+    monkeypatch.delattr(averaging.Averager, "_average")
+    in_pairs = np.vstack([averager.predict(pair, 1) for pair in np.split(rows, 20)])
+    np.testing.assert_allclose(in_pairs, among_many, atol=1e-12)
+
+
 def test_stretched_forecasts_of_a_positive_response_stay_within_its_range():
     data = dataset(mixed_data(1).predictors.values, np.abs(mixed_data(1).outcomes()))
     y, settings = data.outcomes(), {"type": "bagging", "trees": 20, "min_bucket": 1}

@@ -1,0 +1,115 @@
+"""After `ftree compile`, no command compiles anything. If one does, add it to a scene of the rehearsal."""
+
+import importlib
+import os
+import pkgutil
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numba.extending import is_jitted
+
+import ftree_cli
+from ftree_cli.distances.names import METRICS
+from ftree_cli.kernel_cache import ENGINES
+from ftree_cli.trees.names import COSTS
+
+SAMPLES = Path(__file__).parents[2] / "sample_data"
+FOREST = "--type randomforest --trees 12"
+USES = [
+    "predict m.json {x} --quantiles 0.1,0.9",
+    "predict m.json one.csv",
+    "predict m.json {x} --explain",
+    "importance m.json",
+    "effects m.json {x} --of depth_m",
+    "score m.json",
+    "show m.json",
+]
+# Other data than the rehearsal's: an array of one row or column, or from Parquet, may have another layout.
+FITS = [
+    *(f"fit {{x}} {curves} {kind}" for curves in ("oil.csv", "gaps.csv") for kind in ("", FOREST)),
+    "fit {x} oil.parquet gas.csv --type blend --trees 12 --weight stages",
+    f"fit {{x}} oil.csv --keep depth_m {FOREST}",
+    f"fit {{x}} oil.csv --components 1 --categorical stages --group spacing_m {FOREST}",
+    f"fit {{x}} --target stages --categorical lateral_m {FOREST}",
+    "fit {x} --target stages --cp auto",
+    "rules {x} oil.csv --max-terms 5",
+    "rules {x} gaps.csv --weight stages --max-terms 5",
+    "rules {x} --target stages --keep depth_m",
+    "rules {x} --target porosity_pct --categorical stages --monotone toc_pct=up",
+]
+LINES = [
+    *(line for fit in FITS for line in (f"{fit} -o m.json", *USES)),
+    *(f"fit {{x}} gaps.csv --cost {cost} {kind} -o m.json" for cost in COSTS for kind in ("", FOREST)),
+    "importance m.json --by-time",
+    "predict m.json new_wells.csv --per-tree",
+    "predict m.json new_wells.csv --history new_oil.csv --samples 2",
+    "effects m.json {x} --interactions --sample 20",
+    "rules {x} gaps.csv --from-model m.json --max-terms 5",
+    f"fit {{x}} --target bench {FOREST} -o m.json",
+    "importance m.json",
+    "fit {x} --target stages --curve-predictor gas.csv --type blend --trees 12 -o m.json",
+    "importance m.json --by-stretch",
+    "fit field_wells.csv field_production.csv --long {long} -o m.json",
+    "report m.json field_plan.csv -o report.html",
+    *(f"rules {{x}} --target bench --select {select}" for select in ("auto", "lasso")),
+    *(f"distmat {curves} --metric {metric}" for metric in METRICS for curves in ("oil.parquet", "gaps.csv")),
+    "distmat oil.csv gaps.csv --metric frechet --window 3 --mds 2",
+    "reorder oil.csv --place new_oil.csv",
+]
+RUN_EACH_LINE = """
+import sys
+from ftree_cli.commands.app import build_app
+from ftree_cli.kernels import on_first_compile
+
+on_first_compile(lambda: print("Compiled by:", line, file=sys.stderr))
+app = build_app()
+for line in sys.stdin:
+    app([*line.split(), "--quiet"], standalone_mode=False)
+"""
+
+
+def kernels():
+    modules = pkgutil.walk_packages(ftree_cli.__path__, "ftree_cli.")
+    values = [value for module in modules for value in vars(importlib.import_module(module.name)).values()]
+    return {f"{value.__module__}.{value.__name__}" for value in values if is_jitted(value)}
+
+
+@pytest.fixture
+def samples(sh):
+    """The samples, with a point for each month, and a copy with gaps."""
+    shutil.copytree(SAMPLES, sh.folder, dirs_exist_ok=True)
+    for name in ("oil", "gas", "new_oil"):
+        pd.read_csv(SAMPLES / f"{name}.csv")[::30].to_csv(sh.folder / f"{name}.csv", index=False)
+    oil = pd.read_csv(sh.folder / "oil.csv", index_col=0)
+    oil.reset_index().to_parquet(sh.folder / "oil.parquet")
+    oil.mask(np.random.default_rng(0).random(oil.shape) < 0.2).to_csv(sh.folder / "gaps.csv")
+    pd.read_csv(SAMPLES / "new_wells.csv")[:1].to_csv(sh.folder / "one.csv", index=False)
+
+
+def test_every_kernel_is_in_a_package_whose_edits_renew_the_cache():
+    assert {name.split(".")[1] for name in kernels()} <= set(ENGINES)
+
+
+def test_nothing_compiles_afterwards(sh, samples):
+    environment = os.environ | {"FTREE_CACHE_DIR": "cache"}
+    done = sh.ok("compile", "-q", env=environment)
+    assert (done.stdout, done.stderr) == ("", "")
+    stored = {path.name.partition("-")[0] for path in sh.folder.glob("cache/*/*") if path.stat().st_size}
+    assert stored == kernels()
+
+    long = ",".join(pd.read_csv(SAMPLES / "field_production.csv").columns[:3])
+    done = subprocess.run(
+        [sys.executable, "-c", RUN_EACH_LINE],
+        input="\n".join(LINES).format(x="predictors.csv", long=long),
+        cwd=sh.folder,
+        env=environment,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    assert done.returncode == 0 and "Compiled by" not in done.stderr, done.stderr
