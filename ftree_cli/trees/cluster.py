@@ -27,7 +27,8 @@ def on_cluster(address: str) -> Iterator[Executor]:
             f"{setting('scheduler')} needs Dask: install ftree with its `cluster` extra."
         ) from error
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):  # Dask gives each a level of its own
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         client.wait_for_workers(1, timeout=CONNECT_SECONDS)
@@ -44,6 +45,8 @@ def on_cluster(address: str) -> Iterator[Executor]:
             raise FtreeError(
                 f"The cluster at {address} has no worker left. Start one with `dask worker`, and fit again."
             ) from error
+        except OSError as error:
+            raise FtreeError(f"The cluster at {address} no longer answers: {error}.") from error
         except FtreeError:
             raise
         except Exception as error:

@@ -86,7 +86,7 @@ def samples(sh):
     for name in ("oil", "gas", "new_oil"):
         pd.read_csv(SAMPLES / f"{name}.csv")[::30].to_csv(sh.folder / f"{name}.csv", index=False)
     oil = pd.read_csv(sh.folder / "oil.csv", index_col=0)
-    oil.reset_index().to_parquet(sh.folder / "oil.parquet")
+    oil.copy().reset_index().to_parquet(sh.folder / "oil.parquet")
     oil.mask(np.random.default_rng(0).random(oil.shape) < 0.2).to_csv(sh.folder / "gaps.csv")
     pd.read_csv(SAMPLES / "new_wells.csv")[:1].to_csv(sh.folder / "one.csv", index=False)
 
