@@ -14,7 +14,7 @@ import joblib
 from tests.bench.harness import Bench
 
 TOPICS = ["forests", "explanations", "distances", "rules", "commands", "accuracy", "validation", "gaps"]
-TOPICS += ["blend", "spectra", "planning"]
+TOPICS += ["blend", "spectra", "planning", "startup"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("topics", nargs="*", default=TOPICS, help=", ".join(TOPICS))

@@ -1,9 +1,5 @@
 """Trees and forests beside scikit-learn's, with the same settings."""
 
-import shutil
-import sys
-from pathlib import Path
-
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from sklearn.ensemble import RandomForestRegressor
@@ -37,7 +33,6 @@ def run(bench):
     growing(bench)
     whole_commands(bench)
     scaling(bench)
-    first_run(bench)
 
 
 def growing(bench):
@@ -109,17 +104,3 @@ def scaling(bench):
         settings = load_model(str(bench.folder / "model.json")).learner.settings
         given = bench.ftree(*command, "--mtry", settings.mtry, "--min-bucket", settings.min_bucket)
         contrast(f"A default `fit` of {len(y):,} x 600, and without its pilots", tuned, given, "at most 1.5")
-
-
-def first_run(bench):
-    bench.heading("The first run of the demo", "Command", "First run", "Later runs", "Ratio", "Target")
-    shutil.copytree(Path(__file__).parents[2] / "sample_data", bench.folder, dirs_exist_ok=True)
-    cache, times = {"FTREE_CACHE_DIR": str(bench.folder / "cache")}, []
-    for command in (
-        ["fit", "predictors.csv", "oil.csv", "--type", "blend", "-o", "oil.json"],
-        ["predict", "oil.json", "new_wells.csv", "--quantiles", "0.1,0.9", "-o", "forecast.csv"],
-    ):
-        command = [sys.executable, "-m", "ftree_cli", *command]
-        times.append([bench.process(command, budget, **cache).seconds for budget in (1e-9, 3)])
-    first, later = np.sum(times, axis=0)
-    bench.row("`fit`, then `predict`", f"{first:.3g} s", f"{later:.3g} s", f"{first / later:.1f}", "under 20")
