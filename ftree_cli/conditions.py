@@ -22,6 +22,7 @@ class Condition:
     high: float = math.inf
     levels: frozenset[int] | None = None
     missing: bool = False  # whether a missing value passes
+    is_flag: bool = False  # the predictor is 0 or 1, and the one bound lies between them
 
     def __and__(self, other: Self) -> "Condition":
         levels = None if self.levels is None or other.levels is None else self.levels & other.levels
@@ -52,15 +53,16 @@ class Condition:
         return f"({test} or missing)" if self.missing else test
 
     def _interval(self, name: str, column: Predictor) -> str:
+        if self.is_flag:
+            return f"{name} == {int(self.high == math.inf)}"
         if self.high == math.inf:
             return f"{name} >= {value_text(self.low, column)}"
         below = f"{name} < {value_text(self.high, column)}"
         if self.low == -math.inf:
             return below
         between = f"{value_text(self.low, column)} <= {below}"
-        return (
-            f"({between})" if between.startswith("-") and not self.missing else between
-        )  # or it is a formula
+        # A spreadsheet takes a cell that starts with a minus sign for a formula.
+        return f"({between})" if between.startswith("-") and not self.missing else between
 
 
 def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:

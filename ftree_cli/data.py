@@ -65,6 +65,8 @@ class RowRoles:
     weight: str | None = None
     date_source: Literal["column", "ids", "first records"] | None = None  # None without an order in time
     start: str | None = None  # the dates that ages count from; None for each row's first value
+    exposure: str | None = None
+    event: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ class Predictors:
     dates: Floats | None = None  # seconds since 1970, or any numbers that order the rows; NaN where unknown
     weights: Floats | None = None  # above 0, on any scale
     starts: Floats | None = None  # the dates that the curves' ages count from; NaN where unknown
+    exposures: Floats | None = None  # a learner predicts per unit of these
 
     @property
     def names(self) -> list[str]:
@@ -90,8 +93,12 @@ class Predictors:
         """Levels per unordered predictor, and 0 for those that split on a threshold."""
         return np.array([len(c.levels) if c.kind == "category" else 0 for c in self.columns], np.int64)
 
+    def exposed(self, rates: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """A learner's forecasts for some of the rows, times any exposures."""
+        return rates if self.exposures is None else rates * self.exposures[rows, None]
+
     def take(self, rows: Ints) -> Self:
-        facts = {"groups": self.groups, "dates": self.dates, "weights": self.weights, "starts": self.starts}
+        facts = {name: getattr(self, name) for name in ("groups", "dates", "weights", "starts", "exposures")}
         taken: dict[str, Any] = {name: fact[rows] for name, fact in facts.items() if fact is not None}
         return replace(self, ids=[self.ids[row] for row in rows], values=self.values[rows], **taken)
 
@@ -191,6 +198,7 @@ class Response:
     values: Floats  # (rows, points), C order, NaN where unobserved
     records: Records | None = None  # when some times are off the grid; `values` is then their `on_grid`
     certainty: NDArray[np.float32] | None = None  # once gaps are filled: how much each value counts, up to 1
+    events: Bools | None = None  # for times to an event: which ended in it, and were not censored
 
     @property
     def has_gaps(self) -> bool:
@@ -199,7 +207,8 @@ class Response:
     def take(self, rows: Ints) -> Self:
         records, certainty = self.records and self.records.take(rows), self.certainty
         certainty = None if certainty is None else certainty[rows]
-        return replace(self, values=self.values[rows], records=records, certainty=certainty)
+        events = None if self.events is None else self.events[rows]
+        return replace(self, values=self.values[rows], records=records, certainty=certainty, events=events)
 
     def errors(self, forecasts: Floats) -> Floats:
         """Actual minus forecast, on the grid. A record is compared at its own time."""

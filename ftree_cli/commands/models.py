@@ -1,7 +1,9 @@
 """What the commands that read a model share: checks of their options against it, and reading its rows."""
 
+import contextlib
+import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ftree_cli.commands.planning import Outlook
 from ftree_cli.errors import FtreeError, UsageError
@@ -10,6 +12,8 @@ if TYPE_CHECKING:
     from ftree_cli.data import Floats, Predictors
     from ftree_cli.forecasts.forecaster import Forecaster
     from ftree_cli.models.model import HeldOutErrors, Model
+    from ftree_cli.models.rules import RuleLearner
+    from ftree_cli.models.survival import BaselineHazard
 
 
 def errors_of(model: "Model", path: str) -> "HeldOutErrors":
@@ -36,12 +40,41 @@ def forecaster_for(
     chosen = list(grids.values()) if response is None else [grids[response]]
     if cumulative and not all(grid.is_curve for grid in chosen):
         raise UsageError("--cumulative integrates over t, so it needs a model of curves.")
-    if levels and any(grid.kind == "class" for grid in chosen):
+    if levels and (model.schema.roles.event or any(grid.kind == "class" for grid in chosen)):
         raise UsageError("--quantiles needs a model that predicts numbers or curves.")
     outlook = outlook or Outlook()
     if levels or outlook.is_asked:
         errors_of(model, path)
     return Forecaster(model, jobs, levels, cumulative, response, per, outlook.reach())
+
+
+def check_threshold(threshold: float | None, model: "Model") -> None:
+    if threshold is None:
+        return
+    if not 0 <= threshold <= 1:
+        raise UsageError(f"--threshold {threshold:g}: give a probability from 0 to 1.")
+    if [(grid.kind, len(grid)) for grid in model.schema.grids.values()] != [("class", 2)]:
+        raise UsageError("--threshold needs a model of two classes.")
+
+
+def survival_times(text: str | None) -> list[float]:
+    with contextlib.suppress(ValueError):
+        times = [] if text is None else sorted({float(word) for word in text.split(",")})
+        if all(0 <= time < math.inf for time in times):
+            return times
+    raise UsageError(f"--at {text}: give times from 0, in the unit of the model's target, such as 1,5.")
+
+
+def baseline_hazard_of(model: "Model", times: Sequence[float]) -> "BaselineHazard":
+    if not model.schema.roles.event:
+        raise UsageError("--at gives survival, so it needs a model from `ftree rules --family cox`.")
+    baseline = cast("BaselineHazard", cast("RuleLearner", model.learner).baseline_hazard)
+    if max(times) > baseline.times[-1]:
+        raise FtreeError(
+            f"--at {max(times):g}: no training row was followed beyond {baseline.times[-1]:g}. "
+            "Give times in the target's unit, up to that."
+        )
+    return baseline
 
 
 def with_history(

@@ -5,7 +5,14 @@ from typing import Annotated
 
 from typer import Option
 
-from ftree_cli.commands.models import errors_of, forecaster_for, with_history
+from ftree_cli.commands.models import (
+    baseline_hazard_of,
+    check_threshold,
+    errors_of,
+    forecaster_for,
+    survival_times,
+    with_history,
+)
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
     CurveLayout,
@@ -60,6 +67,15 @@ def predict(
         int | None,
         Option(min=1, metavar="N", help="Give this many joint scenarios.", rich_help_panel=PLANNING),
     ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(
+            metavar="P", help="Call the second of two classes from this probability up.", show_default="0.5"
+        ),
+    ] = None,
+    at: Annotated[
+        str | None, Option(metavar="T1,T2", help="For a Cox model: the chance of surviving to these times.")
+    ] = None,
     per_tree: Annotated[bool, Option("--per-tree", help="Give each tree's forecast.")] = False,
     explain: Annotated[bool, Option("--explain", help="Give the reasons in place of the forecasts.")] = False,
     neighbours: Annotated[
@@ -87,6 +103,13 @@ def predict(
         raise UsageError(
             "--explain and --per-tree describe the model's own forecast, with no history, tail or total."
         )
+    times = survival_times(at)
+    if (times or threshold is not None) and (explain or per_tree or samples or total):
+        raise UsageError(
+            "--at and --threshold shape plain forecasts, with no reasons, trees, samples or total."
+        )
+    if (times and plot) or (threshold is not None and layout == Layout.long):
+        raise UsageError("--at has no plot, and --layout long calls no class for --threshold to change.")
     if by is not None and not total:
         raise UsageError("--by divides a total. Add --total age or --total calendar.")
     check_per(per, cumulative)
@@ -105,6 +128,7 @@ def predict(
     from ftree_cli.datasets.plans import read_known_points, read_labels, with_groups
     from ftree_cli.forecasts.familiarity import report_unfamiliar
     from ftree_cli.forecasts.scenarios import scenarios, total_scenarios
+    from ftree_cli.forecasts.survival import survival_curves, survival_schema
     from ftree_cli.forecasts.totals import Rollup, totals
     from ftree_cli.reports.explainers import explainer_of
     from ftree_cli.reports.forecasts import per_tree_table, samples_table, write_forecasts
@@ -120,6 +144,8 @@ def predict(
     )
     jobs, reading = run.threads, {**vars(curve_layout), "jobs": run.threads}
     model = load_model(model_path, bool(levels or samples) or outlook.is_asked, jobs)
+    baseline = baseline_hazard_of(model, times) if times else None
+    check_threshold(threshold, model)
     if samples:
         errors_of(model, model_path)
     trees = explainer_of(model.learner).trees if per_tree else None
@@ -174,5 +200,20 @@ def predict(
         write_table(samples_table(drawn, schema, ids), out.output, out.format)
     else:
         forecasts = [summed] if summed else forecaster.chunks(rows, history)
+        if baseline:
+            forecasts, schema = (
+                survival_curves(forecaster, baseline, rows, times),
+                survival_schema(schema, times),
+            )
         long = layout == Layout.long or bool(total)
-        write_forecasts(forecasts, schema, ids, out.output, out.format, levels=levels, long=long, jobs=jobs)
+        write_forecasts(
+            forecasts,
+            schema,
+            ids,
+            out.output,
+            out.format,
+            levels=levels,
+            long=long,
+            threshold=threshold,
+            jobs=jobs,
+        )

@@ -125,7 +125,7 @@ def report(
             labels = None if by is None else read_labels(rows, table, by)
             plan = Plan(with_groups(rows, table), history, labels, bool(start))
             each, totals = views(forecaster, plan, data, per, drawing.plot_ids)
-            opening = [totals_section(totals, len(rows.ids), drawing.log_scale)]
+            opening = [totals_section(totals, len(rows.ids), drawing.log_scale)] if totals else []
             closing = [rows_section(each, drawing.log_scale)]
         explainer = explainer_of(learner)
         sections = [

@@ -22,7 +22,60 @@ if TYPE_CHECKING:
     from ftree_cli.data import Predictors
     from ftree_cli.rules.training import GivenTrees
 
-TERMS = "Choosing terms"
+TERMS, OUTCOME = "Choosing terms", "The outcome"
+RULE_MAKERS = ("search", "skope")
+
+
+@dataclass(frozen=True)
+class OutcomeOptions:
+    family: Annotated[
+        Literal["auto", "gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie", "cox"],
+        Option(
+            metavar="NAME",
+            help="auto, gaussian, binomial, multinomial, poisson, gamma, tweedie or cox.",
+            rich_help_panel=OUTCOME,
+        ),
+    ] = "auto"
+    power: Annotated[
+        float | None,
+        Option(
+            metavar="P", help="For tweedie: between 1 and 2.", show_default="1.5", rich_help_panel=OUTCOME
+        ),
+    ] = None
+    exposure: Annotated[
+        str | None,
+        Option(metavar="COL", help="Model the target per unit of this column.", rich_help_panel=OUTCOME),
+    ] = None
+    event: Annotated[
+        str | None,
+        Option(
+            metavar="COL", help="For cox: 1 for an event, 0 for a censored time.", rich_help_panel=OUTCOME
+        ),
+    ] = None
+    positive: Annotated[
+        str | None,
+        Option(
+            metavar="CLASS",
+            help="Of two classes, the one whose odds are modelled.",
+            show_default="the second",
+            rich_help_panel=OUTCOME,
+        ),
+    ] = None
+
+    def check(self, has_curves: bool) -> None:
+        if self.power is not None and self.family != "tweedie":
+            raise UsageError("--power goes with --family tweedie.")
+        if self.power is not None and not 1 < self.power < 2:
+            raise UsageError(f"--power {self.power:g}: give a number between 1 (poisson) and 2 (gamma).")
+        if self.event is None and self.family == "cox":
+            raise UsageError("--family cox needs --event COL, which tells events from censored times.")
+        if self.event is not None and self.family not in ("auto", "cox"):
+            raise UsageError("--event goes with --family cox.")
+        has_log_link = self.family in ("auto", "poisson", "gamma", "tweedie") and self.event is None
+        if self.exposure is not None and not has_log_link:
+            raise UsageError("--exposure goes with --family poisson, gamma or tweedie.")
+        if has_curves and (self.exposure, self.event) != (None, None):
+            raise UsageError("--exposure and --event describe a single --target, and not curves.")
 
 
 @dataclass(frozen=True)
@@ -39,15 +92,29 @@ class TermOptions:
     ] = RuleSettings.max_conditions
     select: Annotated[
         Selector,
-        Option(metavar="NAME", help="auto, lasso, relaxed, forward or skope.", rich_help_panel=TERMS),
+        Option(metavar="NAME", help="auto, search, lasso, relaxed, forward or skope.", rich_help_panel=TERMS),
     ] = RuleSettings.select
     terms: Annotated[
         TermKinds, Option(metavar="KIND", help="both, rules or linear.", rich_help_panel=TERMS)
     ] = RuleSettings.terms
     winsorize: Annotated[
-        float,
-        Option(metavar="SHARE", help="Clip linear terms by this much at each end.", rich_help_panel=TERMS),
-    ] = RuleSettings.winsorize
+        float | None,
+        Option(
+            metavar="SHARE",
+            help="Clip linear terms by this much at each end.",
+            show_default="by validation",
+            rich_help_panel=TERMS,
+        ),
+    ] = None
+    min_support: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE",
+            help="The least share of rows on either side of a rule.",
+            show_default="1%, and 10 rows",
+            rich_help_panel=TERMS,
+        ),
+    ] = None
     monotone: Annotated[
         list[str] | None,
         Option(metavar="COL=up|down", help="The prediction may move one way only.", rich_help_panel=TERMS),
@@ -59,18 +126,19 @@ class TermOptions:
         float, Option(metavar="SHARE", help="For skope: a rule's least recall.", rich_help_panel=TERMS)
     ] = RuleSettings.min_recall
 
-    def settings(self, seed: int) -> RuleSettings:
-        if not 0 <= self.winsorize < 0.5:
-            raise UsageError(f"--winsorize {self.winsorize:g}: give a share from 0 to below 0.5.")
+    def settings(self, outcome: "OutcomeOptions", seed: int) -> RuleSettings:
+        for option, share in {"--winsorize": self.winsorize, "--min-support": self.min_support}.items():
+            if share is not None and not 0 <= share < 0.5:
+                raise UsageError(f"{option} {share:g}: give a share from 0 to below 0.5.")
         filters = (self.min_precision, self.min_recall)
         if not all(0 <= share <= 1 for share in filters):
             raise UsageError("--min-precision and --min-recall are shares from 0 to 1.")
         if self.select != "skope" and filters != (RuleSettings.min_precision, RuleSettings.min_recall):
             raise UsageError("--min-precision and --min-recall apply to --select skope. Add it.")
-        if self.select == "skope" and self.terms == "linear":
-            raise UsageError("--select skope keeps rules, so it cannot go with --terms linear.")
+        if self.select in RULE_MAKERS and self.terms == "linear":
+            raise UsageError(f"--select {self.select} makes rules, so it cannot go with --terms linear.")
         chosen: dict[str, Any] = vars(self) | {"monotone": self._directions(), "seed": seed}
-        return RuleSettings(**chosen)
+        return RuleSettings(**chosen, power=outcome.power or RuleSettings.power, positive=outcome.positive)
 
     def _directions(self) -> dict[str, Direction]:
         directions: dict[str, Direction] = {}
@@ -90,10 +158,6 @@ def rules(
     output: Annotated[
         str | None, Option("--output", "-o", metavar="MODEL", help="Save the model: .json or .json.gz.")
     ] = None,
-    family: Annotated[
-        Literal["auto", "gaussian", "binomial", "multinomial", "poisson"],
-        Option(metavar="NAME", help="auto, gaussian, binomial, multinomial or poisson."),
-    ] = "auto",
     table: Annotated[
         str | None, Option(metavar="FILE", help="Write the terms here.", show_default="standard output")
     ] = None,
@@ -105,6 +169,10 @@ def rules(
         str | None, Option(metavar="FILE", help="Write each term's effect curve, column-stacked.")
     ] = None,
     plot: PlotPath = None,
+    calibration_plot: Annotated[
+        str | None, Option(metavar="FILE", help="Draw held-out forecasts against the outcomes.")
+    ] = None,
+    outcome: OutcomeOptions,
     options: TermOptions,
     from_model: Annotated[
         str | None,
@@ -115,12 +183,15 @@ def rules(
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
-    """Fit a few readable rules and slopes (RuleFit) to numbers, classes or curves."""
-    settings = options.settings(seed)
-    if from_model and (settings.select == "skope" or settings.terms == "linear"):
+    """Fit a few readable rules and slopes (RuleFit) to numbers, classes, rates, survival or curves."""
+    outcome.check(bool(curve_paths))
+    settings = options.settings(outcome, seed)
+    if from_model and (settings.select in RULE_MAKERS or settings.terms == "linear"):
         raise UsageError(
-            "--from-model supplies rules, which --select skope and --terms linear would not use."
+            "--from-model supplies rules, which --select search or skope and --terms linear would not use."
         )
+    if calibration_plot and outcome.event is not None:
+        raise UsageError("--calibration-plot needs forecasts of the outcome, and cox gives relative hazards.")
     if effect_curves and not curve_paths:
         raise UsageError("--effect-curves needs curves as the response. A target's effects are its weights.")
     columns.check(curve_paths)
@@ -134,6 +205,7 @@ def rules(
     from ftree_cli.models.rules import RuleLearner
     from ftree_cli.reports.console import log_table, progress
     from ftree_cli.reports.curve_predictors import log_curve_predictors
+    from ftree_cli.reports.plots.calibration import plot_calibration
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.rules import plot_terms
     from ftree_cli.reports.rules import effect_curves_table, log_summary, terms_table
@@ -145,19 +217,20 @@ def rules(
     if table is None and "-" not in (output, effect_curves):
         table = "-"
     check_plot_path(plot)
+    check_plot_path(calibration_plot)
     inputs = [predictors_path, *(curve_paths or ()), *source_paths(columns.curve_predictor), from_model]
-    check_outputs([output, table, effect_curves, plot], inputs)
-    data = read_dataset(
-        predictors_path, curve_paths or [], **vars(columns), **vars(layout), seed=seed, jobs=run.threads
-    )
+    check_outputs([output, table, effect_curves, plot, calibration_plot], inputs)
+    reading = {**vars(columns), **vars(layout), "exposure": outcome.exposure, "event": outcome.event}
+    data = read_dataset(predictors_path, curve_paths or [], **reading, seed=seed, jobs=run.threads)
     log_curve_predictors(data.schema)
     trees = (
         _trees_of(from_model, data.predictors, settings.max_conditions, run.threads) if from_model else None
     )
     with progress("Fitting rules", STAGES) as advance:
-        fitting = fit_rules(data, settings, None if family == "auto" else family, trees, run.threads, advance)
-    log_summary(fitting)
+        family = None if outcome.family == "auto" else outcome.family
+        fitting = fit_rules(data, settings, family, trees, run.threads, advance)
     final = with_smoothing(fitting, fitting.held_out(run.threads))
+    log_summary(fitting, final)
     learner = cast(RuleLearner, final.learner)
     if output or not run.quiet:
         model = validated(final, seed, run.threads)
@@ -169,6 +242,9 @@ def rules(
         write_table(effect_curves_table(learner), effect_curves)
     if plot:
         plot_terms(learner, plot)
+    if calibration_plot:
+        rows, forecasts = final.held_out(run.threads)
+        plot_calibration(final.data.take(rows), forecasts, learner.schema, calibration_plot)
     if table:
         write_table(terms_table(learner), table, format)
     else:

@@ -43,6 +43,9 @@ def score(
         int | None,
         Option(min=0, metavar="N", help="Give each row's first N points as history, and score the rest."),
     ] = None,
+    plot: Annotated[
+        str | None, Option(metavar="FILE", help="Also draw a calibration plot: .png, .svg or .pdf.")
+    ] = None,
     curve_predictor: CurvePredictors = None,
     id_column: IdColumn = None,
     start: StartColumn = None,
@@ -55,9 +58,11 @@ def score(
         raise UsageError("Coverage needs both ends of a band, such as --quantiles 0.1,0.9.")
     check_per(per, cumulative)
     if predictors is None and (
-        levels or by or cumulative or known or id_column or curve_predictor or layout != CurveLayout()
+        levels or by or cumulative or known or plot or id_column or curve_predictor or layout != CurveLayout()
     ):
         raise UsageError("These options describe data to score. Give PREDICTORS too, or leave them out.")
+    if plot and (cumulative or known):
+        raise UsageError("--plot draws the model's own forecasts, without --cumulative or --known.")
     layout.check(curves, start, curve_predictor)
 
     from ftree_cli.datasets.curve_sources import source_paths
@@ -65,17 +70,24 @@ def score(
     from ftree_cli.datasets.plans import read_labels
     from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
     from ftree_cli.forecasts.lookback import BY_POINT, look_back
+    from ftree_cli.reports.plots.calibration import plot_calibration
+    from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.validation import validation_table
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs
     from ftree_cli.tables.reader import read_table
     from ftree_cli.tables.writer import write_table
 
-    check_outputs([out.output], [model_path, predictors, *(curves or []), *source_paths(curve_predictor)])
+    check_plot_path(plot)
+    check_outputs(
+        [out.output, plot], [model_path, predictors, *(curves or []), *source_paths(curve_predictor)]
+    )
     model = load_model(model_path, bool(levels or known) or predictors is None, run.threads)
     if predictors is None:
         write_table(validation_table(errors_of(model, model_path)), out.output, out.format)
         return
+    if plot and model.schema.roles.event:
+        raise UsageError("--plot needs forecasts of the outcome, and a Cox model gives relative hazards.")
     forecaster = forecaster_for(model, model_path, run.threads, levels, cumulative, per=per)
     table = read_table(predictors, run.threads)
     data = read_outcomes(
@@ -108,6 +120,8 @@ def score(
         raise FtreeError(
             f"{', '.join(curves or [predictors])}: no outcome falls on the model's points{after}."
         )
+    if plot:
+        plot_calibration(data, forecaster.forecast(data.predictors)[0], model.schema, plot)
     columns = dict(zip(("response", "by", "metric", "value"), zip(*rows, strict=True), strict=True))
     write_table(
         {name: cells for name, cells in columns.items() if name != "by" or by}, out.output, out.format

@@ -20,6 +20,7 @@ from ftree_cli.datasets.curve_predictors import (
 )
 from ftree_cli.datasets.curve_sets import read_curves, without_empty_points, without_unobserved
 from ftree_cli.datasets.curve_sources import Source, open_sources, source_id_index
+from ftree_cli.datasets.follow_up import has_exposure, read_events, read_exposures
 from ftree_cli.datasets.groups import read_groups
 from ftree_cli.datasets.ids import chosen_id_index, default_id_index, picked
 from ftree_cli.datasets.known_axes import KnownAxes, on_known_axes
@@ -59,6 +60,8 @@ def read_dataset(
     date: str | None = None,
     weight: str | None = None,
     start: str | None = None,
+    exposure: str | None = None,
+    event: str | None = None,
     curve_predictor: Sequence[str] | None = None,
     curve_components: bool = False,
     seed: int = 1,
@@ -79,6 +82,7 @@ def read_dataset(
         "categorical": categorical,
     }
     singles = {"group": group, "date": date, "weight": weight, "start": start}
+    singles |= {"exposure": exposure, "event": event}
     roles = Roles.of(table, lists, singles, ordered or ())
     id_index = chosen_id_index(table, id_column)
     roles = with_ranges(roles, table, id_index, sources, keeps_some=bool(keep))
@@ -91,13 +95,12 @@ def read_dataset(
         pairing = pairing.placed(*with_own_axes(pairing.files, Layout(**layout), starts))
     else:
         if id_index is None:
-            id_index = source_id_index(
-                table, sources, {*roles.dropped, *roles.kept, *roles.targets, roles.weight}
-            )
+            not_ids = {*roles.dropped, *roles.kept, *roles.targets, roles.weight, roles.exposure, roles.event}
+            id_index = source_id_index(table, sources, not_ids)
         roles.check_id_column(table, id_index)
-        pairing = _weighted_rows(table, id_index, roles.weight)
+        pairing = _weighted_rows(table, id_index, roles.weight, roles.exposure)
         pairing = replace(pairing, responses=learn_targets(table, roles, pairing.kept_ids, pairing.rows))
-    pairing = without_unobserved(table.name, pairing)
+    pairing = _with_events(without_unobserved(table.name, pairing), table, roles.event)
     for response in pairing.responses:
         report_wild_values(pairing.kept_ids, response)
     curves = training_curves(table, sources, pairing)
@@ -166,9 +169,12 @@ def read_outcomes(
         pairing = pairing.placed(*on_known_axes(pairing.files, Layout(**layout), known, starts))
     else:
         id_index = _default_id_index(table, indices) if id_index is None else id_index
-        pairing = _weighted_rows(table, id_index, weight_index)
+        exposure_index = _role_index(table, schema, schema.roles.exposure)
+        pairing = _weighted_rows(table, id_index, weight_index, exposure_index)
         pairing = pairing.placed(targets_in_table(table, schema, pairing.kept_ids, pairing.rows), None)
     pairing = without_unobserved(table.name, pairing)
+    if event := schema.roles.event:
+        pairing = _with_events(pairing, table, table.require(event, "The model's event column"))
     weights = _weights(table, weight_index, pairing.rows)
     sources = open_sources(table, curve_predictor, Layout(**layout), bool(curve_paths), jobs)
     rows = _new_rows(table, indices, schema, pairing, sources)
@@ -193,8 +199,11 @@ def _training_rows(
             group=_header(table, roles.group),
             weight=_header(table, roles.weight),
             start=_header(table, roles.start),
+            exposure=_header(table, roles.exposure),
+            event=_header(table, roles.event),
         ),
         starts=pairing.starts,
+        exposures=_exposures(table, roles.exposure, rows),
         weights=_weights(table, roles.weight, rows),
     )
     if roles.group is None:
@@ -218,13 +227,29 @@ def _new_rows(
     rows = with_new_curves(rows, table, schema.curves, sources, pairing)
     dates = _column(table, _role_index(table, schema, schema.roles.date), pairing.rows)
     ids = _column(table, pairing.id_index, pairing.rows)
-    return replace(rows, dates=dates_of_new_rows(rows, dates, ids, pairing.starts))
+    exposures = _exposures(table, _role_index(table, schema, schema.roles.exposure), pairing.rows)
+    return replace(rows, dates=dates_of_new_rows(rows, dates, ids, pairing.starts), exposures=exposures)
 
 
-def _weighted_rows(table: Table, id_index: int | None, weight_index: int | None) -> Pairing:
-    """The rows whose weight is not 0, with no responses yet."""
+def _weighted_rows(
+    table: Table, id_index: int | None, weight_index: int | None, exposure_index: int | None = None
+) -> Pairing:
+    """The rows whose weight and exposure are not 0, with no responses yet."""
     pairing = Pairing(id_index, table_ids(table, id_index), np.arange(len(table)))
-    return pairing.where(_has_weight(table, weight_index, pairing.rows))
+    pairing = pairing.where(_has_weight(table, weight_index, pairing.rows))
+    exposures = _column(table, exposure_index, pairing.rows)
+    return pairing if exposures is None else pairing.where(has_exposure(exposures))
+
+
+def _exposures(table: Table, index: int | None, rows: Ints) -> Floats | None:
+    return None if index is None else read_exposures(table.column(index).take(rows))
+
+
+def _with_events(pairing: Pairing, table: Table, index: int | None) -> Pairing:
+    if index is None:
+        return pairing
+    events = read_events(table.column(index).take(pairing.rows))
+    return replace(pairing, responses=tuple(replace(each, events=events) for each in pairing.responses))
 
 
 def _has_weight(table: Table, index: int | None, rows: Ints) -> Bools:

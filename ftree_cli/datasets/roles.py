@@ -31,9 +31,10 @@ log = logging.getLogger(__name__)
 
 # Settings that cannot name the same column.
 CONFLICTS = (
-    *itertools.combinations(("target", "keep", "group", "weight"), 2),
+    *itertools.combinations(("target", "keep", "group", "weight", "event"), 2),
+    *itertools.product(("target", "keep", "group"), ("exposure",)),
     *itertools.product(("target", "keep"), ("drop",)),
-    *itertools.product(("target", "weight"), ("date", "start")),
+    *itertools.product(("target", "weight", "exposure", "event"), ("date", "start")),
     *itertools.combinations(("weight", "categorical", "ordered"), 2),
 )
 
@@ -51,6 +52,8 @@ class Roles:
     date: int | None
     weight: int | None
     start: int | None
+    exposure: int | None
+    event: int | None
 
     @classmethod
     def of(
@@ -81,10 +84,13 @@ class Roles:
             date=single.get("date", single.get("start")),
             weight=single.get("weight"),
             start=single.get("start"),
+            exposure=single.get("exposure"),
+            event=single.get("event"),
         )
 
     def check_id_column(self, table: Table, id_index: int | None) -> None:
-        for key, indices in {"target": self.targets, "keep": self.kept, "weight": [self.weight]}.items():
+        singles = {"weight": [self.weight], "exposure": [self.exposure], "event": [self.event]}
+        for key, indices in {"target": self.targets, "keep": self.kept, **singles}.items():
             if id_index is not None and id_index in indices:
                 raise UsageError(
                     f"{quoted(table.headers[id_index])} holds the ids, so {setting(key)} cannot name it."
@@ -131,7 +137,7 @@ def learn_predictors(
     table: Table, roles: Roles, id_index: int | None, rows: Ints, has_curves: bool
 ) -> tuple[tuple[Predictor, ...], Floats]:
     """Every column that has no other role and can tell rows apart, encoded for these rows."""
-    taken = {id_index, *roles.targets, *roles.dropped, roles.group, roles.weight}
+    taken = {id_index, *roles.targets, *roles.dropped, roles.group, roles.weight, roles.exposure, roles.event}
     indices = [index for index in sorted(roles.kept) or table.occupied_columns() if index not in taken]
     _check_has_header(table)
     table.check_distinct([index for index in indices if table.headers[index]])

@@ -15,7 +15,7 @@ from ftree_cli.forecasts.integrals import Accumulation
 from ftree_cli.forecasts.response import Block, ResponseForecaster
 from ftree_cli.models.model import Model
 from ftree_cli.threads import blocks, run_all
-from ftree_cli.wording import listed
+from ftree_cli.wording import listed, quoted
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +97,7 @@ class Forecaster:
     def dependence(self) -> Dependence:
         if self.model.errors is None or self.model.errors.dependence is None:
             raise FtreeError(
-                "The model holds no dependence between its errors: it predicts classes, or had too few rows."
+                "The model holds no dependence between its errors: it predicts classes or hazards, or had too few rows."
             )
         return self.model.errors.dependence
 
@@ -148,7 +148,12 @@ class Forecaster:
     def before_history(self, rows: Predictors, history: Floats | None) -> tuple[Floats, Bools]:
         """The learner's forecasts, and which rows are later. A history must not count twice."""
         is_later, learner = self.is_later(rows), self.model.learner
-        outcomes = learner.predict(rows.values, self.jobs, is_later)
+        if (exposure := self.model.schema.roles.exposure) and rows.exposures is None:
+            raise FtreeError(
+                f"The model multiplies its rates by {quoted(exposure)}, and the rows lack that column. "
+                "Add it; a column of ones gives the rates."
+            )
+        outcomes = rows.exposed(learner.predict(rows.values, self.jobs, is_later))
         if history is not None:
             from ftree_cli.models.unseen import training_places, unseen_forecasts
 

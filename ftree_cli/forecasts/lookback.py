@@ -7,7 +7,7 @@ import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Response
 from ftree_cli.forecasts.forecaster import Forecaster
-from ftree_cli.forecasts.scores import scores
+from ftree_cli.forecasts.scores import scores_of_rows
 
 BY_POINT = "t"
 
@@ -19,7 +19,7 @@ def look_back(
 
     The first `known` observed points of each curve are its history, and are not scored.
     """
-    spans, weights, history = forecaster.model.schema.spans, data.predictors.weights, None
+    spans, power, history = forecaster.model.schema.spans, forecaster.model.learner.variance_power, None
     if known:
         history = np.full((len(data.predictors.ids), forecaster.model.schema.width), np.nan)
         for each in data.responses:
@@ -37,13 +37,13 @@ def look_back(
         if history is not None:
             actual = _without(actual, history[:, span])
         if by is None:
-            yield response.name, "", scores(actual, mean, bands, weights)
+            yield response.name, "", scores_of_rows(data.predictors, actual, mean, power, bands)
         elif by == BY_POINT:
             values = actual.values if actual.records is None else mean + actual.errors(mean)
             for point, t in enumerate(response.grid.column().tolist()):
                 own = np.s_[..., point : point + 1]
-                single = Response(response.name, response.grid, values[own])
-                yield response.name, t, scores(single, mean[own], bands[own], weights)
+                single = replace(actual, values=values[own], records=None)
+                yield response.name, t, scores_of_rows(data.predictors, single, mean[own], power, bands[own])
         else:
             labels, firsts, members, counts = np.unique(
                 by, return_index=True, return_inverse=True, return_counts=True
@@ -51,8 +51,8 @@ def look_back(
             parts = np.split(np.argsort(members, kind="stable"), np.cumsum(counts)[:-1])
             for index in np.argsort(firsts):
                 rows = parts[index]
-                found = scores(
-                    actual.take(rows), mean[rows], bands[:, rows], None if weights is None else weights[rows]
+                found = scores_of_rows(
+                    data.predictors.take(rows), actual.take(rows), mean[rows], power, bands[:, rows]
                 )
                 yield response.name, str(labels[index]), found
 

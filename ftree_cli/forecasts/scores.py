@@ -1,11 +1,36 @@
 """Accuracy against known outcomes. Points that were not observed do not count."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ftree_cli.data import Bools, Floats, Ints, Response
+from ftree_cli.data import Bools, Floats, Ints, Predictors, Response
+from ftree_cli.forecasts.class_scores import class_scores
+from ftree_cli.forecasts.concordance import concordance
+from ftree_cli.rules.losses import half_deviances
 
-LEAST_PROBABILITY = 1e-15
+LEAST_MEAN = 1e-300
 RECORDS_PER_KNOT, MOST_KNOTS = 30, 400
+
+
+class Deviance(NamedTuple):
+    """Tweedie's, for a single number."""
+
+    power: float
+    exposures: Floats | None
+
+
+def scores_of_rows(
+    rows: Predictors,
+    actual: Response,
+    predicted: Floats,
+    variance_power: float | None,
+    quantiles: Floats | None = None,
+    periods: Ints | None = None,
+) -> dict[str, float]:
+    """With the rows' weights and exposures, for a learner with this `variance_power`."""
+    deviance = None if variance_power is None else Deviance(variance_power, rows.exposures)
+    return scores(actual, predicted, quantiles, rows.weights, periods, deviance)
 
 
 def scores(
@@ -14,6 +39,7 @@ def scores(
     quantiles: Floats | None = None,
     weights: Floats | None = None,
     periods: Ints | None = None,
+    deviance: Deviance | None = None,
 ) -> dict[str, float]:
     """R^2 compares with the rows' own mean curve, or with that of each of their `periods`.
 
@@ -30,7 +56,9 @@ def scores(
     if not is_known.any():
         return {}
     if actual.grid.kind == "class":
-        return _class_scores(*(part[is_known[:, 0]] for part in (values, predicted, weights)))
+        return class_scores(*(part[is_known[:, 0]] for part in (values, predicted, weights)))
+    if actual.events is not None:
+        return {"concordance": concordance(values[:, 0], actual.events, predicted[:, 0], weights, periods)}
     errors[~is_known] = 0.0
     count, squared = weights @ is_known.sum(axis=1), weights @ np.einsum("ij,ij->i", errors, errors)
     parts: list[slice | Bools] = (
@@ -54,7 +82,12 @@ def scores(
         rounding = 1e-12 * np.abs(values)  # where all curves agree, the band is as thin as that
         is_covered = (quantiles[0] <= values + rounding) & (values - rounding <= quantiles[-1])
         found["coverage"] = weights @ is_covered.sum(axis=1) / count
-    return {metric: float(value) for metric, value in (found | {"bias": bias + 0.0}).items()}
+    found["bias"] = bias + 0.0
+    if deviance:
+        found["deviance_explained"] = _deviance_explained(
+            values[:, 0], predicted[:, 0], weights, deviance, parts
+        )
+    return {metric: float(value) for metric, value in found.items()}
 
 
 def _spread(values: Floats, is_known: Bools, weights: Floats) -> float:
@@ -85,28 +118,22 @@ def _spread_of_records(places: Floats, values: Floats, weights: Floats, point_co
     return float(weights @ residuals**2) * (len(values) - 1) / (len(values) - len(knots))
 
 
-def _class_scores(one_hot: Floats, probabilities: Floats, weights: Floats) -> dict[str, float]:
-    """With more than two classes, AUC is the mean of each class against the rest.
-
-    A class that the model lacks is a row of zeros: never called, and given no probability.
-    """
-    is_own = one_hot > 0
-    contested = np.flatnonzero(is_own.any(axis=0) & ~is_own.all(axis=0))
-    aucs = [_auc(is_own[:, k], probabilities[:, k], weights) for k in contested]
-    is_right = is_own[np.arange(len(is_own)), probabilities.argmax(axis=1)]
-    losses = -np.log(np.maximum((one_hot * probabilities).sum(axis=1), LEAST_PROBABILITY))
-    return {
-        "accuracy": float(np.average(is_right, weights=weights)),
-        "auc": float(np.mean(aucs)) if aucs else np.nan,
-        "log_loss": float(np.average(losses, weights=weights)),
-    }
-
-
-def _auc(is_positive: Bools, chances: Floats, weights: Floats) -> float:
-    """The chance that a positive row outranks a negative one. scikit-learn's takes too long to import."""
-    ranks = np.unique(chances, return_inverse=True)[1]
-    positives, negatives = (
-        np.bincount(ranks, weights * is_positive),
-        np.bincount(ranks, weights * ~is_positive),
+def _deviance_explained(
+    values: Floats, predicted: Floats, weights: Floats, deviance: Deviance, parts: list[slice | Bools]
+) -> float:
+    """Against the best constant rate of each part. Values outside the family's range have no deviance."""
+    power, exposures = (
+        deviance.power,
+        np.ones(len(values)) if deviance.exposures is None else deviance.exposures,
     )
-    return float(positives @ (np.cumsum(negatives) - negatives / 2) / (positives.sum() * negatives.sum()))
+    if values.min() < 0 or (power == 2 and values.min() == 0):
+        return np.nan
+    constant = np.empty(len(values))
+    for rows in parts:
+        credibility = weights[rows] * exposures[rows] ** (1 - power)
+        constant[rows] = exposures[rows] * (credibility @ values[rows]) / (credibility @ exposures[rows])
+    own, total = (
+        weights @ half_deviances(values, np.log(np.maximum(means, LEAST_MEAN)), power)
+        for means in (predicted, constant)
+    )
+    return float(1 - own / total) if np.ptp(values / exposures) > 0 else np.nan

@@ -36,6 +36,10 @@ class Rollup:
             raise UsageError(
                 f"{setting('total')} adds up numbers and curves, and {classes[0]} holds classes."
             )
+        if schema.roles.event:
+            raise UsageError(
+                f"{setting('total')} adds up numbers and curves, and Cox gives relative hazards."
+            )
         names, members = np.unique(labels or ["total"] * len(rows.ids), return_inverse=True)
         if not by_calendar or all(grid.kind == "date" for grid in schema.grids.values()):
             return cls(names.tolist(), members, schema)

@@ -11,7 +11,7 @@ from ftree_cli.data import Dataset, Floats, Ints, Response
 from ftree_cli.forecasts.calibrator import Calibrator
 from ftree_cli.forecasts.familiarity import fingerprint
 from ftree_cli.forecasts.history_calibration import with_dependence
-from ftree_cli.forecasts.scores import scores
+from ftree_cli.forecasts.scores import scores_of_rows
 from ftree_cli.models.learner import Fitting, HeldOut
 from ftree_cli.models.model import HELD_OUT, LATER, HeldOutErrors, Model, Scores
 from ftree_cli.sampling import Fold, Sampler
@@ -25,7 +25,7 @@ LATER_SHARE = 0.5  # of those; later rows set just one factor
 def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = None) -> Model:
     learner, data, held_out = fitting.learner, fitting.data, fitting.held_out(jobs)
     used, sampler = learner.schema.readable, Sampler.of(data.predictors)
-    found, bands, latest = {HELD_OUT: _scores(data, *held_out)}, {}, None
+    found, bands, latest = {HELD_OUT: held_out_scores(fitting, *held_out)}, {}, None
     random, later, dependence = np.random.default_rng(seed), None, None
     if forward := sampler.forward_folds():
         rows, values = (
@@ -33,7 +33,7 @@ def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = N
             np.vstack(fitting.predict_folds(forward, jobs)),
         )
         periods = np.repeat(np.arange(len(forward)), [len(fold.held_out) for fold in forward])
-        found[LATER] = _scores(data, rows, values, periods)
+        found[LATER] = held_out_scores(fitting, rows, values, periods)
         kept = _thinned(np.arange(len(rows)), data, random, LATER_SHARE)
         sampled = [
             Fold(fold.training, rows[kept][periods[kept] == period]) for period, fold in enumerate(forward)
@@ -41,7 +41,9 @@ def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = N
         excess = np.vstack([held_out_excess(data.predictors, used, fold) for fold in sampled])
         later = _Forecasts(data, rows[kept], values[kept], excess, periods[kept])
         latest = float(np.nanmax(np.asarray(sampler.dates)))
-    numeric = [response for response in data.responses if response.grid.kind != "class"]
+    numeric = [
+        response for response in data.responses if response.grid.kind != "class" and response.events is None
+    ]
     if numeric and len(held_out.rows):
         sample = _Forecasts.cross_validated(data, used, held_out, sampler, random)
         folds = sampler.take(sample.rows).folds(FOLDS, random)
@@ -102,12 +104,13 @@ def _thinned(rows: Ints, data: Dataset, random: np.random.Generator, share: floa
     return np.sort(random.choice(rows, most, replace=False))
 
 
-def _scores(data: Dataset, rows: Ints, forecasts: Floats, periods: Ints | None = None) -> Scores:
+def held_out_scores(fitting: Fitting, rows: Ints, forecasts: Floats, periods: Ints | None = None) -> Scores:
     if not len(rows):
         return {}
-    weights = None if data.predictors.weights is None else data.predictors.weights[rows]
+    data, power = fitting.data, fitting.learner.variance_power
+    held_out = data.predictors.take(rows)
     return {
-        response.name: scores(response.take(rows), forecasts[:, span], None, weights, periods)
+        response.name: scores_of_rows(held_out, response.take(rows), forecasts[:, span], power, None, periods)
         for response, span in zip(data.responses, data.schema.spans.values(), strict=True)
         # A lone curve fills the other rows' gaps, and so forecasts itself.
         if np.count_nonzero(~np.isnan(response.values).all(axis=1)) > 1

@@ -24,6 +24,7 @@ class BlendLearner:
 
     kind = "blend"
     additive_scale = ""
+    variance_power = None
 
     @property
     def schema(self) -> Schema:

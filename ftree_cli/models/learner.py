@@ -28,8 +28,12 @@ class Learner(Protocol):
     def additive_scale(self) -> str:
         """The name of the scale of `partial_dependence`, when it is not the response's own."""
 
+    @property
+    def variance_power(self) -> float | None:
+        """Of Tweedie's deviance, for a learner that minimises one."""
+
     def predict(self, rows: Floats, jobs: int, is_later: Bools | None = None) -> Floats:
-        """All responses side by side, a row per row of predictors. Classes give their probabilities.
+        """All responses side by side, per unit of any exposure. Classes give their probabilities.
 
         `is_later` marks the rows that come after the training rows, for a learner that treats those apart.
         """
@@ -51,7 +55,7 @@ class HeldOut(NamedTuple):
     """Forecasts for some training rows, made without their groups."""
 
     rows: Ints  # ascending; none when nothing could be held out
-    forecasts: Floats  # (rows, points), as `Learner.predict` gives them
+    forecasts: Floats  # (rows, points), as `Learner.predict` gives them, times any exposures
 
 
 class Fitting(Protocol):

@@ -8,38 +8,43 @@ from ftree_cli.data import Dataset, Grid, Response
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.rules.folds import FOLDS
 from ftree_cli.rules.settings import Family, RuleSettings
+from ftree_cli.wording import listed
 
 MOST_CLASSES = 100
+CLASS_FAMILIES = ("binomial", "multinomial")
 
 
-def with_family(data: Dataset, asked: Family | None) -> tuple[Dataset, Family]:
+def with_family(data: Dataset, asked: Family | None, positive: str | None = None) -> tuple[Dataset, Family]:
     """Settle the family, and turn numbers that stand for classes into classes."""
-    first, *others = data.responses
+    (first, *others), roles = data.responses, data.predictors.roles
+    asked = asked or ("cox" if roles.event else "poisson" if roles.exposure else None)
     classes = [response.name for response in data.responses if response.grid.kind == "class"]
     if classes and others:
         raise UsageError(f"{classes[0]} holds classes, so it needs a model of its own. Give one target.")
-    if classes and asked in ("gaussian", "poisson"):
-        raise UsageError(
-            f"{setting('family')} {asked} needs numbers, but {first.name} holds classes. Leave it out."
-        )
+    if classes and asked not in (None, *CLASS_FAMILIES):
+        raise UsageError(f"{setting('family')} {asked} needs numbers, but {first.name} holds classes.")
     is_single = not others and first.grid.kind in ("scalar", "class")
     is_zero_one = is_single and np.array_equal(np.unique(first.values), [0, 1])
-    if asked == "gaussian" or (asked is None and not classes and not is_zero_one):
-        return data, "gaussian"
-    if not is_single:
+    if asked is None and not (classes or is_zero_one or (is_single and positive is not None)):
+        asked = "gaussian"
+    if asked != "gaussian" and not is_single:
         raise UsageError(
             f"{setting('family')} {asked} takes a single {setting('target')}. "
             f"Curves and several targets are gaussian."
         )
-    if asked == "poisson":
-        _check_counts(data)
-        return data, "poisson"
+    if asked is not None and asked not in CLASS_FAMILIES:
+        if positive is not None:
+            raise UsageError(f"{setting('positive')} names one of two classes, and this model is {asked}.")
+        if asked != "gaussian":
+            _check_range(data, asked)
+        return data, asked
     response = _as_classes(first)
     count = len(response.grid)
     if asked == "binomial" and count > 2:
         raise FtreeError(
             f"{first.name} has {count} classes, and binomial takes two. Use {setting('family')} multinomial."
         )
+    response = response if positive is None else _with_second_class(response, positive)
     return replace(data, responses=(response,)), asked or ("binomial" if count == 2 else "multinomial")
 
 
@@ -81,16 +86,39 @@ def check_settings(data: Dataset, family: Family, settings: RuleSettings) -> Non
             )
 
 
-def _check_counts(data: Dataset) -> None:
+def _check_range(data: Dataset, family: Family) -> None:
+    """For the families with a log link."""
     (response,) = data.responses
     row = int(response.values.argmin())
+    least = f"{response.name} is {response.values[row, 0]:g} for {data.predictors.ids[row]}"
+    if response.values[row, 0] < 0 and family == "cox":
+        raise FtreeError(f"{least}, but a time to an event cannot be negative.")
     if response.values[row, 0] < 0:
-        raise FtreeError(
-            f"{response.name} is {response.values[row, 0]:g} for {data.predictors.ids[row]}, but counts"
-            f" cannot be negative. Use {setting('family')} gaussian."
-        )
+        raise FtreeError(f"{least}, but {family} takes no negative values. Use {setting('family')} gaussian.")
+    if response.values[row, 0] == 0 and family == "gamma":
+        raise FtreeError(f"{least}, but gamma takes values above 0. Use {setting('family')} tweedie.")
     if not response.values.any():
         raise FtreeError(f"{response.name} is 0 in every row, so it has no log rate to fit.")
+    if response.events is not None and not response.events.any():
+        raise FtreeError(f"{data.predictors.roles.event} marks no event, so there is no hazard to fit.")
+
+
+def _with_second_class(response: Response, positive: str) -> Response:
+    labels = list(response.grid.labels)
+    if len(labels) > 2:
+        raise FtreeError(
+            f"{setting('positive')} names one of two classes, and {response.name} has {len(labels)}."
+        )
+    found = [label for label in labels if label == positive] or [
+        label for label in labels if label.casefold() == positive.casefold()
+    ]
+    if len(found) != 1:
+        raise FtreeError(
+            f"{setting('positive')} {positive}: {response.name} has the classes {listed(labels)}."
+        )
+    if found[0] == labels[1]:
+        return response
+    return Response(response.name, Grid.labelled("class", labels[::-1]), response.values[:, ::-1].copy())
 
 
 def _as_classes(response: Response) -> Response:

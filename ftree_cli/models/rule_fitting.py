@@ -1,24 +1,26 @@
-"""Fits a RuleFit model to a data set, and reports how well it validated."""
+"""Fits a RuleFit model to a data set, and keeps what its held-out rows say of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from ftree_cli.curves.description import Description
-from ftree_cli.data import Dataset, Floats, Predictor, Schema
+from ftree_cli.data import Dataset, Floats, Predictor
 from ftree_cli.models import gaps
 from ftree_cli.models.learner import HeldOut
 from ftree_cli.models.rule_families import check_settings, with_family
-from ftree_cli.models.rules import RuleLearner, expected_values
-from ftree_cli.rules.design import Fit
-from ftree_cli.rules.folds import FoldSolver, Hyperparameters
-from ftree_cli.rules.lasso import FINE
-from ftree_cli.rules.pool import Pool, at_most
+from ftree_cli.models.rule_units import in_user_units, observed_outcomes
+from ftree_cli.models.rules import RuleLearner
+from ftree_cli.models.survival import BaselineHazard
+from ftree_cli.rules.cox import Cox
+from ftree_cli.rules.folds import BUDGETS, FoldSolver
+from ftree_cli.rules.proposals import at_most
 from ftree_cli.rules.row_weights import normalised
-from ftree_cli.rules.selection import BUDGETS, Trial, Validation
-from ftree_cli.rules.settings import MOST_TERMS, Family, RuleSettings
+from ftree_cli.rules.selection import Trial, Validation
+from ftree_cli.rules.settings import Family, RuleSettings
+from ftree_cli.rules.stability import stabilities
 from ftree_cli.rules.targets import Targets, encode
 from ftree_cli.rules.training import GivenTrees, TrainingSet
 from ftree_cli.sampling import Fold
@@ -30,13 +32,13 @@ MOST_REFITTED_ROWS = 40_000
 MOST_REBOOSTED_ROWS = 2500
 
 
-@dataclass(frozen=True)
-class Validated:
-    """How a model of some size did on held-out rows."""
+class Alternative(NamedTuple):
+    """What another limit on the terms would give."""
 
     size: int
     selector: str
-    scores: dict[str, float]
+    is_chosen: bool
+    held_out: HeldOut
 
 
 @dataclass(frozen=True)
@@ -44,16 +46,24 @@ class RuleFitting:
     learner: RuleLearner
     data: Dataset
     descriptions: dict[str, Description]
-    chosen: Validated
-    by_budget: list[Validated]  # what other limits on the terms would give
-    candidates: int
-    cross_validated: HeldOut
     training: TrainingSet
     targets: Targets
-    parameters: Hyperparameters
+    validation: Validation
+    trials: list[Trial]
+    chosen: Trial
 
     def held_out(self, jobs: int) -> HeldOut:
-        return self.cross_validated
+        return self._held_out(self.chosen)
+
+    def alternatives(self) -> Iterator[Alternative]:
+        """The choices under a range of limits, each better than the smaller ones, and the model itself."""
+        choices = [*(self.validation.choose(self.trials, limit) for limit in BUDGETS), self.chosen]
+        least_error = np.inf
+        for size, trial in sorted({trial.size: trial for trial in choices}.items()):
+            if (is_chosen := trial is self.chosen) or trial.error < least_error:
+                least_error, size = trial.error, len(self.learner.terms) if is_chosen else size
+                selector = _selector(trial, self.training.settings)
+                yield Alternative(size, selector, is_chosen, self._held_out(trial))
 
     def predict_folds(self, folds: Sequence[Fold], jobs: int) -> list[Floats]:
         """Rules and linear terms are made anew in each fold. The selector and its penalty are kept."""
@@ -62,12 +72,18 @@ class RuleFitting:
             rng, fold = np.random.default_rng([self.training.settings.seed, number]), folds[number]
             rows = at_most(MOST_REFITTED_ROWS, fold.training, self.training.sampler, rng)
             training = replace(self.training.take(rows), most_boosted_rows=MOST_REBOOSTED_ROWS)
-            solver = FoldSolver(training, None, rng)
-            fit, family = solver.reach(self.parameters), self.learner.family
-            learner = _in_user_units(fit, solver.pool, training, self.targets, self.data.schema, family, {})
-            return learner.predict(self.data.predictors.values[fold.held_out], 1)
+            terms = FoldSolver(training, None, rng).reach(self.chosen.parameters).alone()
+            learner = in_user_units(terms, training, self.targets, self.data, self.learner.family)
+            rates = learner.predict(self.data.predictors.values[fold.held_out], 1)
+            return self.data.predictors.exposed(rates, fold.held_out)
 
         return list(map_in_order(predict, range(len(folds)), jobs))
+
+    def _held_out(self, trial: Trial) -> HeldOut:
+        order = np.argsort(self.validation.held_out)
+        scores = self.validation.held_scores(trial).T[order] @ self.targets.basis + self.targets.offset
+        rows = self.validation.held_out[order]
+        return HeldOut(rows, self.data.predictors.exposed(self.learner.expected_values(scores), rows))
 
 
 def fit_rules(
@@ -79,40 +95,34 @@ def fit_rules(
     advance: Callable[[int], None] = lambda _: None,
 ) -> RuleFitting:
     """`advance` hears of each of the STAGES as it ends."""
-    data, family = with_family(data, family)
+    data, family = with_family(data, family, settings.positive)
     check_settings(data, family, settings)
     descriptions = gaps.described(data, jobs)
     whole = gaps.completed(data, descriptions, jobs)
-    targets = encode(whole, family, bool(settings.monotone), normalised(data.predictors.weights))
+    targets = encode(whole, family, settings, normalised(data.predictors.weights))
     training = TrainingSet(data.predictors, targets.loss, settings, given_trees)
     validation = Validation(training, jobs)
     advance(1)
     trials = validation.trials(advance)
-    chosen = validation.choose(trials, settings.max_terms or MOST_TERMS)
-    fit = validation.final.refined(chosen.parameters, FINE)
-    selector = "skope" if settings.select == "skope" else chosen.parameters.selector
-    recorded = asdict(settings) | {"selected_by": selector, "from_model": given_trees is not None}
-    learner = _in_user_units(fit, validation.final.pool, training, targets, data.schema, family, recorded)
-
-    def validated(trial: Trial) -> Validated:
-        size = fit.size if trial is chosen else trial.size
-        name = "skope" if settings.select == "skope" else trial.parameters.selector
-        return Validated(size, name, _scores(trial, validation, targets, data, family))
-
-    order = np.argsort(validation.held_out)
-    scores = validation.held_scores(chosen).T[order] @ targets.basis + targets.offset
-    return RuleFitting(
-        learner=_without_unused_levels(learner),
-        data=data,
-        descriptions=descriptions,
-        chosen=validated(chosen),
-        by_budget=[validated(trial) for trial in _worthwhile(validation, trials, chosen)],
-        candidates=len(validation.final.pool.design) - 1,
-        cross_validated=HeldOut(validation.held_out[order], expected_values(scores, family)),
-        training=training,
-        targets=targets,
-        parameters=chosen.parameters,
+    chosen = validation.choose(trials, settings.max_terms)
+    terms = validation.final.refined(chosen.parameters)
+    learner = in_user_units(terms, training, targets, data, family)
+    origin = {"selected_by": _selector(chosen, settings), "from_model": given_trees is not None}
+    learner = replace(
+        learner,
+        settings=asdict(settings) | origin,
+        outcomes=observed_outcomes(learner, whole),
+        stabilities=stabilities(terms, validation.lists_of_folds(chosen), data.predictors.values),
     )
+    if isinstance(targets.loss, Cox):
+        steps = targets.loss.cumulative_hazard(terms.pool.design.scores(terms.fit))
+        learner = replace(learner, baseline_hazard=BaselineHazard.thinned(*steps))
+    learner = _without_unused_levels(learner.by_importance())
+    return RuleFitting(learner, data, descriptions, training, targets, validation, trials, chosen)
+
+
+def _selector(trial: Trial, settings: RuleSettings) -> str:
+    return "skope" if settings.select == "skope" else trial.parameters.selector
 
 
 def _without_unused_levels(learner: RuleLearner) -> RuleLearner:
@@ -123,68 +133,3 @@ def _without_unused_levels(learner: RuleLearner) -> RuleLearner:
         for index, column in enumerate(learner.schema.columns)
     )
     return replace(learner, schema=replace(learner.schema, columns=columns))
-
-
-def _worthwhile(validation: Validation, trials: Sequence[Trial], chosen: Trial) -> list[Trial]:
-    """The choices under a range of budgets, each better than the smaller ones."""
-    choices = [*(validation.choose(trials, budget) for budget in BUDGETS), chosen]
-    by_size = {trial.size: trial for trial in choices}
-    kept: list[Trial] = []
-    for _, trial in sorted(by_size.items()):
-        if not kept or trial is chosen or trial.error < kept[-1].error:
-            kept.append(trial)
-    return kept
-
-
-def _scores(
-    trial: Trial, validation: Validation, targets: Targets, data: Dataset, family: Family
-) -> dict[str, float]:
-    rows, loss = validation.held_out, validation.held_loss
-    if family in ("binomial", "multinomial"):
-        predicted = expected_values(validation.held_scores(trial).T, family).argmax(axis=1)
-        accuracy = loss.mean(data.responses[0].values[rows, predicted])
-        return {"log_loss": trial.error, "accuracy": float(accuracy)}
-    left_out = float(loss.mean(targets.left_out[rows]))
-    constant = np.broadcast_to(targets.loss.baseline()[:, None], loss.targets.shape)
-    total = loss.mean_error(constant) + left_out
-    explained = 1 - (trial.error + left_out) / total if total > 0 else 0.0
-    return {"r2" if family == "gaussian" else "deviance_explained": float(explained)}
-
-
-def _in_user_units(
-    fit: Fit,
-    pool: Pool,
-    training: TrainingSet,
-    targets: Targets,
-    schema: Schema,
-    family: Family,
-    settings: dict[str, Any],
-) -> RuleLearner:
-    design, first_rule = pool.design.take(fit.terms), len(pool.design.dense)
-    linear, rules = fit.terms[1 : len(design.dense)] - 1, fit.terms[len(design.dense) :] - first_rule
-    terms = [
-        *(training.linear_terms[index] for index in linear),
-        *(training.writer.rule(pool.candidates, index) for index in rules),
-    ]
-    _, centres, scales = training.standardised
-    squares = design.squares()[1:]
-    supports = squares[len(linear) :]
-    effects = fit.weights.T @ targets.basis
-    if family == "multinomial":  # adding one number to every class changes nothing
-        effects -= effects.mean(axis=1, keepdims=True)
-    slopes = effects[1 : len(design.dense)]
-    slopes /= scales[linear, None]
-    model = RuleLearner(
-        schema=schema,
-        family=family,
-        terms=tuple(terms),
-        intercept=targets.offset + effects[0] - centres[linear] @ slopes,
-        effects=effects[1:],
-        means=np.r_[centres[linear], supports],
-        deviations=np.r_[
-            np.sqrt(squares[: len(linear)]) * scales[linear], np.sqrt(supports * (1 - supports))
-        ],
-        scales=targets.scales,
-        settings=settings,
-    )
-    return model.by_importance()

@@ -8,12 +8,14 @@ import numpy as np
 
 from ftree_cli.curves.forecast_smoothing import Smoother
 from ftree_cli.data import Bools, Floats, Schema
+from ftree_cli.models.survival import BaselineHazard
 from ftree_cli.rules.losses import logistic, rate, softmax
-from ftree_cli.rules.settings import Family
+from ftree_cli.rules.settings import Family, RuleSettings, variance_power
 from ftree_cli.rules.terms import Term, term_values
 from ftree_cli.threads import blocks, run_all
 
 ROWS_PER_BLOCK = 8192
+ADDITIVE_SCALES = {"gaussian": "", "binomial": "log odds", "multinomial": "score", "cox": "log hazard"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,12 @@ class RuleLearner:
     means: Floats  # of the terms over the weighted training rows: a rule's support
     deviations: Floats  # their standard deviations
     scales: Floats  # of each response, which make several comparable
+    never_negative: Bools  # by response: whether its forecasts are raised to 0
     settings: dict[str, Any]
+    # Observed over all training rows, and then inside each rule: (1 + terms, responses or class scores).
+    outcomes: Floats | None = None  # this and the next are None in a model of format 1
+    stabilities: Floats | None = None
+    baseline_hazard: BaselineHazard | None = None  # for Cox
 
     kind = "rulefit"
     training = None
@@ -48,19 +55,32 @@ class RuleLearner:
 
     def by_importance(self) -> Self:
         order = np.argsort(-self.term_importance(), kind="stable")
-        terms, means, deviations = (
-            tuple(self.terms[index] for index in order),
-            self.means[order],
-            self.deviations[order],
+        return replace(
+            self,
+            terms=tuple(self.terms[index] for index in order),
+            effects=self.effects[order],
+            means=self.means[order],
+            deviations=self.deviations[order],
+            outcomes=None if self.outcomes is None else self.outcomes[np.r_[0, order + 1]],
+            stabilities=None if self.stabilities is None else self.stabilities[order],
         )
-        return replace(self, terms=terms, effects=self.effects[order], means=means, deviations=deviations)
 
     def condensed(self) -> Self:
         return self
 
     @property
     def additive_scale(self) -> str:
-        return {"gaussian": "", "binomial": "log odds", "multinomial": "score", "poisson": "log"}[self.family]
+        return ADDITIVE_SCALES.get(self.family, "log")
+
+    @property
+    def variance_power(self) -> float | None:
+        return variance_power(self.family, self.settings.get("power", RuleSettings.power))
+
+    @property
+    def floors(self) -> Floats:
+        """The least forecast at each point."""
+        widths = [len(grid) for grid in self.schema.grids.values()]
+        return np.where(self.never_negative, 0.0, -np.inf).repeat(widths)[: len(self.intercept)]
 
     def predict(self, rows: Floats, jobs: int, is_later: Bools | None = None) -> Floats:
         scores = np.empty((len(rows), len(self.intercept)))
@@ -69,7 +89,15 @@ class RuleLearner:
             scores[block] = self.intercept + self.term_values(rows[block]).T @ self.effects
 
         run_all(score, blocks(len(rows), ROWS_PER_BLOCK), jobs)
-        return expected_values(scores, self.family)
+        return self.expected_values(scores)
+
+    def expected_values(self, scores: Floats) -> Floats:
+        """From (rows, scores): means, rates per exposure, relative hazards or each class's probability."""
+        if self.family == "binomial":
+            return logistic(np.hstack([-scores, scores]))
+        if self.family == "multinomial":
+            return softmax(scores, axis=1)
+        return np.maximum(scores, self.floors, out=scores) if self.family == "gaussian" else rate(scores)
 
     def partial_dependence(self, background: Floats, of: Sequence[int], points: Floats, jobs: int) -> Floats:
         """A term is a product over predictors, so the background's factors average apart from the points'."""
@@ -120,15 +148,6 @@ class RuleLearner:
         for term, row in zip(self.terms, shares, strict=True):
             row[term.predictors] = 1 / len(term.predictors)
         return shares
-
-
-def expected_values(scores: Floats, family: Family) -> Floats:
-    """Means, or a probability for every class, from scores of shape (rows, scores)."""
-    if family == "binomial":
-        return logistic(np.hstack([-scores, scores]))
-    if family == "multinomial":
-        return softmax(scores, axis=1)
-    return rate(scores) if family == "poisson" else scores
 
 
 def root_mean_squares(rows: Floats) -> Floats:

@@ -65,6 +65,7 @@ class TreeLearner:
 
     kind = "trees"
     additive_scale = ""
+    variance_power = None
 
     @cached_property
     def schema(self) -> Schema:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ftree_cli.data import Floats, Ints, Predictors
+from ftree_cli.errors import UsageError
 from ftree_cli.models.blend import BlendLearner
 from ftree_cli.models.learner import Importance
 from ftree_cli.models.tree_importance import from_rises, point_weights, tree_importance
 from ftree_cli.models.trees import TreeLearner
-from ftree_cli.reports.explainers import Explainer, ImportanceOptions
+from ftree_cli.reports.explainers import NO_QUERY, Explainer, ImportanceOptions
 from ftree_cli.reports.trees import neighbour_table
 from ftree_cli.tables.writer import Columns
 from ftree_cli.trees.neighbours import heaviest_neighbours
@@ -41,6 +42,9 @@ class BlendExplainer:
             return _largest_sums(np.hstack([by_forest[0], by_process[0]]), weights, count)
 
         return neighbour_table(heaviest, forest.data.predictors.ids, rows, neighbours)
+
+    def query(self) -> str:
+        raise UsageError(NO_QUERY)
 
     def importance(self, options: ImportanceOptions, jobs: int) -> Importance:
         """Gain, sensitivity and stretches are the forest's alone: components have no place along a curve."""

@@ -18,6 +18,9 @@ MODULES = {
     "trees": "ftree_cli.reports.tree_explainer",
     "rulefit": "ftree_cli.reports.rule_explainer",
 }
+NO_QUERY = (
+    "SQL is for RuleFit models and single trees. Fit one with `ftree rules` or `ftree fit --type single`."
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,9 @@ class Explainer(Protocol):
         """Why each row gets its prediction."""
 
     def importance(self, options: ImportanceOptions, jobs: int) -> Importance: ...
+
+    def query(self) -> str:
+        """SQL that predicts from the table "data", or an error that says why there is none."""
 
 
 class TermExplainer(Explainer, Protocol):

@@ -24,16 +24,17 @@ def write_forecasts(
     *,
     levels: Sequence[float] = (),
     long: bool = False,
+    threshold: float | None = None,
     jobs: int = 1,
 ) -> None:
-    """Choose the plainest layout that holds everything."""
+    """Choose the plainest layout that holds everything. The second of two classes is called from `threshold` up."""
     grid, *others = schema.grids.values()
     if long or others or (levels and grid.kind != "scalar"):
         write_table(
             (_long(piece, schema, ids, levels) for part in forecasts for piece in part.pieces()), path, format
         )
     elif grid.kind in ("scalar", "class"):
-        write_table((_targets(part, schema, ids, levels) for part in forecasts), path, format)
+        write_table((_targets(part, schema, ids, levels, threshold) for part in forecasts), path, format)
     else:
         write_wide("t", grid.column(), ids, _by_point(forecasts, len(ids)), path, format, jobs)
 
@@ -99,11 +100,14 @@ def _long(forecast: Forecast, schema: Schema, ids: Sequence[str], levels: Sequen
     return columns | {"source": Coded(sources.ravel(), ["observed", "forecast", "extrapolated"])}
 
 
-def _targets(forecast: Forecast, schema: Schema, ids: Sequence[str], levels: Sequence[float]) -> Columns:
+def _targets(
+    forecast: Forecast, schema: Schema, ids: Sequence[str], levels: Sequence[float], threshold: float | None
+) -> Columns:
     (grid,) = schema.grids.values()
     columns: dict[str, Cells] = {"id": ids[forecast.rows], "prediction": forecast.mean[:, 0]}
     if grid.kind == "class":
-        best, is_known = forecast.mean.argmax(axis=1), ~np.isnan(forecast.mean[:, 0])
+        best = forecast.mean.argmax(axis=1) if threshold is None else forecast.mean[:, 1] >= threshold
+        is_known = ~np.isnan(forecast.mean[:, 0])
         columns["prediction"] = Coded(np.where(is_known, best, len(grid)), [*grid.labels, ""])
         columns |= {f"p_{label}": forecast.mean[:, k] for k, label in enumerate(grid.labels)}
     return columns | _quantile_columns(forecast, levels)

@@ -32,6 +32,11 @@ class RuleExplainer:
         by_column = self.learner.importance(options.rows.values if options.rows else None)
         return Importance("importance", np.add.reduceat(by_column, bounds[:-1]))
 
+    def query(self) -> str:
+        from ftree_cli.reports.sql.rules import rules_query
+
+        return rules_query(self.learner)
+
     def terms(self, plot: str | None) -> Columns:
         if plot:
             plot_terms(self.learner, plot)

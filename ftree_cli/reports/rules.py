@@ -11,22 +11,26 @@ from ftree_cli.data import Floats, Predictors
 from ftree_cli.errors import setting
 from ftree_cli.models.rules import RuleLearner
 from ftree_cli.reports.console import log_table
+from ftree_cli.rules.losses import LARGEST_EXPONENT
 from ftree_cli.tables.writer import Coded, Columns
 from ftree_cli.threads import blocks
 from ftree_cli.wording import counted
 
 if TYPE_CHECKING:
+    from ftree_cli.models.gaps import SmoothedFitting
     from ftree_cli.models.rule_fitting import RuleFitting
 
 log = logging.getLogger(__name__)
 
-INTERCEPT = "(intercept)"
+INTERCEPT, FLOOR = "(intercept)", "(floor at 0)"
+SAME_AT_EVERY_SIZE = ("base_rate", "bias")  # or nearly
 CELLS_PER_CHUNK = 1 << 20
 SELECTOR_NAMES = {
     "lasso": "lasso",
     "linear": "lasso on linear terms",
     "relaxed": "relaxed lasso",
     "forward": "forward selection",
+    "search": "search",
     "skope": "skope",
 }
 
@@ -35,6 +39,7 @@ def terms_table(model: RuleLearner) -> Columns:
     """With several classes or responses, a term has a row for each, and its importance counts them all."""
     heading, names, weights = term_weights(model)
     terms, parts = np.indices(weights.shape).reshape(2, -1)
+    unknown = np.full(weights.size, np.nan)
     supports = np.where([term.kind == "rule" for term in model.terms], model.means, np.nan)
     return {
         "term": Coded(terms, term_texts(model)),
@@ -43,7 +48,15 @@ def terms_table(model: RuleLearner) -> Columns:
         "support": np.r_[np.nan, supports][terms],
         "importance": np.r_[np.nan, model.term_importance()][terms],
         **({heading: Coded(parts, names)} if len(names) > 1 else {}),
+        "outcome": unknown if model.outcomes is None else model.outcomes.ravel(),
+        "ratio": _ratios(weights.ravel()) if model.additive_scale else unknown,
+        "stability": unknown if model.stabilities is None else np.r_[np.nan, model.stabilities][terms],
     }
+
+
+def _ratios(weights: Floats) -> Floats:
+    """A linear term far from 0, such as a year, can push the intercept's beyond what a number holds."""
+    return np.exp(np.where(np.abs(weights) < LARGEST_EXPONENT, weights, np.nan))
 
 
 def term_texts(model: RuleLearner) -> list[str]:
@@ -71,21 +84,37 @@ def effect_curves_table(model: RuleLearner) -> Columns:
 def explanation_table(
     model: RuleLearner, predictors: Predictors, response: str | None = None
 ) -> Iterator[Columns]:
-    """The terms that apply to each row. Their contributions add up to its score."""
-    effects, texts, kinds, labels = _effects(model), term_texts(model), _kinds(model), _score_labels(model)
-    wanted = np.arange(effects.shape[1])[model.schema.spans[response] if response else slice(None)]
-    is_always_listed, effects, width = np.array(kinds) != "rule", effects[:, wanted], len(wanted)
+    """The terms that apply to each row. Their contributions add up to its score.
+
+    An exposure adds its logarithm. The floor adds what lifts a negative sum to 0.
+    """
+    wanted = np.arange(len(model.intercept))[model.schema.spans[response] if response else slice(None)]
+    effects, floors, labels, width = (
+        _effects(model)[:, wanted],
+        model.floors[wanted],
+        _score_labels(model),
+        len(wanted),
+    )
+    exposure = model.schema.roles.exposure
+    texts = [*term_texts(model), f"log({exposure})" if exposure else FLOOR]
+    kinds = [*_kinds(model), "exposure" if exposure else "floor"]
+    is_always_listed = np.array(kinds[:-1]) != "rule"
     for block in blocks(len(predictors.ids), max(1, CELLS_PER_CHUNK // effects.size)):
         values = model.term_values(predictors.values[block])
         values = np.vstack([np.ones(values.shape[1]), values]).T
-        rows, terms = np.nonzero((values != 0) | is_always_listed)
-        scores = np.tile(wanted, len(rows))
+        if predictors.exposures is None:
+            added = np.maximum(floors - values @ effects, 0.0)
+        else:
+            added = np.log(np.where(predictors.exposures > 0, predictors.exposures, np.nan)[block, None])
+        rows, terms = np.nonzero(np.c_[(values != 0) | is_always_listed, added.any(axis=1)])
+        own, scores = np.minimum(terms, len(effects) - 1), np.tile(wanted, len(rows))
+        contributions = np.where((own == terms)[:, None], values[rows, own, None] * effects[own], added[rows])
         yield {
             "id": Coded(rows.repeat(width), predictors.ids[block]),
             "term": Coded(terms.repeat(width), texts),
             "kind": Coded(terms.repeat(width), kinds),
             **{name: Coded(scores, cells) for name, cells in labels.items()},
-            "contribution": (values[rows, terms, None] * effects[terms]).ravel(),
+            "contribution": contributions.ravel(),
         }
 
 
@@ -96,29 +125,47 @@ def weight_meaning(model: RuleLearner) -> str:
         return f"the log odds that {name} is {_classes(model)[1]}"
     if model.family == "multinomial":
         return f"each class's score for {name}"
-    return f"the log of the expected {name}" if model.family == "poisson" else name
+    if model.family == "cox":
+        return f"the log hazard of {model.schema.roles.event}"
+    per = f" per {model.schema.roles.exposure}" if model.schema.roles.exposure else ""
+    return name if model.family == "gaussian" else f"the log of the expected {name}{per}"
 
 
-def log_summary(fitting: "RuleFitting") -> None:
-    model, chosen = fitting.learner, fitting.chosen
+def log_summary(fitting: "RuleFitting", final: "SmoothedFitting") -> None:
+    model = fitting.learner
     rules = sum(term.kind == "rule" for term in model.terms)
     if model.terms:
         log.info(
-            "%s and %s from %s, by %s.\nWeights add to %s.",
+            "%s and %s, by %s.\nWeights add to %s.",
             counted(rules, "rule"),
             counted(len(model.terms) - rules, "linear term"),
-            counted(fitting.candidates, "candidate"),
-            SELECTOR_NAMES[chosen.selector],
+            SELECTOR_NAMES[model.settings["selected_by"]],
             weight_meaning(model),
         )
     else:
         log.info("No term improves on a constant for held-out rows, so the model is its intercept.")
-    if len(fitting.by_budget) > 1:
-        budgets = fitting.by_budget
-        columns: dict[str, Any] = {"terms": [each.size for each in budgets]}
-        columns |= {name: [round(each.scores[name], 3) for each in budgets] for name in chosen.scores}
-        columns["selector"] = [SELECTOR_NAMES[each.selector] if each.size else "" for each in budgets]
-        log_table(columns, f"With other values of {setting('max_terms')}:")
+    if log.isEnabledFor(logging.INFO) and len(sizes := _size_table(fitting, final)) > 1:
+        columns = {name: [row.get(name) for row in sizes] for name in sizes[-1]}
+        log_table(columns, f"Held out, with other values of {setting('max_terms')}:")
+
+
+def _size_table(fitting: "RuleFitting", final: "SmoothedFitting") -> list[dict[str, Any]]:
+    """Several responses show their mean R^2."""
+    from ftree_cli.forecasts.validation import held_out_scores
+    from ftree_cli.models.gaps import smoothed
+
+    table = []
+    for size, selector, is_chosen, (rows, forecasts) in fitting.alternatives():
+        found = held_out_scores(final, rows, smoothed(forecasts, final.smoothers, final.data.schema))
+        first, *others = found.values() or [{}]
+        if others:
+            first = {"r2": float(np.mean([each.get("r2", np.nan) for each in found.values()]))}
+        figures = {
+            name: float(f"{value:.4g}") for name, value in first.items() if name not in SAME_AT_EVERY_SIZE
+        }
+        name = SELECTOR_NAMES[selector] if size else "constant"
+        table.append({"terms": size, **figures, "selector": name + " (this model)" * is_chosen})
+    return table
 
 
 def _effects(model: RuleLearner) -> Floats:

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ftree_cli.data import Floats, Ints, Predictors
+from ftree_cli.errors import UsageError
 from ftree_cli.models.learner import Importance
 from ftree_cli.models.tree_importance import tree_importance
 from ftree_cli.models.trees import TreeLearner
-from ftree_cli.reports.explainers import Explainer, ImportanceOptions
+from ftree_cli.reports.explainers import NO_QUERY, Explainer, ImportanceOptions
 from ftree_cli.reports.trees import TreeView, neighbour_table
 from ftree_cli.tables.writer import Columns
 from ftree_cli.trees.neighbours import heaviest_neighbours
@@ -33,6 +34,13 @@ class TreeExplainer:
             return heaviest_neighbours(self.trees.forest, values, count, jobs, self.trees.weights)
 
         return neighbour_table(heaviest, self.trees.data.predictors.ids, rows, neighbours)
+
+    def query(self) -> str:
+        from ftree_cli.reports.sql.trees import tree_query
+
+        if not self.trees.is_single:
+            raise UsageError(NO_QUERY)
+        return tree_query(self.trees)
 
     def importance(self, options: ImportanceOptions, jobs: int) -> Importance:
         return tree_importance(

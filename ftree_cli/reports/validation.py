@@ -22,6 +22,11 @@ def validation_table(errors: HeldOutErrors) -> Columns:
     return dict(zip(("validation", "response", "metric", "value"), zip(*rows, strict=True), strict=True))
 
 
+def for_reading(scores: dict[str, float]) -> dict[str, float]:
+    """Accuracy means little unless the base rate stands beside it."""
+    return {name: scores[name] for name in ("accuracy", "base_rate") if name in scores} | scores
+
+
 def log_validation(model: Model) -> None:
     assert model.errors
     scores, roles = model.errors.scores, model.schema.roles
@@ -33,7 +38,7 @@ def log_validation(model: Model) -> None:
     for response in model.schema.grids:
         for validation, by_response in scores.items():
             figures = ", ".join(
-                f"{name} {value:.4g}" for name, value in by_response.get(response, {}).items()
+                f"{name} {value:.4g}" for name, value in for_reading(by_response.get(response, {})).items()
             )
             log.info(f"{titles[validation]}: {response} has {figures or 'too few rows to score'}")
     if LATER in scores:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.kernels import kernel, subroutine
-from ftree_cli.rules.losses import LOG, LOGIT, Loss
+from ftree_cli.rules.losses import Loss
 from ftree_cli.rules.row_weights import weighted
 from ftree_cli.sampling import Sampler
 from ftree_cli.threads import blocks
@@ -16,7 +16,8 @@ from ftree_cli.trees.nodes import LEAF, NODE, ROW, Forest, Tree, goes_left, is_b
 from ftree_cli.trees.scalar import ScalarCost
 from ftree_cli.trees.workspace import Limits, SortedPredictors, Workspace
 
-TREES_PER_CALL = 50  # Ctrl-C is heard between calls
+# The trees of a round share one quadratic approximation of the loss, and move a log-scale score only so far.
+TREES_PER_ROUND, LONGEST_MOVE = 20, 1.0
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,11 @@ class Draws(NamedTuple):
 
 
 class State(NamedTuple):
-    """The boosted model at each row."""
+    """A round's progress at each row."""
 
-    link: int
-    targets: Floats  # (columns, rows), as are the next three
-    scores: Floats
+    moves: Floats  # (columns, rows): of the scores
     residuals: Floats
-    curvatures: Floats
+    curvatures: Floats  # (rows,), as are the next three
     row_weights: Floats
     weights: Floats  # the same for the rows of the current tree, and 0 for the others
     leaves: Ints
@@ -68,7 +67,7 @@ class State(NamedTuple):
 def boost(
     values: Floats, level_counts: Ints, loss: Loss, plan: Boosting, draws: Draws
 ) -> tuple[Forest, Floats]:
-    """Return the trees, which list no members, and the residuals that the last one was grown on."""
+    """Return the trees, which list no members, and the residuals that they leave."""
     predictors = SortedPredictors.of(values, level_counts, loss.row_weights)
     cost = ScalarCost.of(np.empty(len(values)))
     most_leaves = int(draws.leaves.max())
@@ -77,11 +76,9 @@ def boost(
     )
     work = Workspace.of(predictors, limits, cost.values.reshape(-1, 1))
     state = State(
-        link=loss.link,
-        targets=loss.targets,
-        scores=loss.baseline()[:, None].repeat(len(values), axis=1),
+        moves=np.empty(loss.targets.shape),
         residuals=np.empty(loss.targets.shape),
-        curvatures=np.ones(loss.targets.shape),
+        curvatures=np.empty(len(values)),
         row_weights=weighted(np.ones(len(values)), loss.row_weights),
         weights=np.empty(len(values)),
         leaves=np.empty(len(values), ROW),
@@ -91,10 +88,17 @@ def boost(
     nodes = np.empty(int((2 * draws.leaves - 1).sum()), NODE)
     levels = np.empty(int(draws.leaves.sum() * level_counts.max()), np.int32)
     forest = Forest(nodes, levels, np.empty(0, ROW), np.zeros((plan.trees + 1, 3), np.int64))
-    for trees in blocks(plan.trees, TREES_PER_CALL):
+    scores = loss.constant_scores()
+    for trees in blocks(plan.trees, TREES_PER_ROUND):
+        state.moves[:], state.residuals[:], state.curvatures[:] = (
+            0,
+            loss.residuals(scores),
+            loss.curvatures(scores),
+        )
         _add_trees(trees.start, trees.stop, plan.rate, predictors, cost, limits, draws, state, work, forest)
+        scores += state.moves if loss.is_quadratic else np.clip(state.moves, -LONGEST_MOVE, LONGEST_MOVE)
     nodes, levels = nodes[: forest.starts[-1, 0]], levels[: forest.starts[-1, 1]].copy()
-    return forest._replace(nodes=nodes, levels=levels), state.residuals
+    return forest._replace(nodes=nodes, levels=levels), loss.residuals(scores)
 
 
 @kernel()
@@ -112,7 +116,7 @@ def _add_trees(
 ) -> None:
     """Each tree is grown on one column of residuals and then fitted to all, so width costs little."""
     for index in range(first, stop):
-        _update_residuals(state)
+        _measure_energies(state)
         column = 0
         while state.energies[column] < draws.picks[index] * state.energies[-1]:
             column += 1
@@ -151,39 +155,30 @@ def _route(tree: Tree, columns: Floats, leaves: Ints) -> None:
 
 
 @subroutine()
-def _update_residuals(state: State) -> None:
-    """Classes are boosted each against the rest."""
+def _measure_energies(state: State) -> None:
     energy = 0.0
-    for column in range(len(state.scores)):
+    for column in range(len(state.residuals)):
         for row in range(len(state.weights)):
-            mean = state.scores[column, row]
-            if state.link == LOGIT:
-                mean = 1 / (1 + np.exp(-mean))
-                state.curvatures[column, row] = mean * (1 - mean)
-            elif state.link == LOG:
-                mean = np.exp(mean)
-                # The larger of the two keeps Newton's step from overshooting a big count.
-                state.curvatures[column, row] = max(mean, state.targets[column, row])
-            residual = state.residuals[column, row] = state.targets[column, row] - mean
-            energy += state.row_weights[row] * residual * residual
+            energy += state.row_weights[row] * state.residuals[column, row] ** 2
         state.energies[column] = energy
 
 
 @subroutine()
 def _step(state: State, rate: float) -> None:
     """Move each leaf's rows by a share of Newton's step."""
-    residuals, curvatures = state.totals[0], state.totals[1]
-    for column in range(len(state.scores)):
-        for node in range(len(residuals)):
-            residuals[node], curvatures[node] = 0.0, 1.0
+    steps, curvatures = state.totals[0], state.totals[1]
+    for column in range(len(state.moves)):
+        for node in range(len(steps)):
+            steps[node], curvatures[node] = 0.0, 1.0
         for row in range(len(state.leaves)):
             leaf, weight = state.leaves[row], state.row_weights[row]
-            residuals[leaf] += weight * state.residuals[column, row]
-            curvatures[leaf] += weight * state.curvatures[column, row]
-        for node in range(len(residuals)):
-            residuals[node] *= rate / curvatures[node]
+            steps[leaf] += weight * state.residuals[column, row]
+            curvatures[leaf] += weight * state.curvatures[row]
+        for node in range(len(steps)):
+            steps[node] *= rate / curvatures[node]
         for row in range(len(state.leaves)):
-            state.scores[column, row] += residuals[state.leaves[row]]
+            state.moves[column, row] += steps[state.leaves[row]]
+            state.residuals[column, row] -= state.curvatures[row] * steps[state.leaves[row]]
 
 
 @subroutine()

@@ -1,16 +1,23 @@
 """Candidate rules: the nodes of trees, kept in arrays until a few of them are chosen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from ftree_cli.data import Bools, Floats, Ints, Predictor
+from ftree_cli.conditions import Condition
+from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.rules.bitsets import ONE, Bits, counts, mark_left_rows, pack
 from ftree_cli.trees.nodes import ABOVE_ALL, LEAF, NODE, Forest, Nodes
 
 NO_STEP = -1
+
+
+def condition_length(levels: int) -> float:
+    """A long list of levels counts as up to three conditions."""
+    return math.sqrt(min(max(levels / 2, 1), 9))
 
 
 @dataclass(frozen=True)
@@ -45,40 +52,59 @@ class Candidates:
         return cls(splits, forest.levels, np.concatenate(found_paths), np.concatenate(found_trees))
 
     @classmethod
-    def of_levels(cls, columns: Sequence[Predictor]) -> Self:
-        """What stands in for a category's linear term: a rule per level, or per step up when ordered."""
-        sizes = np.array([len(column.levels) for column in columns])
-        each = np.arange(sizes.sum())
-        levels = (each - (sizes.cumsum() - sizes).repeat(sizes)).astype(np.int32)
-        is_ordered = np.repeat([column.kind == "ordered" for column in columns], sizes)
-        splits = np.zeros(len(levels), NODE)
-        splits["predictor"], splits["missing_left"] = np.arange(len(columns)).repeat(sizes), is_ordered
-        splits["threshold"] = np.where(is_ordered, levels - 0.5, np.nan)
-        splits["levels_start"], splits["levels_stop"] = each, each + 1
-        return cls(splits, levels, (2 * each + is_ordered)[:, None], each)
+    def of_conditions(cls, rules: Sequence[Sequence[Condition]]) -> Self:
+        """Each condition lists levels, or has one bound."""
+        splits, levels = np.zeros(sum(map(len, rules)), NODE), []
+        paths, index = np.full((len(rules), max(map(len, rules), default=1)), NO_STEP), 0
+        for path, rule in zip(paths, rules, strict=True):
+            for step, condition in enumerate(rule):
+                split, is_right = splits[index], condition.low > -np.inf
+                split["predictor"], split["missing_left"] = condition.predictor, condition.missing != is_right
+                split["threshold"] = min(condition.low if is_right else condition.high, ABOVE_ALL)
+                if condition.levels is not None:
+                    split["threshold"], split["levels_start"] = np.nan, len(levels)
+                    levels += sorted(condition.levels)
+                    split["levels_stop"] = len(levels)
+                path[step], index = 2 * index + is_right, index + 1
+        return cls(splits, np.array(levels, np.int32), paths, np.arange(len(rules)))
 
     def __len__(self) -> int:
         return len(self.paths)
 
     @property
     def lengths(self) -> Floats:
-        """Each rule's conditions, where a long list of levels counts as several."""
+        """Of each rule, in conditions."""
         listed = self.splits["levels_stop"] - self.splits["levels_start"]
-        of_split = np.sqrt(np.clip(listed / 2, 1, 9))
+        of_split = np.array([condition_length(count) for count in range(listed.max(initial=0) + 1)])[listed]
         return np.append(of_split.repeat(2), 0.0)[self.paths].sum(axis=1)
 
     def take(self, rules: Ints | Bools) -> Self:
         return replace(self, paths=self.paths[rules], trees=self.trees[rules])
 
+    def predictors(self) -> list[set[int]]:
+        return [set(self.splits["predictor"][path[path != NO_STEP] // 2].tolist()) for path in self.paths]
+
+    def of_minorities(self, bits: Bits, supports: Floats, rows: int) -> tuple[Self, Bits, Floats]:
+        """Turn round each single condition that most rows meet, so that the intercept is the ordinary case."""
+        is_turned = (supports > 0.5) & (self.paths[:, 1:] == NO_STEP).all(axis=1)
+        paths = self.paths.copy()
+        paths[is_turned, 0] ^= 1
+        bits[is_turned] ^= pack(np.ones(rows, bool))
+        return replace(self, paths=paths), bits, np.where(is_turned, 1 - supports, supports)
+
     def bits(self, columns: Floats) -> Bits:
         """Where each rule holds, given predictors of shape (predictors, rows)."""
         everywhere = pack(np.ones(columns.shape[1], bool))
-        left = np.empty((len(self.splits), len(everywhere)), np.uint64)
-        mark_left_rows(self.splits, self.levels, columns, left)
+        used = np.unique(self.paths[self.paths != NO_STEP] // 2)
+        paths = np.where(
+            self.paths == NO_STEP, NO_STEP, 2 * used.searchsorted(self.paths // 2) + self.paths % 2
+        )
+        left = np.empty((len(used), len(everywhere)), np.uint64)
+        mark_left_rows(self.splits[used], self.levels, columns, left)
         sides = np.empty((2 * len(left) + 1, len(everywhere)), np.uint64)
         sides[:-1:2], sides[1::2], sides[NO_STEP] = left, left ^ everywhere, everywhere
-        bits = sides[self.paths[:, 0]]
-        for steps in self.paths.T[1:]:
+        bits = sides[paths[:, 0]]
+        for steps in paths.T[1:]:
             bits &= sides[steps]
         return bits
 

@@ -10,7 +10,7 @@ from ftree_cli.rules.design import Fit
 from ftree_cli.rules.problems import Problem
 
 LEAST_ENTERING = 30
-ROUNDING = 1e-12  # of slopes, relative to a standardised target or to the mean count
+ROUNDING = 1e-12  # of slopes, relative to a standardised target
 
 
 class Convergence(NamedTuple):
@@ -47,7 +47,7 @@ def strength_of_first_entry(problem: Problem, constant: Fit, penalty: Penalty) -
     """The multiple of `penalty` above which no term is worth its price."""
     slopes = penalty.permitted(problem.slopes(constant, np.arange(len(penalty.prices))))
     strength = float((lengths(slopes)[1:] / penalty.prices[1:]).max(initial=0.0))
-    return strength if strength > ROUNDING * (1 + np.exp(constant.weights.max())) else 0.0
+    return strength if strength > ROUNDING else 0.0
 
 
 def _breaches(slopes: Floats, used: Ints, weights: Floats, penalty: Penalty) -> Floats:

@@ -8,7 +8,6 @@ import numpy as np
 from ftree_cli.data import Floats, Ints
 from ftree_cli.rules.row_weights import normalised, weighted
 
-IDENTITY, LOGIT, LOG = range(3)
 LARGEST_EXPONENT = 700.0
 
 
@@ -31,7 +30,7 @@ class Loss:
 
     targets: Floats
     row_weights: Floats | None = field(default=None, kw_only=True)
-    link: ClassVar[int] = IDENTITY
+    is_quadratic: ClassVar[bool] = True
 
     def take(self, rows: Ints) -> Self:
         return replace(
@@ -48,6 +47,9 @@ class Loss:
     def baseline(self) -> Floats:
         """The scores of a model with no terms."""
         return self.mean(self.targets)
+
+    def constant_scores(self) -> Floats:
+        return self.baseline()[:, None].repeat(self.targets.shape[1], axis=1)
 
     def errors(self, scores: Floats) -> Floats:
         """Each row's loss, before its weight."""
@@ -73,7 +75,7 @@ class Loss:
 
 
 class Binomial(Loss):
-    link = LOGIT
+    is_quadratic = False
 
     def baseline(self) -> Floats:
         share = self._positive_means(most=1)
@@ -94,7 +96,7 @@ class Binomial(Loss):
 
 
 class Multinomial(Loss):
-    link = LOGIT
+    is_quadratic = False
 
     def baseline(self) -> Floats:
         return np.log(self._positive_means())
@@ -114,20 +116,48 @@ class Multinomial(Loss):
         return self.targets.argmax(axis=0)
 
 
-class Poisson(Loss):
-    """Half the deviance."""
+@dataclass(frozen=True)
+class Tweedie(Loss):
+    """Half the deviance under a log link, where the variance is a `power` of the mean: 1 is Poisson, 2 gamma."""
 
-    link = LOG
+    power: float
+    offsets: Floats  # the logarithm of each row's exposure
+    is_quadratic = False
+
+    def take(self, rows: Ints) -> Self:
+        return replace(super().take(rows), offsets=self.offsets[rows])
 
     def baseline(self) -> Floats:
-        return np.log(self._positive_means())
+        observed, expected = (float(self.mean(part)) for part in self._parts(np.zeros((1, 1))))
+        return np.log([(observed or 0.01 / len(self.offsets)) / expected])
 
     def errors(self, scores: Floats) -> Floats:
-        logs = np.log(np.where(self.targets > 0, self.targets, 1))
-        return (rate(scores) - self.targets + self.targets * (logs - scores))[0]
+        return half_deviances(self.targets[0], scores[0] + self.offsets, self.power)
 
     def residuals(self, scores: Floats) -> Floats:
-        return self.targets - rate(scores)
+        observed, expected = self._parts(scores)
+        return (observed - expected)[None]
 
     def curvatures(self, scores: Floats) -> Floats:
-        return rate(scores[0])
+        observed, expected = self._parts(scores)
+        return (self.power - 1) * observed + (2 - self.power) * expected
+
+    def _parts(self, scores: Floats) -> tuple[Floats, Floats]:
+        """The outcome and the mean, each times the mean to the power 1 - `power`."""
+        logs = scores[0] + self.offsets
+        return self.targets[0] * rate((1 - self.power) * logs), rate((2 - self.power) * logs)
+
+
+def half_deviances(outcomes: Floats, log_means: Floats, power: float) -> Floats:
+    """Of Tweedie's family, for a power from 1 to 2."""
+    logs = np.log(np.where(outcomes > 0, outcomes, 1))
+    if power == 1:
+        return rate(log_means) - outcomes + outcomes * (logs - log_means)
+    if power == 2:
+        return rate(logs - log_means) - 1 + log_means - logs
+    saturated = outcomes ** (2 - power) / ((1 - power) * (2 - power))
+    return (
+        saturated
+        - outcomes * rate((1 - power) * log_means) / (1 - power)
+        + rate((2 - power) * log_means) / (2 - power)
+    )

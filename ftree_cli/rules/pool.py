@@ -1,136 +1,98 @@
-"""The terms that a model may choose from, made from training rows alone."""
+"""The terms that a model may choose from, as a design on the training rows, with a price for each."""
 
-import math
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.rules.boosting import Boosting, Draws, boost
+from ftree_cli.rules.bitsets import counts, weighted_counts
 from ftree_cli.rules.candidates import Candidates, distinct_rules
-from ftree_cli.rules.categories import MOST_UNTESTED_LEVELS, levels_differ
 from ftree_cli.rules.descent import Penalty
 from ftree_cli.rules.design import Design
-from ftree_cli.rules.row_weights import normalised
-from ftree_cli.rules.settings import RuleSettings
-from ftree_cli.rules.skope import precise_rules
-from ftree_cli.rules.training import TrainingSet
-from ftree_cli.sampling import Sampler
+from ftree_cli.rules.row_weights import spread
+from ftree_cli.rules.terms import Linear
+from ftree_cli.rules.training import Rows
 
 PRICE_PER_CONDITION = 0.25  # beyond the first
 # At 0 a rule's price ignores its support; at 1 it is as if the rule were standardised.
 STANDARDISATION = 0.3
-MOST_GIVEN_RULES = 4000
-FEWEST_KEPT_GROUPS = 1000
-FEWEST_DRAWN_GROUPS = 4  # fewer would give nearly every tree the same subsample
-MOST_TESTED_SLOPES = 50
+# Rules are fitted to the rows that they are then weighed on, so linear terms get a head start over a typical
+# rule's standard deviation of 0.4.
+LINEAR_SPREAD = 0.6
 
 
 @dataclass(frozen=True)
 class Pool:
+    """The design's terms are the intercept, `linear` and then `candidates`."""
+
+    linear: Sequence[Linear]
+    centres: Floats  # these two standardise the linear terms
+    scales: Floats
     candidates: Candidates
-    design: Design  # on the training rows
+    design: Design
     penalty: Penalty
 
     @classmethod
-    def of(cls, training: TrainingSet, rows: Ints, rng: np.random.Generator) -> Self:
-        candidates = _grow_candidates(training, rows, rng)
+    def of(cls, rows: Rows, linear: Sequence[Linear], candidates: Candidates) -> Self:
+        """Without the rules that are too rare, repeat another, or break a monotone direction."""
+        training, row_weights, count = rows.training, rows.loss.row_weights, len(rows.numbers)
+        is_skope = training.settings.select == "skope"  # its rules speak for the positive class
+        bits = candidates.bits(rows.columns)
+        supports, row_shares = weighted_counts(bits, row_weights) / count, counts(bits) / count
+        if not is_skope:
+            candidates, bits, supports = candidates.of_minorities(bits, supports, count)
         rises, falls = candidates.slants(training.directions)
-        signs = rises.astype(np.float64) - falls
-        is_allowed = ~(rises & falls)
-        if training.settings.select == "skope":  # its rules speak for the positive class
-            is_allowed, signs = ~falls, np.ones(len(signs))
-        candidates, signs = candidates.take(is_allowed), signs[is_allowed]
-        bits = candidates.bits(training.columns(rows))
-        kept = distinct_rules(bits, len(rows))
-        design = Design(training.dense(rows), bits[kept], normalised(training.loss.row_weights, rows))
-        candidates = candidates.take(kept)
-        linear_signs = training.directions[[term.predictor for term in training.linear_terms]]
-        supports = design.supports()
+        signs = np.ones(len(bits)) if is_skope else rises.astype(np.float64) - falls
+        is_allowed = ~falls if is_skope else ~(rises & falls)
+        for shares, least in zip((supports, row_shares), training.least_support, strict=True):
+            is_allowed &= np.minimum(shares, 1 - shares) >= least
+        kept = np.flatnonzero(is_allowed)
+        kept = kept[distinct_rules(bits[kept], count)]
+        candidates, supports = candidates.take(kept), supports[kept]
         by_support = (2 * np.sqrt(supports * (1 - supports))) ** STANDARDISATION
         by_length = 1 + PRICE_PER_CONDITION * (candidates.lengths - 1)
-        prices = np.r_[0.0, np.ones(len(linear_signs)), by_support * by_length]
-        return cls(candidates, design, Penalty(prices, np.r_[0.0, linear_signs, signs[kept]]))
+        penalty = Penalty(
+            np.r_[0.0, np.ones(len(linear)), by_support * by_length],
+            np.r_[0.0, training.directions[[term.predictor for term in linear]], signs[kept]],
+        )
+        dense = _dense(linear, rows.columns)
+        centres = rows.loss.mean(dense[1:])
+        scales = np.array([spread(values, row_weights) or 1.0 for values in dense[1:]]) / LINEAR_SPREAD
+        design = Design(_standardised(dense, centres, scales), bits[kept], row_weights)
+        return cls(linear, centres, scales, candidates, design, penalty)
 
-    def design_at(self, training: TrainingSet, rows: Ints) -> Design:
-        return Design(training.dense(rows), self.candidates.bits(training.columns(rows)))
+    def take(self, terms: Ints) -> Self:
+        """Some terms, in ascending order from the intercept."""
+        first_rule = len(self.design.dense)
+        linear, rules = terms[(terms > 0) & (terms < first_rule)] - 1, terms[terms >= first_rule] - first_rule
+        return type(self)(
+            [self.linear[index] for index in linear],
+            self.centres[linear],
+            self.scales[linear],
+            self.candidates.take(rules),
+            self.design.take(terms),
+            self.penalty.take(terms),
+        )
 
+    def design_at(self, columns: Floats) -> Design:
+        dense = _standardised(_dense(self.linear, columns), self.centres, self.scales)
+        return Design(dense, self.candidates.bits(columns))
 
-def at_most(count: int, rows: Ints, sampler: Sampler, rng: np.random.Generator) -> Ints:
-    """About `count` of the rows, if there are more. Groups stay whole, unless that would leave few."""
-    if len(rows) <= count:
-        return rows
-    share, sampler = count / len(rows), sampler.take(rows)
-    if share * sampler.group_count < FEWEST_KEPT_GROUPS:
-        sampler = _by_row(sampler)
-    return rows[sampler.subsample(share, rng)]
-
-
-def _by_row(sampler: Sampler) -> Sampler:
-    return Sampler(np.arange(sampler.rows), sampler.rows)
-
-
-def _grow_candidates(training: TrainingSet, rows: Ints, rng: np.random.Generator) -> Candidates:
-    settings = training.settings
-    if settings.terms == "linear":
-        return Candidates.of_levels(training.predictors.columns)
-    if training.given_trees is not None:
-        return Candidates.of(training.given_trees(rows), settings.max_conditions, MOST_GIVEN_RULES)
-    plenty = min(max(len(rows) / 2000, 1.0), 10.0)
-    rows = at_most(training.most_boosted_rows, rows, training.sampler, rng)
-    values, level_counts = training.predictors.values[rows], training.predictors.level_counts
-    loss, sampler = training.loss.take(rows), training.sampler.take(rows)
-    if sampler.group_count < FEWEST_DRAWN_GROUPS:
-        sampler = _by_row(sampler)
-
-    def unproven(categories: list[int], *residuals: Floats) -> list[int]:
-        return [
-            category
-            for category in categories
-            if not any(
-                levels_differ(values[:, category], each, loss.row_weights, sampler) for each in residuals
-            )
-        ]
-
-    def boost_without(categories: list[int]) -> tuple[Candidates, Floats]:
-        offered = values.copy()
-        offered[:, categories] = 0  # the grower skips a constant
-        plan = _plan(settings, sampler, len(level_counts) - len(categories), plenty)
-        draws = Draws.of(sampler, plan, rng)
-        forest, residuals = boost(offered, level_counts, loss, plan, draws)
-        candidates = Candidates.of(forest, settings.max_conditions)
-        if settings.select == "skope":
-            candidates = precise_rules(candidates, training.columns(rows), loss, draws, settings)
-        return candidates, residuals
-
-    # Of many levels some subset always fits the training rows, and the lasso would take it for a strong rule.
-    left_out = unproven(np.flatnonzero(level_counts > MOST_UNTESTED_LEVELS).tolist(), loss.targets)
-    candidates, residuals = boost_without(left_out)
-    if left_out:  # the other predictors can hide a category's effect, or set its sign
-        by_predictor = residuals[0] * training.dense(rows)[:MOST_TESTED_SLOPES]
-        if (still_out := unproven(left_out, residuals, by_predictor)) != left_out:
-            candidates, _ = boost_without(still_out)
-    return candidates
+    def predictors(self) -> list[set[int]]:
+        """Of each term but the intercept."""
+        return [*({term.predictor} for term in self.linear), *self.candidates.predictors()]
 
 
-def _plan(settings: RuleSettings, sampler: Sampler, width: int, plenty: float) -> Boosting:
-    """Groups are the independent observations, so they set the sizes.
+def _dense(linear: Sequence[Linear], columns: Floats) -> Floats:
+    dense = np.ones((1 + len(linear), columns.shape[1]))
+    for values, term in zip(dense[1:], linear, strict=True):
+        values[:] = term.factor(term.predictor, columns[term.predictor])
+    return dense
 
-    `plenty` is 1 to 10. More rows support finer rules, which come late in boosting.
-    """
-    groups = sampler.group_count
-    share = min(0.4, 20 / math.sqrt(groups))
-    drawn = share * sampler.rows
-    plan = Boosting(
-        trees=round(400 * plenty**0.2),
-        rate=0.03 * plenty**0.3,
-        share=share,
-        mean_leaves=4.5,
-        max_depth=settings.max_conditions,
-        min_bucket=max(2, round(min(2 * sampler.rows / groups, math.sqrt(drawn)))),
-        mtry=min(math.ceil(0.8 * width), 50 + width // 10),
-    )
-    if settings.select == "skope":
-        return replace(plan, rate=0.0, min_bucket=1 + int(drawn) // 50, mtry=math.ceil(math.sqrt(width)))
-    return plan
+
+def _standardised(dense: Floats, centres: Floats, scales: Floats) -> Floats:
+    dense[1:] -= centres[:, None]
+    dense[1:] /= scales[:, None]
+    return dense

@@ -7,15 +7,20 @@ import numpy as np
 
 from ftree_cli.data import Floats
 from ftree_cli.rules.folds import (
+    BUDGETS,
     MOST_FORWARD_TERMS,
+    MOST_SEARCHED_TERMS,
     FoldSolver,
     Hyperparameters,
+    TermList,
     groups_per_stratum,
     validation_folds,
 )
+from ftree_cli.rules.proposals import at_most
 from ftree_cli.rules.row_weights import weighted
 from ftree_cli.rules.settings import MOST_TERMS
 from ftree_cli.rules.training import TrainingSet
+from ftree_cli.sampling import Fold
 from ftree_cli.threads import map_in_order
 
 PATH_STEP = 0.75  # the ratio of one penalty to the last
@@ -28,7 +33,12 @@ NEGLIGIBLE = 1e-5  # of a constant's error
 LINEAR_REACH = 1.5  # times the lasso's error
 RELAXATION = 0.5  # of the penalty, for refits
 MOST_RELAXED_TERMS = 60
-BUDGETS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500, MOST_TERMS)
+USUAL_SEARCHED_TERMS = 28  # unless the user allows more
+# Validation cannot tell a model from the best if it is behind by less than so many standard errors of their
+# difference, or if it explains all but this share of what the best does.
+STANDARD_ERRORS, NEGLIGIBLE_LOSS = 1.0, 0.01
+# A large table is validated on few folds. To measure stability it gets this many, of at most so many rows.
+FEWEST_COMPARED_FOLDS, MOST_SPARE_ROWS = 3, 20_000
 MOST_SWAPPED_TERMS = 20  # beyond, swaps gain little for their time
 
 
@@ -43,12 +53,14 @@ class Validation:
     """The folds and the final fit advance in step, side by side on threads."""
 
     def __init__(self, training: TrainingSet, jobs: int) -> None:
-        self._settings, self._jobs = training.settings, jobs
+        self._training, self._settings, self._jobs = training, training.settings, jobs
+        self._can_search = training.settings.terms != "linear" and training.given_trees is None
         seeds = np.random.SeedSequence(training.settings.seed)
         strata = training.loss.strata()
         # Rules for a lone group of one of two classes would memorise it, and no fold could tell.
         self._can_validate = strata.max() != 1 or groups_per_stratum(training.sampler, strata).min() > 1
-        folds = [None, *validation_folds(training.sampler, strata, np.random.default_rng(seeds))]
+        needed, self._spare_folds = validation_folds(training.sampler, strata, np.random.default_rng(seeds))
+        folds = [None, *needed]
         starts = zip(folds, map(np.random.default_rng, seeds.spawn(len(folds))), strict=True)
         self.final, *self.folds = map_in_order(lambda start: FoldSolver(training, *start), starts, jobs)
         self.held_out = np.concatenate([fold.held_out for fold in self.folds])
@@ -58,25 +70,71 @@ class Validation:
     def held_scores(self, trial: Trial) -> Floats:
         return np.hstack([fold.held_scores(trial.parameters) for fold in self.folds])
 
+    def lists_of_folds(self, trial: Trial) -> list[TermList]:
+        """The terms that the trial's settings give in each fold."""
+
+        def of_spare(number: int) -> TermList:
+            rng, sampler = np.random.default_rng([self._settings.seed, number]), self._training.sampler
+            rows = at_most(MOST_SPARE_ROWS, self._spare_folds[number].training, sampler, rng)
+            return FoldSolver(self._training, Fold(rows, rows[:0]), rng).reach(trial.parameters)
+
+        wanted = min(FEWEST_COMPARED_FOLDS - len(self.folds), len(self._spare_folds)) if trial.size else 0
+        lists = [fold.lists[trial.parameters] for fold in self.folds]
+        return [each.alone() for each in (*lists, *map_in_order(of_spare, range(wanted), self._jobs))]
+
     def trials(self, advance: Callable[[int], None]) -> list[Trial]:
         """Every model that the settings allow. The first has no terms."""
         select, limit = self._settings.select, self._settings.max_terms
         path = self._lasso_path()
-        if select == "auto" and self._settings.terms == "both":
-            path += self._linear_path(_best(path))
+        teachers = (_best(path),)
+        if select in ("auto", "search") and self._settings.terms == "both":
+            linear = self._linear_path(_best(path))
+            path, teachers = path + linear, self._teachers(_best(path), linear)
         advance(1)
+        trials = path if select in ("auto", "lasso", "skope") else path[:1]
+        searches = select == "search" or (select == "auto" and self._can_search)
         grid = []
-        if select in ("auto", "relaxed"):
-            usual_limit = MOST_RELAXED_TERMS if select == "auto" else MOST_TERMS
-            grid += _relaxed_grid(path, limit or usual_limit)
+        if searches:
+            grid += _search_grid(teachers, limit)
+        if select == "relaxed" or (select == "auto" and not searches):
+            grid += _relaxed_grid(path, limit or (MOST_RELAXED_TERMS if select == "auto" else MOST_TERMS))
         if select in ("auto", "forward"):
-            grid += _forward_grid(path, limit)
-        trials = (path if select in ("auto", "lasso", "skope") else path[:1]) + self._attempt(grid)
+            searched = max((each.size for each in grid), default=0) if searches else 0
+            grid += [each for each in _forward_grid(teachers, limit) if each.size > searched]
+        trials = trials + self._attempt(grid)
         advance(1)
         return trials
 
-    def choose(self, trials: Sequence[Trial], most_terms: int) -> Trial:
-        """The best model within the budget once its terms are charged for, if it clearly beats a constant."""
+    def _teachers(self, lasso: Trial, linear: list[Trial]) -> tuple[Trial, ...]:
+        """The long models for short lists to imitate: the best lasso, the best lines, or the mean of both."""
+        if not linear:
+            return (lasso,)
+        pair, errors = (lasso, _best(linear)), []
+        for fold in self.folds:
+            errors.append(
+                fold.held_errors(np.mean([fold.held_scores(each.parameters) for each in pair], axis=0))
+            )
+        return pair if self.held_loss.mean(np.concatenate(errors)) < _best(pair).error else (_best(pair),)
+
+    def choose(self, trials: Sequence[Trial], most_terms: int | None) -> Trial:
+        """The best model within a limit. Without one, the shortest that cannot be told from the best."""
+        best = self._best_within(trials, most_terms or MOST_TERMS)
+        if most_terms or not best.size:
+            return best
+
+        def is_as_good(trial: Trial) -> bool:
+            noise = self._held_sampler.standard_error(trial.errors - best.errors, self.held_loss.row_weights)
+            leeway = max(STANDARD_ERRORS * noise, NEGLIGIBLE_LOSS * (trials[0].error - best.error))
+            return trial.error <= best.error + leeway
+
+        shorter = sorted(
+            (trial for trial in trials if 0 < trial.size < best.size),
+            key=lambda each: (each.size, each.error),
+        )
+        return next(filter(is_as_good, shorter), best)
+
+    def _best_within(self, trials: Sequence[Trial], most_terms: int) -> Trial:
+        """The best once its terms are charged for, if it clearly beats a constant."""
         constant, sampler, row_weights = trials[0], self._held_sampler, self.held_loss.row_weights
         shares = np.bincount(sampler.groups, weighted(np.ones(sampler.rows), row_weights)) / sampler.rows
         groups = 1 / float(shares @ shares)  # Kish's effective number
@@ -120,7 +178,7 @@ class Validation:
 
         by_fold = list(map_in_order(attempt_all, [self.final, *self.folds], self._jobs))
         errors = [np.concatenate(parts) for parts in zip(*by_fold, strict=True)]
-        sizes = [self.final.fits[parameters].size for parameters in grid]
+        sizes = [self.final.lists[parameters].fit.size for parameters in grid]
         means = [float(self.held_loss.mean(each)) for each in errors]
         return list(map(Trial, grid, sizes, errors, means))
 
@@ -153,19 +211,28 @@ def _relaxed_grid(path: Sequence[Trial], most_terms: int) -> list[Hyperparameter
         if 0 < trial.size <= most_terms
     }
     return [
-        Hyperparameters("relaxed", min(RELAXATION * source.strength, best), source)
+        Hyperparameters("relaxed", min(RELAXATION * source.strength, best), (source,))
         for source in by_size.values()
     ]
 
 
-def _forward_grid(path: Sequence[Trial], limit: int | None) -> list[Hyperparameters]:
-    teacher = _best(path)
-    most = min(max(limit or 0, MOST_FORWARD_TERMS), teacher.size)
-    sizes = sorted({size for size in (*BUDGETS, limit or most, most) if 0 < size <= most})
-    strength = RELAXATION * teacher.parameters.strength
+def _search_grid(teachers: Sequence[Trial], limit: int | None) -> list[Hyperparameters]:
+    most = min(limit or USUAL_SEARCHED_TERMS, MOST_SEARCHED_TERMS, max(teacher.size for teacher in teachers))
+    return [_imitating("search", teachers, size) for size in _sizes_up_to(most)]
+
+
+def _forward_grid(teachers: Sequence[Trial], limit: int | None) -> list[Hyperparameters]:
+    most = min(max(limit or 0, MOST_FORWARD_TERMS), max(teacher.size for teacher in teachers))
     return [
-        Hyperparameters(
-            "forward", strength, teacher.parameters, size, size <= MOST_SWAPPED_TERMS or size == limit
-        )
-        for size in sizes
+        _imitating("forward", teachers, size)._replace(swaps=size <= MOST_SWAPPED_TERMS or size == limit)
+        for size in sorted({*_sizes_up_to(most), *_sizes_up_to(min(limit or most, most))})
     ]
+
+
+def _sizes_up_to(most: int) -> list[int]:
+    return [size for size in (*(size for size in BUDGETS if size < most), most) if size]
+
+
+def _imitating(selector: str, teachers: Sequence[Trial], size: int) -> Hyperparameters:
+    strength = RELAXATION * teachers[0].parameters.strength
+    return Hyperparameters(selector, strength, tuple(teacher.parameters for teacher in teachers), size)

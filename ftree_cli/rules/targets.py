@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ftree_cli.data import Dataset, Floats
+from ftree_cli.rules.cox import Cox
 from ftree_cli.rules.gaps import GappyComponents, GappyPoints
-from ftree_cli.rules.losses import Binomial, Loss, Multinomial, Poisson
+from ftree_cli.rules.losses import Binomial, Loss, Multinomial, Tweedie
 from ftree_cli.rules.row_weights import spread, weighted
-from ftree_cli.rules.settings import Family
+from ftree_cli.rules.settings import Family, RuleSettings, variance_power
 from ftree_cli.trees.components import column_means, principal_scores
 
 MOST_COMPONENTS, MOST_COMPONENTS_WITH_GAPS = 32, 14
@@ -28,14 +29,28 @@ class Targets:
     left_out: Floats  # each row's loss outside the basis
 
 
-def encode(data: Dataset, family: Family, keep_points: bool, row_weights: Floats | None) -> Targets:
-    """Any gaps are filled already. With `keep_points`, a weight's sign is that of the effect at a point."""
+def encode(data: Dataset, family: Family, settings: RuleSettings, row_weights: Floats | None) -> Targets:
+    """Any gaps are filled already."""
     if family == "gaussian":
-        return _encode_numbers(data, keep_points, row_weights)
-    values = data.outcomes()[:, 1:] if family == "binomial" else data.outcomes()
-    loss_type = {"binomial": Binomial, "multinomial": Multinomial, "poisson": Poisson}[family]
-    loss, width = loss_type(values.T.copy(), row_weights=row_weights), values.shape[1]
-    return Targets(loss, np.eye(width), np.zeros(width), np.ones(1), np.zeros(len(values)))
+        # With every point kept, a weight's sign is that of the effect at a point.
+        return _encode_numbers(data, bool(settings.monotone), row_weights)
+    (response,), offset = data.responses, 0.0
+    values = response.values.T.copy()
+    loss: Loss
+    if response.events is not None:
+        loss = Cox(1.0 * response.events[None], values[0])
+    elif (power := variance_power(family, settings.power)) is not None:
+        exposures = (
+            np.ones(values.shape[1]) if data.predictors.exposures is None else data.predictors.exposures
+        )
+        outcome_unit, exposure_unit = (weighted(each, row_weights).mean() for each in (values, exposures))
+        loss = Tweedie(values / outcome_unit, power, np.log(exposures / exposure_unit))
+        offset = np.log(outcome_unit) - np.log(exposure_unit)
+    else:
+        loss = Binomial(values[1:]) if family == "binomial" else Multinomial(values)
+    width, rows = loss.targets.shape
+    loss = replace(loss, row_weights=row_weights)
+    return Targets(loss, np.eye(width), np.full(width, offset), np.ones(1), np.zeros(rows))
 
 
 def _encode_numbers(data: Dataset, keep_points: bool, row_weights: Floats | None) -> Targets:

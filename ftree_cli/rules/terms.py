@@ -16,6 +16,7 @@ from ftree_cli.trees.paths import split_conditions
 
 # A clipping bound may move out by this share of the range, to reach a rounder number.
 BOUND_LEEWAY = 0.01
+FLAG_CUT = 0.5
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,13 @@ class Linear:
     def predictors(self) -> list[int]:
         return [self.predictor]
 
+    @property
+    def half_range(self) -> float:
+        return self.high / 2 - self.low / 2
+
+    def clipped(self, low: float, high: float) -> "Linear":
+        return replace(self, low=low, high=high, fill=min(max(self.fill, low), high))
+
     def factor(self, predictor: int, column: Floats) -> Floats:
         return np.where(np.isnan(column), self.fill, np.clip(column, self.low, self.high)) / self.unit
 
@@ -89,23 +97,33 @@ class TermWriter:
     def __init__(self, predictors: Predictors) -> None:
         self._predictors = predictors
         self._has_missing = np.isnan(predictors.values.min(axis=0)).tolist()
+        self._linear_terms: dict[tuple[int, float, float], Linear] = {}
 
-    def linear_terms(self, winsorize: float, with_two_values: bool) -> list[Linear]:
-        """One for each number or date that still varies after clipping."""
-        terms = []
-        for index, column in enumerate(self._predictors.columns):
-            known = self._known[index]
-            if column.kind not in ("number", "date") or not len(known):
-                continue
-            low, middle, high = self._quantiles(index, winsorize)
-            if low == high or not (with_two_values or ((known > low) & (known < high)).any()):
-                continue
+    @cached_property
+    def known(self) -> list[Floats]:
+        """Each predictor's values, in ascending order."""
+        return [np.sort(column[~np.isnan(column)]) for column in self._predictors.values.T]
+
+    def linear_term(self, predictor: int, lower: float, upper: float) -> Linear:
+        """Clipped at about these quantiles."""
+        if (key := (predictor, lower, upper)) not in self._linear_terms:
+            column = self._predictors.columns[predictor]
+            low, middle, high = self._quantiles(predictor, [lower, 0.5, upper])
             leeway = BOUND_LEEWAY * high - BOUND_LEEWAY * low
-            fill = roundest(max(middle - leeway, low), middle, column)
+            # Outliers can stretch the range, and must not move the value that stands in for missing ones.
+            near = np.diff(self._quantiles(predictor, [0.25, 0.75])).item() * 2 * BOUND_LEEWAY
+            fill = roundest(middle - near, middle, column)
             low, high = roundest(low - leeway, low, column), -roundest(-high - leeway, -high, column) + 0.0
-            bounds = (low, high) if winsorize else (-math.inf, math.inf)
-            terms.append(Linear(index, *bounds, fill, self._has_missing[index], unit_of(column)))
-        return terms
+            term = Linear(predictor, low, high, fill, self._has_missing[predictor], unit_of(column))
+            self._linear_terms[key] = term.clipped(low, high)
+        return self._linear_terms[key]
+
+    def has_slope(self, term: Linear) -> bool:
+        """Whether it takes more than two values. With two, a rule says the same more plainly."""
+        known = self.known[term.predictor]
+        first, stop = known.searchsorted(term.low, side="right"), known.searchsorted(term.high)
+        inner = known[first:stop][[0, (stop - first) // 2, -1]] if first < stop else []
+        return len({*inner, max(known[0], term.low), min(known[-1], term.high)}) > 2
 
     def rule(self, candidates: Candidates, index: int) -> Rule:
         """A candidate as conditions that hold for the same training rows."""
@@ -118,30 +136,38 @@ class TermWriter:
         tidied = [self._tidied(condition) for condition in merge(conditions)]
         return Rule(tuple(sorted(tidied, key=lambda condition: condition.predictor)))
 
-    def _quantiles(self, predictor: int, tail: float) -> list[float]:
-        """The known values that cut off a tail at each end, and between them the median."""
-        column, known = self._predictors.values[:, predictor], self._known[predictor]
-        rows = np.flatnonzero(~np.isnan(column))
-        weights = normalised(self._predictors.weights, rows)
-        if weights is None:
-            outside = int(tail * (len(known) - 1))
-            return known[[outside, len(known) // 2, -1 - outside]].tolist()
-        return np.quantile(
-            column[rows], [tail, 0.5, 1 - tail], method="inverted_cdf", weights=weights
-        ).tolist()
+    def _quantiles(self, predictor: int, levels: list[float]) -> list[float]:
+        known = self.known[predictor]
+        if self._predictors.weights is None:
+            return known[np.round(np.array(levels) * (len(known) - 1)).astype(np.int64)].tolist()
+        running = self._running_weights[predictor]
+        return known[running.searchsorted(np.array(levels) * running[-1])].tolist()
+
+    @cached_property
+    def _running_weights(self) -> list[Floats]:
+        """Along each predictor's `known` values."""
+        weights = normalised(self._predictors.weights)
+        weights = np.ones(len(self._predictors.values)) if weights is None else weights
+        columns = zip(self._predictors.values.T, self.known, strict=True)
+        return [np.cumsum(weights[np.argsort(column)[: len(known)]]) for column, known in columns]
 
     def _tidied(self, condition: Condition) -> Condition:
         index = condition.predictor
         low, high = self._rounded(condition.low, index), self._rounded(condition.high, index)
-        return replace(condition, low=low, high=high, missing=condition.missing and self._has_missing[index])
+        if is_flag := self._is_flag(index) and (low, high) in ((1, math.inf), (-math.inf, 1)):
+            low, high = (FLAG_CUT, math.inf) if low == 1 else (-math.inf, FLAG_CUT)
+        missing = condition.missing and self._has_missing[index]
+        return replace(condition, low=low, high=high, missing=missing, is_flag=is_flag)
+
+    def _is_flag(self, predictor: int) -> bool:
+        known = self.known[predictor]
+        if self._predictors.columns[predictor].kind != "number" or not len(known):
+            return False
+        return bool(known[0] == 0 and known[-1] == 1 == known[known.searchsorted(0, side="right")])
 
     def _rounded(self, threshold: float, predictor: int) -> float:
-        known, column = self._known[predictor], self._predictors.columns[predictor]
+        known, column = self.known[predictor], self._predictors.columns[predictor]
         above = int(known.searchsorted(threshold))
         if column.kind == "ordered" or above in (0, len(known)):
             return threshold
         return roundest(float(known[above - 1]), float(known[above]), column)
-
-    @cached_property
-    def _known(self) -> list[Floats]:
-        return [np.sort(column[~np.isnan(column)]) for column in self._predictors.values.T]

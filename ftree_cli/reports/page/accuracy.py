@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ftree_cli.data import Dataset
 from ftree_cli.forecasts.forecaster import Forecaster
-from ftree_cli.forecasts.scores import scores as scores_of
+from ftree_cli.forecasts.scores import scores_of_rows
 from ftree_cli.models.model import HELD_OUT, LATER, Model, Scores
 from ftree_cli.reports.page.markup import Section, joined, number, percent, table, tag
 
@@ -17,15 +17,20 @@ METRICS: dict[str, tuple[str, Callable[[float], str], str]] = {
     "bias": ("Bias", number, "is the mean of forecast minus actual, so above 0 is too high"),
     "coverage": ("In the band", percent, "is the share of actual values inside the band"),
     "accuracy": ("Called right", percent, "is the share of rows whose likeliest class was the true one"),
+    "base_rate": ("Base rate", percent, "is how often always calling the commonest class would be right"),
     "auc": ("AUC", number, "is 1 for a perfect ranking, and 0.5 for chance"),
     "log_loss": ("Log loss", number, "is lower when the probabilities are better"),
+    "average_precision": ("Average precision", number, "is 1 when the positive rows all rank first"),
+    "brier": ("Brier score", number, "is the mean squared error of the probabilities"),
+    "deviance_explained": ("Deviance explained", percent, "is 0% for a constant rate, and 100% at best"),
+    "concordance": ("Concordance", number, "is 1 when higher hazards always fail first, and 0.5 for chance"),
 }
 
 
 def measured_scores(forecaster: Forecaster, data: Dataset) -> Scores:
-    mean, bands = forecaster.forecast(data.predictors)
+    (mean, bands), power = forecaster.forecast(data.predictors), forecaster.model.learner.variance_power
     return {
-        actual.name: scores_of(actual, mean[:, span], bands[..., span], data.predictors.weights)
+        actual.name: scores_of_rows(data.predictors, actual, mean[:, span], power, bands[..., span])
         for actual in data.responses
         if (span := forecaster.schema.spans.get(actual.name))
     }
@@ -78,7 +83,10 @@ def accuracy_section(model: Model, measured: Scores, levels: Sequence[float], is
 
 def _verdict(response: str, scores: dict[str, float], levels: Sequence[float]) -> str:
     if "accuracy" in scores:
-        return f"{response} was called right {percent(scores['accuracy'])} of the time"
+        right, by_chance = percent(scores["accuracy"]), percent(scores["base_rate"])
+        return f"{response} was called right {right} of the time, against a base rate of {by_chance}"
+    if "concordance" in scores:
+        return f"the higher hazard had the earlier event in {percent(scores['concordance'])} of pairs"
     text = f"forecasts of {response} typically missed by {number(scores['mae'])}"
     if scores["r2"] > 0:
         text += f", and explained {percent(scores['r2'])} of the differences between rows"

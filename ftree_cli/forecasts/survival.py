@@ -1,0 +1,24 @@
+"""Survival curves from a Cox model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ftree_cli.data import Grid, Predictors, Schema
+from ftree_cli.forecasts.forecaster import CHUNK_CELLS, Forecast, Forecaster
+from ftree_cli.models.survival import BaselineHazard
+from ftree_cli.threads import blocks
+
+
+def survival_schema(schema: Schema, times: Sequence[float]) -> Schema:
+    return replace(schema, grids={"survival": Grid("number", np.array(times))})
+
+
+def survival_curves(
+    forecaster: Forecaster, baseline: BaselineHazard, rows: Predictors, times: Sequence[float]
+) -> Iterator[Forecast]:
+    hazards = forecaster.forecast(rows)[0][:, 0]
+    for block in blocks(len(hazards), CHUNK_CELLS // len(times) + 1):
+        curves = baseline.survival(hazards[block], np.array(times))
+        yield Forecast(block, curves, curves[None][:0])

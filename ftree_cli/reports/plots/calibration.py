@@ -1,0 +1,50 @@
+"""Forecasts against what happened, in bins of rising forecast."""
+
+import numpy as np
+
+from ftree_cli.data import Dataset, Floats, Schema
+from ftree_cli.reports.plots.canvas import BLUE, GREY, figure, label
+
+MOST_BINS, ROWS_PER_BIN = 10, 20
+MOST_PANELS, PANELS_ACROSS = 12, 3
+
+
+def plot_calibration(data: Dataset, forecasts: Floats, schema: Schema, path: str) -> None:
+    """A panel for each response, or for each class. Of two classes only the second is drawn."""
+    panels, weights = [], data.predictors.weights
+    for response in data.responses:
+        forecast = forecasts[:, schema.spans[response.name]]
+        if response.grid.kind != "class":
+            panels.append((response.name, "mean", response.values, forecast))
+            continue
+        for k, name in list(enumerate(response.grid.labels))[len(response.grid) == 2 :]:
+            panels.append((f"{response.name} is {name}", "share", response.values[:, [k]], forecast[:, [k]]))
+    across = min(len(panels := panels[:MOST_PANELS]), PANELS_ACROSS)
+    down = -(-len(panels) // across)
+    with figure(path, 4.4 * across, 4.4 * down) as canvas:
+        for place, (title, measure, actual, forecast) in enumerate(panels, 1):
+            expected, observed, errors = calibration_bins(actual, forecast, weights)
+            axes = canvas.add_subplot(down, across, place)
+            axes.errorbar(expected, observed, 2 * errors, fmt="o-", color=BLUE, capsize=2)
+            axes.axline((expected.mean(), expected.mean()), slope=1, color=GREY, linestyle="--", linewidth=1)
+            axes.set(title=label(title), xlabel="Mean forecast", ylabel=f"Observed {measure}")
+        canvas.suptitle("Calibration, with two standard errors")
+
+
+def calibration_bins(actual: Floats, forecast: Floats, weights: Floats | None) -> Floats:
+    """For bins of about equal weight: the mean forecast, the mean outcome, and that mean's standard error.
+
+    The points of one row's curve err together, so they count as one observation in each bin.
+    """
+    rows, points = np.nonzero(~np.isnan(actual - forecast))
+    weights = np.ones(len(rows)) if weights is None else weights[rows] / weights.max()
+    actual, forecast = actual[rows, points], forecast[rows, points]
+    count = int(np.clip(len(rows) // ROWS_PER_BIN, 1, MOST_BINS))
+    cuts = np.quantile(forecast, np.arange(1, count) / count, weights=weights, method="inverted_cdf")
+    bins = np.unique(cuts.searchsorted(forecast), return_inverse=True)[1]
+    shares = weights / np.bincount(bins, weights)[bins]
+    observed = np.bincount(bins, shares * actual)
+    cells, members = np.unique(rows * count + bins, return_inverse=True)
+    deviations = np.bincount(members, shares * (actual - observed[bins]))
+    errors = np.sqrt(np.bincount(cells % count, deviations**2))
+    return np.array([np.bincount(bins, shares * forecast), observed, errors])

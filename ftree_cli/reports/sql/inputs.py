@@ -1,0 +1,97 @@
+"""Reads the columns of the table "data" as `predict` reads a file's, and tests conditions on them."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ftree_cli.conditions import Condition, value_text
+from ftree_cli.data import SECONDS_PER_DAY, Predictor
+from ftree_cli.datasets.predictors import BOOLEANS, OTHER_BOOLEANS
+from ftree_cli.reports.sql.syntax import case, listing, literal, name
+from ftree_cli.tables.numbers import MISSING_NUMBER
+
+TABLE = '"data"'
+DAYS_BEFORE_1970 = 719_469  # counted from the end of February of the year 0
+# DuckDB reads a CSV column of these as booleans.
+SNIFFED_BOOLEANS = (["no", "yes"], ["f", "t"])
+
+
+def cell(header: str) -> str:
+    """SQLite would take an unknown name without its table for a string."""
+    return f"{TABLE}.{name(header)}"
+
+
+def value_of(column: Predictor) -> str:
+    """A number, a date in seconds since 1970, or a level as the model spells it. NULL for all else."""
+    text = f"TRIM(CAST({cell(column.name)} AS TEXT))"
+    if column.kind == "number":
+        number = f"CAST({cell(column.name)} AS DOUBLE PRECISION)"
+        return case([(f"{text} NOT IN {listing(['', *MISSING_NUMBER])}", number)])
+    return _seconds(text) if column.kind == "date" else _level(text, column.levels)
+
+
+def bound(value: float, column: Predictor) -> str:
+    return literal(value) + (f" /* {value_text(value, column)} */" if column.kind == "date" else "")
+
+
+def test_of(conditions: Iterable[Condition], columns: Sequence[Predictor]) -> str:
+    return " AND ".join(_test(each, columns[each.predictor]) for each in conditions) or "1 = 1"
+
+
+def _test(condition: Condition, column: Predictor) -> str:
+    value = name(column.name)
+    if column.levels:
+        passing = np.flatnonzero(condition.holds(np.arange(len(column.levels), dtype=np.float64)))
+        test = f"{value} IN {listing(column.levels[level] for level in passing)}" if len(passing) else ""
+    elif condition.low < condition.high:
+        limits = {">=": condition.low, "<": condition.high}
+        tests = [
+            f"{value} {sign} {bound(each, column)}" for sign, each in limits.items() if math.isfinite(each)
+        ]
+        test = " AND ".join(tests) or f"{value} IS NOT NULL"
+    else:
+        test = ""
+    if not test:
+        return f"{value} IS NULL" if condition.missing else "1 = 0"
+    return f"({test} OR {value} IS NULL)" if condition.missing else test
+
+
+def _level(text: str, levels: Sequence[str]) -> str:
+    """Letter case counts only where it tells levels apart."""
+    spellings, folded = {level: level for level in levels}, [level.casefold() for level in levels]
+    spellings |= {f"{level}.0": level for level in levels if level.removeprefix("-").isdigit()}
+    if sorted(levels) == list(BOOLEANS):
+        spellings |= {
+            word: BOOLEANS[truth] for word, truth in (OTHER_BOOLEANS | {"0.0": 0, "1.0": 1}).items()
+        }
+    elif sorted(folded) in SNIFFED_BOOLEANS:
+        spellings |= dict(zip(BOOLEANS, sorted(levels, key=str.casefold), strict=True))
+    if len(set(folded)) < len(levels):
+        return case([(literal(each), literal(level)) for each, level in spellings.items()], subject=text)
+    # The database folds both sides, since SQLite folds only ASCII letters.
+    branches = [
+        (literal(each.lower()) if each.isascii() else f"LOWER({literal(each)})", literal(level))
+        for each, level in spellings.items()
+    ]
+    found = case(branches, subject=f"LOWER({text})")
+    markers = [marker for marker in MISSING_NUMBER if marker.casefold() in folded and marker not in levels]
+    return case([(f"{text} NOT IN {listing(markers)}", found)]) if markers else found
+
+
+def _seconds(text: str) -> str:
+    """From YYYY-MM-DD and any time of day, by arithmetic, since no date function is common to all.
+
+    Years start in March here, so that a leap day comes last.
+    """
+    year, month, day, hour, minute, second = (
+        f"CAST(SUBSTR({text} || ' 00:00:00', {start}, {length}) AS DOUBLE PRECISION)"
+        for start, length in ((1, 4), (6, 2), (9, 2), (12, 2), (15, 2), (18, 2))
+    )
+    years = f"FLOOR({year} + ({month} - 3) / 12)"
+    days = (
+        f"FLOOR({years} * 365.25) - FLOOR({years} / 100) + FLOOR({years} / 400)\n"
+        f"  + FLOOR((153 * (CAST({month} + 9 AS INTEGER) % 12) + 2) / 5.0) + {day} - {DAYS_BEFORE_1970}"
+    )
+    seconds = f"{SECONDS_PER_DAY} * ({days})\n  + 3600 * {hour} + 60 * {minute} + {second}"
+    return case([(f"{text} LIKE '____-__-__%'", seconds)])

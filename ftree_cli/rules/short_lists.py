@@ -1,0 +1,68 @@
+"""Short lists that imitate a long model. Its scores hold little noise, so they can bear an exact search."""
+
+import numpy as np
+
+from ftree_cli.data import Bools, Floats, Ints
+from ftree_cli.rules.bins import binned
+from ftree_cli.rules.candidates import Candidates
+from ftree_cli.rules.losses import Loss
+from ftree_cli.rules.pool import Pool
+from ftree_cli.rules.row_weights import weighted
+from ftree_cli.rules.scans import Constraints
+from ftree_cli.rules.search import Range, Search
+from ftree_cli.rules.span import Span
+from ftree_cli.rules.terms import Linear
+from ftree_cli.rules.training import Rows
+
+# Rows count by the loss's curvature. This share of its mean is added, so that rows that are sure still count.
+CURVATURE_FLOOR = 0.25
+MOST_TARGETS = 6
+
+
+class ShortLists:
+    """Lists of growing size, searched on the `sample` of the rows. `scores` are the long model's at all rows."""
+
+    def __init__(self, rows: Rows, sample: Ints, scores: Floats, is_open: Bools, most_terms: int) -> None:
+        training, settings, loss = rows.training, rows.training.settings, rows.loss.take(sample)
+        span = _span_of(loss, scores.take(sample, axis=1), bool(settings.monotone), most_terms)
+        widest = training.linear_terms
+        if settings.winsorize is None:
+            widest = {predictor: training.writer.linear_term(predictor, 0.0, 1.0) for predictor in widest}
+        bins = binned(rows.columns.take(sample, axis=1), training.binnings, widest)
+        support = training.least_support
+        limits = Constraints(
+            support.of_rows * len(sample), support.of_weight, training.directions, settings.winsorize is None
+        )
+        self._rows, self._widest = rows, widest
+        self.search = Search(bins, span, limits, is_open, settings.max_conditions, settings.terms == "both")
+
+    def pool(self) -> Pool:
+        """The terms that the search has now, on all rows."""
+        terms, training = self.search.terms, self._rows.training
+        rules = [
+            [training.binnings[step.predictor].condition(step.predictor, step.flags) for step in term]
+            for term in terms
+            if not isinstance(term, Range)
+        ]
+        linear = [self._linear(term) for term in terms if isinstance(term, Range)]
+        return Pool.of(self._rows, linear, Candidates.of_conditions(rules))
+
+    def _linear(self, term: Range) -> Linear:
+        whole, knots = self._widest[term.predictor], self._rows.training.binnings[term.predictor].knots
+        low = float(knots[term.low]) if term.low else whole.low
+        return whole.clipped(low, float(knots[term.high]) if term.high < len(knots) - 1 else whole.high)
+
+
+def _span_of(loss: Loss, scores: Floats, keeps_signs: bool, most_terms: int) -> Span:
+    curvatures, rows = loss.curvatures(scores), scores.shape[1]
+    curvatures, targets = curvatures + CURVATURE_FLOOR * loss.mean(curvatures), scores
+    if len(targets) > MOST_TARGETS and keeps_signs:
+        targets = targets[np.linspace(0, len(targets) - 1, MOST_TARGETS).round().astype(np.int64)]
+    elif len(targets) > MOST_TARGETS:
+        centred = targets - loss.mean(targets)[:, None]
+        directions = np.linalg.eigh(weighted(centred, loss.row_weights) @ centred.T).eigenvectors
+        targets = directions[:, -MOST_TARGETS:].T @ centred
+    # Only a single outcome is above or below its mean.
+    levels = loss.residuals(loss.constant_scores())[0] if len(scores) == 1 else np.zeros(rows)
+    shares = weighted(np.full(rows, 1 / rows), loss.row_weights)
+    return Span.empty(targets, shares * curvatures, shares, shares * levels, most_terms + 1)
