@@ -56,7 +56,9 @@ LINES = [
     "importance m.json --by-stretch",
     "fit field_wells.csv field_production.csv --long {long} -o m.json",
     "report m.json field_plan.csv -o report.html",
-    *(f"rules {{x}} --target bench --select {select}" for select in ("auto", "lasso")),
+    *(f"rules {{x}} --target bench --select {select}" for select in ("auto", "lasso", "search")),
+    *(f"rules {{x}} --target stages --family {family} --exposure depth_m" for family in ("gamma", "tweedie")),
+    "rules survival.csv --target stages --event failed",
     *(f"distmat {curves} --metric {metric}" for metric in METRICS for curves in ("oil.parquet", "gaps.csv")),
     "distmat oil.csv gaps.csv --metric frechet --window 3 --mds 2",
     "reorder oil.csv --place new_oil.csv",
@@ -88,11 +90,14 @@ def samples(sh):
     oil = pd.read_csv(sh.folder / "oil.csv", index_col=0)
     oil.copy().reset_index().to_parquet(sh.folder / "oil.parquet")
     oil.mask(np.random.default_rng(0).random(oil.shape) < 0.2).to_csv(sh.folder / "gaps.csv")
+    wells = pd.read_csv(SAMPLES / "predictors.csv")
+    wells.assign(failed=np.minimum(wells.index % 4, 1)).to_csv(sh.folder / "survival.csv", index=False)
     pd.read_csv(SAMPLES / "new_wells.csv")[:1].to_csv(sh.folder / "one.csv", index=False)
 
 
 def test_every_kernel_is_in_a_package_whose_edits_renew_the_cache():
-    assert {name.split(".")[1] for name in kernels()} <= set(ENGINES)
+    packages = {name.rsplit(".", 2)[0] for name in kernels()}
+    assert packages <= {"ftree_cli", *(f"ftree_cli.{engine}" for engine in ENGINES)}
 
 
 def test_nothing_compiles_afterwards(sh, samples):
