@@ -13,8 +13,10 @@ from pathlib import Path
 
 from ftree_cli import kernel_cache
 from ftree_cli.distances.names import METRICS
+from ftree_cli.memory import available_memory
 from ftree_cli.trees.names import COSTS
 
+ROOM_FOR_TWO_COMPILERS = 2**30  # bytes
 ROWS, POINTS = 60, 12
 FOREST = "--type randomforest --trees 20"
 USES_OF_ANY_MODEL = [
@@ -89,7 +91,7 @@ def compile_alongside() -> None:
     from ftree_cli.kernels import on_first_compile
 
     def start_helper() -> None:
-        if kernel_cache.writable_folder():
+        if kernel_cache.writable_folder() and available_memory() > ROOM_FOR_TWO_COMPILERS:
             with contextlib.suppress(OSError):  # without it the fit compiles them itself
                 start("averaging")
 

@@ -14,6 +14,7 @@ import pytest
 from numba.extending import is_jitted
 
 import ftree_cli
+from ftree_cli.commands import rehearsal
 from ftree_cli.distances.names import METRICS
 from ftree_cli.kernel_cache import ENGINES
 from ftree_cli.trees.names import COSTS
@@ -81,6 +82,10 @@ def kernels():
     return {f"{value.__module__}.{value.__name__}" for value in values if is_jitted(value)}
 
 
+def stored(cache):
+    return {path.name.partition("-")[0] for path in cache.glob("*/*") if path.stat().st_size}
+
+
 @pytest.fixture
 def samples(sh):
     """The samples, with a point for each month, and a copy with gaps."""
@@ -100,12 +105,20 @@ def test_every_kernel_is_in_a_package_whose_edits_renew_the_cache():
     assert packages <= {"ftree_cli", *(f"ftree_cli.{engine}" for engine in ENGINES)}
 
 
+def test_the_helper_of_a_first_fit_leaves_it_the_grower(tmp_path, monkeypatch):
+    (tmp_path / "random.py").write_text("raise SystemExit('the working folder was imported from')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FTREE_CACHE_DIR", "cache")
+    assert rehearsal.start("averaging").communicate()[1] == ""
+    assert "ftree_cli.trees.averaging._add_trees" in stored(tmp_path / "cache")
+    assert "ftree_cli.trees.grower.grow" not in stored(tmp_path / "cache")
+
+
 def test_nothing_compiles_afterwards(sh, samples):
     environment = os.environ | {"FTREE_CACHE_DIR": "cache"}
     done = sh.ok("compile", "-q", env=environment)
     assert (done.stdout, done.stderr) == ("", "")
-    stored = {path.name.partition("-")[0] for path in sh.folder.glob("cache/*/*") if path.stat().st_size}
-    assert stored == kernels()
+    assert stored(sh.folder / "cache") == kernels()
 
     long = ",".join(pd.read_csv(SAMPLES / "field_production.csv").columns[:3])
     done = subprocess.run(
