@@ -24,20 +24,24 @@ def one_row(bench):
     x, y = decline_curves(bench.size(5000), 600)
     bench.write_predictors("one.csv", x[:1] / 2)
 
-    def forecast(rows, *options):
+    def forecast(rows, curves, *options):
         bench.write_predictors("x.csv", x[:rows])
-        bench.write_curves("y.parquet", y[:rows])
-        bench.process([*FTREE, "fit", "x.csv", "y.parquet", *options, "-o", "m.json"], ONCE)
+        bench.write_curves(curves, y[:rows])
+        bench.process([*FTREE, "fit", "x.csv", curves, *options, "-o", "m.json"], ONCE)
         size = (bench.folder / "m.json").stat().st_size / 1e6
         return bench.ftree("predict", "m.json", "one.csv", *BANDS, budget=6), f"{size:.1f} MB"
 
     bench.heading("One row with bands", "Model", "`predict`", "Over the small tree", "File", "Targets")
-    small, size = forecast(178)
+    small, size = forecast(178, "y.csv")
     bench.row(f"One tree, {min(178, len(y))} x 600", show(small), "", size, "")
-    for kind in ("randomforest", "blend"):
-        large, size = forecast(len(y), "--type", kind)
+    for kind, curves, model in [
+        ("randomforest", "y.csv", "Default forest"),
+        ("blend", "y.csv", "Default blend"),
+        ("randomforest", "y.parquet", "Default forest, from values of 17 digits"),
+    ]:
+        large, size = forecast(len(y), curves, "--type", kind)
         ratio = f"{large.seconds / small.seconds:.2f}"
-        bench.row(f"Default {kind}, {len(y):,} x 600", show(large), ratio, size, "3 and 70 MB")
+        bench.row(f"{model}, {len(y):,} x 600", show(large), ratio, size, "3 and 70 MB")
 
 
 def first_run(bench):
