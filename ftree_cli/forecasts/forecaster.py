@@ -97,7 +97,8 @@ class Forecaster:
     def dependence(self) -> Dependence:
         if self.model.errors is None or self.model.errors.dependence is None:
             raise FtreeError(
-                "The model holds no dependence between its errors: it predicts classes or hazards, or had too few rows."
+                "The model holds no dependence between its errors: "
+                "it predicts classes or hazards, or had too few rows."
             )
         return self.model.errors.dependence
 

@@ -27,7 +27,7 @@ def write_forecasts(
     threshold: float | None = None,
     jobs: int = 1,
 ) -> None:
-    """Choose the plainest layout that holds everything. The second of two classes is called from `threshold` up."""
+    """Choose the plainest layout that holds everything. `threshold` is where a second class is called."""
     grid, *others = schema.grids.values()
     if long or others or (levels and grid.kind != "scalar"):
         write_table(

@@ -15,7 +15,7 @@ from ftree_cli.rules.bins import BIN_SLOTS, CATEGORY, NUMBER, Bins
 from ftree_cli.rules.span import COUNT, DEPENDENT, LEVEL, RESIDUALS, SHARE, WEIGHT, Span
 from ftree_cli.trees.vectors import add_scaled, clear, dot
 
-# A rule keeps this share of its gain when it holds for most rows, or when its weight and its outcome disagree.
+# A rule keeps this share of its gain when it holds for most rows, or when its weight and outcome disagree.
 MAJORITY_DISCOUNT, DISAGREEMENT_DISCOUNT = 0.9, 0.8
 BOUND_DISCOUNT = 0.97  # and a linear term keeps this share for each end that is clipped
 LEVEL_PRIOR = 2.0  # rows' worth of shrinkage, when a category's levels are put in order
