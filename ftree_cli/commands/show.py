@@ -43,6 +43,33 @@ def show(
     from ftree_cli.reports.plots.trees import plot_tree
     from ftree_cli.reports.trees import TreeView
     from ftree_cli.store.model_file import load_model
+    from ftree_cli.tables.destinations import check_outputs, open_output
+    from ftree_cli.tables.drafts import outlasting_readers
+    from ftree_cli.tables.writer import write_table
+
+    check_plot_path(plot)
+    check_outputs([output, plot], [model_path])
+    explainer = explainer_of(load_model(model_path).learner)
+    if as_sql:
+        with open_output(output) as stream:
+            lines = explainer.query().split("\n")
+            stream.write("\n".join(map(printable, lines) if stream.isatty() else lines).encode())
+        return
+    if (model := explainer.trees) is None:
+        if tree or node is not None or leaves:
+            raise UsageError("--tree, --node and --leaves are for trees, and this is a RuleFit model.")
+        write_table(cast(TermExplainer, explainer).terms(plot), output, format)
+        return
+
+    if (tree or 1) > model.forest.size:
+        raise UsageError(f"--tree {tree}: this model's trees are numbered 1 to {model.forest.size}.")
+    view = TreeView(model, (tree or 1) - 1)
+    chosen = None if node is None else view.find(node)
+    if plot:
+        plot_tree(view, chosen, plot)
+    if chosen is not None:
+        write_table(view.member_table(chosen), output, format)
+    elif leaves:
         write_table(view.leaf_table(model.data.predictors), output, format)
     elif output == "-" and (format == "table" or (format is None and sys.stdout.isatty())):
         with outlasting_readers():

@@ -34,9 +34,9 @@ LINEAR_REACH = 1.5  # times the lasso's error
 RELAXATION = 0.5  # of the penalty, for refits
 MOST_RELAXED_TERMS = 60
 USUAL_SEARCHED_TERMS = 28  # unless the user allows more
-# Validation cannot tell a model from the best if it is behind by less than so many standard errors of their
-# difference, or if it explains all but this share of what the best does.
-STANDARD_ERRORS, NEGLIGIBLE_LOSS = 1.0, 0.01
+# By default a term must lower the error by this share of what is at stake. A shorter list still wins if it is
+# behind the best by less than so many standard errors of their difference.
+LEAST_GAIN_PER_TERM, STANDARD_ERRORS = 0.0015, 0.5
 # A large table is validated on few folds. To measure stability it gets this many, of at most so many rows.
 FEWEST_COMPARED_FOLDS, MOST_SPARE_ROWS = 3, 20_000
 MOST_SWAPPED_TERMS = 20  # beyond, swaps gain little for their time
@@ -122,16 +122,17 @@ class Validation:
         if most_terms or not best.size:
             return best
 
-        def is_as_good(trial: Trial) -> bool:
+        def is_within_noise(trial: Trial) -> bool:
             noise = self._held_sampler.standard_error(trial.errors - best.errors, self.held_loss.row_weights)
-            leeway = max(STANDARD_ERRORS * noise, NEGLIGIBLE_LOSS * (trials[0].error - best.error))
-            return trial.error <= best.error + leeway
+            return trial.error <= best.error + STANDARD_ERRORS * noise
 
-        shorter = sorted(
-            (trial for trial in trials if 0 < trial.size < best.size),
+        charge = LEAST_GAIN_PER_TERM * _at_stake(best, trials[0])
+        by_size = sorted(
+            (trial for trial in trials if 0 < trial.size <= best.size),
             key=lambda each: (each.size, each.error),
         )
-        return next(filter(is_as_good, shorter), best)
+        thrifty = min(by_size, key=lambda trial: trial.error + charge * trial.size)
+        return next(trial for trial in by_size if trial is thrifty or is_within_noise(trial))
 
     def _best_within(self, trials: Sequence[Trial], most_terms: int) -> Trial:
         """The best once its terms are charged for, if it clearly beats a constant."""
@@ -187,6 +188,11 @@ def _best(trials: Sequence[Trial]) -> Trial:
     return min(trials, key=lambda trial: trial.error)
 
 
+def _at_stake(best: Trial, constant: Trial) -> float:
+    """What a gain is measured against: the error that is left, or less when the signal is weak."""
+    return min(best.error, 4 * (constant.error - best.error))
+
+
 def _has_turned(path: Sequence[Trial]) -> bool:
     """Whether the last steps brought more terms but no real gain."""
 
@@ -195,8 +201,7 @@ def _has_turned(path: Sequence[Trial]) -> bool:
         best = _best(
             [trial for trial in path if trial.parameters.strength * PATH_STEP ** (steps - 0.1) >= last]
         )
-        at_stake = min(best.error, 4 * (path[0].error - best.error))  # a weak signal makes small steps count
-        is_flat = best.error - _best(path).error <= LEAST_PROGRESS * at_stake
+        is_flat = best.error - _best(path).error <= LEAST_PROGRESS * _at_stake(best, path[0])
         return is_flat and path[-1].size >= best.size + terms
 
     return any(has_stalled(*patience) for patience in PATIENCE)

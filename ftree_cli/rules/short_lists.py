@@ -20,7 +20,7 @@ MOST_TARGETS = 6
 
 
 class ShortLists:
-    """Lists of growing size, searched on a `sample` of the rows. `scores` are the long model's, at all rows."""
+    """Ever longer lists, searched on a `sample` of the rows. `scores` are the long model's, at all rows."""
 
     def __init__(self, rows: Rows, sample: Ints, scores: Floats, is_open: Bools, most_terms: int) -> None:
         training, settings, loss = rows.training, rows.training.settings, rows.loss.take(sample)
