@@ -1,6 +1,7 @@
 """Chooses the selector and the number of terms by cross-validation, with the rules regrown in each fold."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -34,8 +35,9 @@ LINEAR_REACH = 1.5  # times the lasso's error
 RELAXATION = 0.5  # of the penalty, for refits
 MOST_RELAXED_TERMS = 60
 USUAL_SEARCHED_TERMS = 28  # unless the user allows more
-# By default a term must lower the error by this share of what is at stake. A shorter list still wins if it is
-# behind the best by less than so many standard errors of their difference.
+# By default a term must lower the error by this share of the geometric mean of the explained and the
+# unexplained error, which suits weak signals and strong ones. A shorter list still wins if it is behind the
+# best by less than so many standard errors of their difference.
 LEAST_GAIN_PER_TERM, STANDARD_ERRORS = 0.0015, 0.5
 # A large table is validated on few folds. To measure stability it gets this many, of at most so many rows.
 FEWEST_COMPARED_FOLDS, MOST_SPARE_ROWS = 3, 20_000
@@ -86,7 +88,7 @@ class Validation:
         """Every model that the settings allow. The first has no terms."""
         select, limit = self._settings.select, self._settings.max_terms
         path = self._lasso_path()
-        teachers = (_best(path),)
+        teachers: tuple[Trial, ...] = (_best(path),)
         if select in ("auto", "search") and self._settings.terms == "both":
             linear = self._linear_path(_best(path))
             path, teachers = path + linear, self._teachers(_best(path), linear)
@@ -124,12 +126,11 @@ class Validation:
 
         def is_within_noise(trial: Trial) -> bool:
             noise = self._held_sampler.standard_error(trial.errors - best.errors, self.held_loss.row_weights)
-            return trial.error <= best.error + STANDARD_ERRORS * noise
+            return trial.error <= best.error + STANDARD_ERRORS * float(noise)
 
-        charge = LEAST_GAIN_PER_TERM * _at_stake(best, trials[0])
+        charge = LEAST_GAIN_PER_TERM * np.sqrt(max(best.error, 0.0)) * np.sqrt(trials[0].error - best.error)
         by_size = sorted(
-            (trial for trial in trials if 0 < trial.size <= best.size),
-            key=lambda each: (each.size, each.error),
+            (each for each in trials if 0 < each.size <= best.size), key=attrgetter("size", "error")
         )
         thrifty = min(by_size, key=lambda trial: trial.error + charge * trial.size)
         return next(trial for trial in by_size if trial is thrifty or is_within_noise(trial))
@@ -188,11 +189,6 @@ def _best(trials: Sequence[Trial]) -> Trial:
     return min(trials, key=lambda trial: trial.error)
 
 
-def _at_stake(best: Trial, constant: Trial) -> float:
-    """What a gain is measured against: the error that is left, or less when the signal is weak."""
-    return min(best.error, 4 * (constant.error - best.error))
-
-
 def _has_turned(path: Sequence[Trial]) -> bool:
     """Whether the last steps brought more terms but no real gain."""
 
@@ -201,7 +197,8 @@ def _has_turned(path: Sequence[Trial]) -> bool:
         best = _best(
             [trial for trial in path if trial.parameters.strength * PATH_STEP ** (steps - 0.1) >= last]
         )
-        is_flat = best.error - _best(path).error <= LEAST_PROGRESS * _at_stake(best, path[0])
+        at_stake = min(best.error, 4 * (path[0].error - best.error))  # a weak signal makes small steps count
+        is_flat = best.error - _best(path).error <= LEAST_PROGRESS * at_stake
         return is_flat and path[-1].size >= best.size + terms
 
     return any(has_stalled(*patience) for patience in PATIENCE)

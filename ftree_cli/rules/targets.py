@@ -38,7 +38,7 @@ def encode(data: Dataset, family: Family, settings: RuleSettings, row_weights: F
     values = response.values.T.copy()
     loss: Loss
     if response.events is not None:
-        loss = Cox(1.0 * response.events[None], values[0])
+        loss = Cox(response.events[None].astype(np.float64), values[0])
     elif (power := variance_power(family, settings.power)) is not None:
         exposures = (
             np.ones(values.shape[1]) if data.predictors.exposures is None else data.predictors.exposures

@@ -122,7 +122,7 @@ class TermWriter:
         """Whether it takes more than two values. With two, a rule says the same more plainly."""
         known = self.known[term.predictor]
         first, stop = known.searchsorted(term.low, side="right"), known.searchsorted(term.high)
-        inner = known[first:stop][[0, (stop - first) // 2, -1]] if first < stop else []
+        inner = known[np.array([first, (first + stop) // 2, stop - 1])] if first < stop else known[:0]
         return len({*inner, max(known[0], term.low), min(known[-1], term.high)}) > 2
 
     def rule(self, candidates: Candidates, index: int) -> Rule:

@@ -16,7 +16,7 @@ def test_the_printed_terms_reproduce_the_predictions(sh):
     x, z = np.random.default_rng(1).random((2, 400))
     sh.write("x.csv", a=A, x=x, z=z, y=4 * z + np.sin(6 * x) * A + NOISE)
     terms = sh.table("rules", "x.csv", "--target", "y", "-o", "m.json")
-    assert list(terms) == ["term", "kind", "weight", "support", "importance"]
+    assert list(terms) == ["term", "kind", "weight", "support", "importance", "outcome", "ratio", "stability"]
     assert set(terms["kind"]) == {"intercept", "rule", "linear"}
     assert terms["importance"][1:].is_monotonic_decreasing
     frame = pd.read_csv(sh.folder / "x.csv")

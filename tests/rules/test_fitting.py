@@ -14,10 +14,11 @@ from ftree_cli.errors import FtreeError, UsageError
 from ftree_cli.models.rule_fitting import fit_rules
 from ftree_cli.rules.bitsets import unpack
 from ftree_cli.rules.losses import Loss
-from ftree_cli.rules.pool import Pool
+from ftree_cli.rules.proposals import proposed_pool
 from ftree_cli.rules.settings import RuleSettings
 from ftree_cli.rules.terms import term_values
-from ftree_cli.rules.training import TrainingSet
+from ftree_cli.rules.training import Rows, TrainingSet
+from ftree_cli.store.model_file import DAMAGE
 from ftree_cli.store.rule_codec import fields_of, learner_from
 from tests.rules.examples import dataset, fitted
 
@@ -55,7 +56,7 @@ def mixed_model(mixed):
 @pytest.mark.parametrize("terms", ["both", "linear"])
 def test_every_candidates_conditions_select_its_rows(mixed, terms):
     training = TrainingSet(mixed.predictors, Loss(mixed.outcomes().T.copy()), RuleSettings(terms=terms))
-    pool = Pool.of(training, np.arange(500), np.random.default_rng(0))
+    pool = proposed_pool(Rows(training, np.arange(500)), np.random.default_rng(0))[0]
     flags = unpack(pool.design.bits, 500)
     assert len(np.unique(flags ^ flags[:, :1], axis=0)) == len(flags) >= 16
     assert 0 < flags.sum(axis=1).min() <= flags.sum(axis=1).max() < 500
@@ -112,16 +113,14 @@ def test_a_damaged_document_is_refused_or_still_works(mixed):
             if isinstance(node[key], dict | list):
                 yield from ((key, *rest) for rest in places(node[key]))
 
-    for place, junk in itertools.product(
-        places(document), [None, "x", -1, [], {}, [[1]], float("nan"), True]
-    ):
+    for place, junk in itertools.product(places(document), [None, "x", -1, [], {}, [[1]], 1e300, True]):
         node = damaged = copy.deepcopy(document)
         for key in place[:-1]:
             node = node[key]
         node[place[-1]] = junk
         try:
             model = learner_from(damaged, mixed.schema, ())
-        except (ValueError, KeyError, TypeError):
+        except DAMAGE:
             refusals += 1
         else:
             assert np.isfinite(model.predict(mixed.predictors.values[:5], 1)).all()
@@ -129,16 +128,16 @@ def test_a_damaged_document_is_refused_or_still_works(mixed):
     assert refusals > 300
 
 
-@pytest.mark.parametrize(("max_terms", "least"), [(None, 0.945), (10, 0.9)])
+@pytest.mark.parametrize(("max_terms", "least"), [(200, 0.945), (None, 0.94), (10, 0.9)])
 def test_friedman_1_is_fitted_well_and_validated_honestly(max_terms, least):
     x, y = make_friedman1(7000, noise=1, random_state=0)
     fitting = fit_rules(dataset(x[:2000], y[:2000]), RuleSettings(max_terms=max_terms))
     held_out = r2_score(y[2000:], fitting.learner.predict(x[2000:], 1))
     assert held_out > least
-    assert fitting.chosen.scores["r2"] == pytest.approx(held_out, abs=0.015)
+    assert r2_score(y[:2000], fitting.held_out(1).forecasts) == pytest.approx(held_out, abs=0.015)
 
 
-@pytest.mark.parametrize("select", ["lasso", "relaxed", "forward"])
+@pytest.mark.parametrize("select", ["search", "lasso", "relaxed", "forward"])
 def test_each_selector_uses_most_of_a_budget(mixed, select):
     model = fitted(mixed, select=select, max_terms=8)
     assert 6 <= len(model.terms) <= 8 and model.settings["selected_by"] == select
@@ -178,7 +177,7 @@ def test_skope_keeps_precise_unlike_rules_for_the_positive_class():
     assert (model.term_values(1.0 * x) @ y / (1500 * model.means) > 0.85).all()
 
 
-@pytest.mark.parametrize("select", ["lasso", "forward"])
+@pytest.mark.parametrize("select", ["search", "lasso", "forward"])
 @pytest.mark.parametrize("outcome", ["number", "class", "curve"])
 def test_monotone_predictors_move_the_prediction_one_way(outcome, select):
     rng = np.random.default_rng(1)
@@ -263,6 +262,9 @@ def test_a_class_with_few_rows_keeps_a_sensible_probability(y):
         ([1] * 6, "binomial", {}, FtreeError, "two classes"),
         ([1, 2, 3] * 2, "binomial", {}, FtreeError, "multinomial"),
         ([1, -2, 3] * 2, "poisson", {}, FtreeError, "negative"),
+        ([1, 0, 3] * 2, "gamma", {}, FtreeError, "above 0.*tweedie"),
+        ([1, 0] * 3, None, {"positive": "2"}, FtreeError, "has the classes"),
+        ([1, 2, 3] * 2, "gaussian", {"positive": "2"}, UsageError, "two classes"),
         ([[1, 2]] * 6, "poisson", {}, UsageError, "takes a single"),
         ([1, 2, 3] * 2, None, {"select": "skope"}, UsageError, "two classes"),
         ([1, 2, 3] * 2, None, {"monotone": {"z": "up"}}, FtreeError, "no such predictor"),

@@ -5,18 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.linear_model import Lasso, LogisticRegression, MultiTaskLasso
+from sklearn.linear_model import Lasso, LogisticRegression, MultiTaskLasso, TweedieRegressor
+from statsmodels.duration.hazard_regression import PHReg
 
 from ftree_cli.rules.bitsets import pack, unpack
+from ftree_cli.rules.cox import Cox
 from ftree_cli.rules.descent import Penalty
 from ftree_cli.rules.design import Design, Fit
 from ftree_cli.rules.forward import LEAST_GAIN, ForwardSelection
 from ftree_cli.rules.gaps import GappyComponents, GappyPoints
 from ftree_cli.rules.lasso import Convergence, solve, strength_of_first_entry
-from ftree_cli.rules.losses import Binomial, Loss, Multinomial, Poisson
+from ftree_cli.rules.losses import Binomial, Loss, Multinomial, Tweedie
 from ftree_cli.rules.problems import Gram, problem_for
 
 EXACT = Convergence(1e-6, 500)
+FAMILIES = ["number", "curve", "binomial", "multinomial", "poisson", "tweedie", "gamma", "gaps"]
 
 
 def overlapping_design(rows=333, rules=80):
@@ -51,12 +54,16 @@ def loss_of(family, signals):
     if family == "gaps":
         basis = np.linalg.qr(rng.normal(size=(7, 3)))[0].T.copy()
         return GappyComponents.of(signals, signals.T @ basis, rng.random((signals.shape[1], 7)) < 0.7, basis)
+    means, offsets = np.exp(signals[:1]), rng.normal(0, 0.5, signals.shape[1])
     return {
         "number": Loss(signals[:1]),
         "curve": Loss(signals),
         "binomial": Binomial(1.0 * (signals[:1] > 0)),
         "multinomial": Multinomial(np.eye(3)[:, signals.argmax(axis=0)].copy()),
-        "poisson": Poisson(1.0 * rng.poisson(np.exp(signals[:1]))),
+        "poisson": Tweedie(1.0 * rng.poisson(means * np.exp(offsets)), 1.0, offsets),
+        "tweedie": Tweedie(rng.gamma(rng.poisson(means)), 1.5, offsets),
+        "gamma": Tweedie(means * rng.gamma(3, 1 / 3, means.shape), 2.0, offsets),
+        "cox": Cox(1.0 * (rng.random(means.shape) < 0.7), np.ceil(4 * rng.exponential(1 / means[0]))),
     }[family]
 
 
@@ -75,7 +82,7 @@ def test_bitset_products_equal_plain_ones(rows):
 
 
 @pytest.mark.parametrize("strength", [0.05, 0.003])
-@pytest.mark.parametrize("family", ["number", "curve", "binomial", "multinomial", "poisson", "gaps"])
+@pytest.mark.parametrize("family", FAMILIES)
 def test_optimality_conditions_hold(family, strength):
     design, matrix, signals = overlapping_design()
     loss = loss_of(family, signals)
@@ -93,7 +100,7 @@ def test_optimality_conditions_hold(family, strength):
     assert np.linalg.norm(slopes[:, 1:], axis=0).max() <= 1.001 * strength
 
 
-@pytest.mark.parametrize("family", ["number", "curve", "binomial", "multinomial", "poisson", "gaps"])
+@pytest.mark.parametrize("family", FAMILIES)
 def test_a_row_weight_equals_repeating_the_row(family):
     design, _, signals = overlapping_design()
     loss, copies = loss_of(family, signals), np.random.default_rng(0).integers(1, 5, design.rows)
@@ -160,6 +167,45 @@ def test_the_logistic_lasso_agrees_with_scikit_learn():
     peer = LogisticRegression(C=1 / (0.01 * len(matrix)), l1_ratio=1, solver="saga", tol=1e-9, max_iter=10**5)
     peer.fit(matrix[:, 1:], loss.targets[0])
     np.testing.assert_allclose(matrix @ weights[0], peer.decision_function(matrix[:, 1:]), atol=1e-3)
+
+
+@pytest.mark.parametrize("family", ["poisson", "tweedie", "gamma"])
+def test_the_log_link_families_agree_with_scikit_learn(family):
+    """It has no offsets, so it fits the rates, with the weights that give the same deviance."""
+    design, matrix, signals = overlapping_design(rules=8)
+    loss = loss_of(family, signals)
+    weights, exposures = solved(design, loss, even_penalty(design, 1e-9)), np.exp(loss.offsets)
+    peer = TweedieRegressor(power=loss.power, alpha=0, link="log", solver="newton-cholesky", tol=1e-12)
+    peer.fit(matrix[:, 1:], loss.targets[0] / exposures, exposures ** (2 - loss.power))
+    np.testing.assert_allclose(np.exp(matrix @ weights[0]), peer.predict(matrix[:, 1:]), rtol=1e-4)
+
+
+def test_cox_agrees_with_statsmodels_on_tied_times():
+    design, matrix, signals = overlapping_design(rules=8)
+    loss = loss_of("cox", signals)
+    peer = PHReg(loss.times, matrix[:, 1:], loss.targets[0], ties="efron")
+    assert len(np.unique(loss.times)) < len(matrix) / 5
+    weights = solved(design, loss, even_penalty(design, 1e-9))[0, 1:]
+    np.testing.assert_allclose(weights, peer.fit().params, atol=1e-4)
+    assert -loss.errors((matrix[:, 1:] @ weights)[None]).sum() == pytest.approx(peer.loglike(weights))
+    weights = solved(design, loss, even_penalty(design, 0.01))[0, 1:]
+    slopes, used = peer.score(weights) / len(matrix), weights != 0
+    np.testing.assert_allclose(slopes[used], 0.01 * np.sign(weights[used]), atol=1e-5)
+    assert not used.all() and np.abs(slopes).max() < 0.01001
+
+
+def test_without_ties_a_cox_weight_counts_as_breslow_counts_repeated_rows():
+    design, matrix, signals = overlapping_design(rules=8)
+    rng, rows = np.random.default_rng(0), design.rows
+    times, events, copies = (
+        rng.exponential(np.exp(-signals[0])),
+        rng.random(rows) < 0.7,
+        rng.integers(1, 4, rows),
+    )
+    loss = Cox(1.0 * events[None], times, row_weights=copies / copies.mean())
+    weights = solved(replace(design, row_weights=loss.row_weights), loss, even_penalty(design, 1e-9))[0, 1:]
+    peer = PHReg(*(each.repeat(copies, axis=0) for each in (times, matrix[:, 1:], events)), ties="breslow")
+    np.testing.assert_allclose(weights, peer.fit().params, atol=1e-4)
 
 
 def test_the_first_term_enters_where_the_path_starts():

@@ -7,11 +7,12 @@ from sklearn.metrics import log_loss, mean_squared_error, r2_score
 
 from ftree_cli.data import Predictor
 from ftree_cli.errors import FtreeError
+from ftree_cli.forecasts.validation import held_out_scores
 from ftree_cli.models.rule_borrowing import borrowed_trees
 from ftree_cli.models.rule_fitting import fit_rules
 from ftree_cli.models.tree_fitting import TreeOptions, fit_trees
 from ftree_cli.rules.categories import levels_differ
-from ftree_cli.rules.pool import at_most
+from ftree_cli.rules.proposals import at_most
 from ftree_cli.rules.settings import RuleSettings
 from ftree_cli.rules.targets import encode
 from ftree_cli.sampling import Fold, Sampler
@@ -22,7 +23,7 @@ CREWS = Predictor("crew", "category", tuple(f"c{level}" for level in range(60)))
 
 
 @pytest.mark.parametrize("outcome", ["number", "class", "classes", "count", "curve"])
-@pytest.mark.parametrize("select", ["lasso", "relaxed", "forward"])
+@pytest.mark.parametrize("select", ["search", "lasso", "relaxed", "forward"])
 def test_held_out_and_refitted_forecasts_have_the_errors_of_new_rows(outcome, select):
     x, y = make_friedman1(3600, n_features=5, noise=2, random_state=0)
     y, family = {
@@ -140,8 +141,8 @@ def test_heavy_rows_decide_the_fit_on_any_scale(outcome):
     model = fittings[0].learner
     assert [term.text(model.schema.columns) for term in model.terms] == ["x0 >= 5 & x1 >= 3"]
     assert model.means[0] == pytest.approx(np.average(wanted, weights=weights))
-    assert fittings[0].chosen.scores.get("accuracy", 1) > 0.99
-    assert fittings[0].chosen.scores.get("r2", 1) > 0.9
+    (found,) = held_out_scores(fittings[0], *fittings[0].held_out(1)).values()
+    assert found.get("accuracy", 1) > 0.99 and found.get("r2", 1) > 0.9
     for other in fittings[1:]:
         np.testing.assert_allclose(other.learner.effects, model.effects, atol=1e-4)
 
@@ -161,8 +162,8 @@ def test_weighted_curves_are_encoded_as_repeated_ones():
     rng = np.random.default_rng(0)
     curves, copies = rng.normal(size=(80, 12)).cumsum(axis=1), rng.integers(1, 6, 80)
     data = dataset(np.zeros((80, 1)), curves)
-    found = encode(data, "gaussian", False, copies / copies.mean())
-    expected = encode(data.take(np.arange(80).repeat(copies)), "gaussian", False, None)
+    found = encode(data, "gaussian", RuleSettings(), copies / copies.mean())
+    expected = encode(data.take(np.arange(80).repeat(copies)), "gaussian", RuleSettings(), None)
     np.testing.assert_allclose(found.basis, expected.basis, atol=1e-8)
     np.testing.assert_allclose(found.offset, expected.offset, atol=1e-8)
 
