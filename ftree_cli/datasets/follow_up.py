@@ -33,7 +33,7 @@ def read_exposures(column: Column) -> Floats:
         raise FtreeError(f"{column.place(int(empty.argmax()))}: the exposure is missing. {WRITE_EXPOSURES}")
     if (negative := exposures < 0).any():
         column.refuse(int(negative.argmax()), f"is negative. {WRITE_EXPOSURES}")
-    if (extreme := (exposures > MAX_MAGNITUDE) | (0 < exposures) & (exposures < 1 / MAX_MAGNITUDE)).any():
+    if (extreme := (exposures > MAX_MAGNITUDE) | (exposures > 0) & (exposures < 1 / MAX_MAGNITUDE)).any():
         column.refuse(int(extreme.argmax()), "is too far from 1 for an exposure. Use another unit.")
     return exposures
 

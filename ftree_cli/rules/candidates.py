@@ -85,7 +85,7 @@ class Candidates:
         return [set(self.splits["predictor"][path[path != NO_STEP] // 2].tolist()) for path in self.paths]
 
     def of_minorities(self, bits: Bits, supports: Floats, rows: int) -> tuple[Self, Bits, Floats]:
-        """Turn round each single condition that most rows meet, so that the intercept is the ordinary case."""
+        """Turn round each single condition that most rows meet: the intercept is the ordinary case."""
         is_turned = (supports > 0.5) & (self.paths[:, 1:] == NO_STEP).all(axis=1)
         paths = self.paths.copy()
         paths[is_turned, 0] ^= 1

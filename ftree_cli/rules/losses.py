@@ -118,7 +118,7 @@ class Multinomial(Loss):
 
 @dataclass(frozen=True)
 class Tweedie(Loss):
-    """Half the deviance under a log link, where the variance is a `power` of the mean: 1 is Poisson, 2 gamma."""
+    """Half the deviance under a log link. The variance is a `power` of the mean: 1 is Poisson, 2 gamma."""
 
     power: float
     offsets: Floats  # the logarithm of each row's exposure

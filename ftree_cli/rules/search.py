@@ -1,4 +1,4 @@
-"""Builds a short list by searching for each term, and then revising each given the others. It draws nothing."""
+"""Builds a short list by searching for each term, and revising each given the others. Nothing is random."""
 
 import math
 from typing import NamedTuple

@@ -1,6 +1,7 @@
 """Chooses the selector and the number of terms by cross-validation, with the rules regrown in each fold."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -34,9 +35,10 @@ LINEAR_REACH = 1.5  # times the lasso's error
 RELAXATION = 0.5  # of the penalty, for refits
 MOST_RELAXED_TERMS = 60
 USUAL_SEARCHED_TERMS = 28  # unless the user allows more
-# Validation cannot tell a model from the best if it is behind by less than so many standard errors of their
-# difference, or if it explains all but this share of what the best does.
-STANDARD_ERRORS, NEGLIGIBLE_LOSS = 1.0, 0.01
+# By default a term must lower the error by this share of the geometric mean of the explained and the
+# unexplained error, which suits weak signals and strong ones. A shorter list still wins if it is behind the
+# best by less than so many standard errors of their difference.
+LEAST_GAIN_PER_TERM, STANDARD_ERRORS = 0.0015, 0.5
 # A large table is validated on few folds. To measure stability it gets this many, of at most so many rows.
 FEWEST_COMPARED_FOLDS, MOST_SPARE_ROWS = 3, 20_000
 MOST_SWAPPED_TERMS = 20  # beyond, swaps gain little for their time
@@ -86,7 +88,7 @@ class Validation:
         """Every model that the settings allow. The first has no terms."""
         select, limit = self._settings.select, self._settings.max_terms
         path = self._lasso_path()
-        teachers = (_best(path),)
+        teachers: tuple[Trial, ...] = (_best(path),)
         if select in ("auto", "search") and self._settings.terms == "both":
             linear = self._linear_path(_best(path))
             path, teachers = path + linear, self._teachers(_best(path), linear)
@@ -122,16 +124,16 @@ class Validation:
         if most_terms or not best.size:
             return best
 
-        def is_as_good(trial: Trial) -> bool:
+        def is_within_noise(trial: Trial) -> bool:
             noise = self._held_sampler.standard_error(trial.errors - best.errors, self.held_loss.row_weights)
-            leeway = max(STANDARD_ERRORS * noise, NEGLIGIBLE_LOSS * (trials[0].error - best.error))
-            return trial.error <= best.error + leeway
+            return trial.error <= best.error + STANDARD_ERRORS * float(noise)
 
-        shorter = sorted(
-            (trial for trial in trials if 0 < trial.size < best.size),
-            key=lambda each: (each.size, each.error),
+        charge = LEAST_GAIN_PER_TERM * np.sqrt(max(best.error, 0.0)) * np.sqrt(trials[0].error - best.error)
+        by_size = sorted(
+            (each for each in trials if 0 < each.size <= best.size), key=attrgetter("size", "error")
         )
-        return next(filter(is_as_good, shorter), best)
+        thrifty = min(by_size, key=lambda trial: trial.error + charge * trial.size)
+        return next(trial for trial in by_size if trial is thrifty or is_within_noise(trial))
 
     def _best_within(self, trials: Sequence[Trial], most_terms: int) -> Trial:
         """The best once its terms are charged for, if it clearly beats a constant."""
