@@ -108,7 +108,7 @@ def test_totals_and_scenarios_ask_the_learner_once_whatever_their_chunks(monkeyp
 def test_a_training_row_is_forecast_without_itself_whether_or_not_its_predictors_changed():
     data = wells(0, 120)
     blend, values = model_of(data, "blend", trees=30).learner, data.predictors.values
-    blend, places = replace(blend, shares=np.ones(1)), np.array([7, 3])
+    blend, places = replace(blend, shares=np.ones(2)), np.array([7, 3])
     found = unseen_forecasts(blend, places, values[places] + [[0], [0.01]], 1)
 
     def without(training, row):
