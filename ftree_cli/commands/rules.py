@@ -208,7 +208,7 @@ def rules(
     from ftree_cli.reports.plots.calibration import plot_calibration
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.rules import plot_terms
-    from ftree_cli.reports.rules import effect_curves_table, log_summary, terms_table
+    from ftree_cli.reports.rules import effect_curves_table, log_summary, narrowed, terms_table, write_terms
     from ftree_cli.reports.validation import log_contents, log_validation
     from ftree_cli.store.model_file import save_model
     from ftree_cli.tables.destinations import check_outputs
@@ -246,9 +246,9 @@ def rules(
         rows, forecasts = final.held_out(run.threads)
         plot_calibration(final.data.take(rows), forecasts, learner.schema, calibration_plot)
     if table:
-        write_table(terms_table(learner), table, format)
+        write_terms(terms_table(learner), table, format)
     else:
-        log_table(terms_table(learner))
+        log_table(narrowed(terms_table(learner)))
 
 
 def _trees_of(path: str, predictors: "Predictors", depth: int, jobs: int) -> "GivenTrees":

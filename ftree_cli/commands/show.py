@@ -7,6 +7,7 @@ from typer import Option
 
 from ftree_cli.commands.options import ModelPath, PlotPath, Run
 from ftree_cli.errors import UsageError
+from ftree_cli.tables.formats import check_format
 from ftree_cli.wording import printable
 
 
@@ -17,7 +18,7 @@ def show(
         str,
         Option("--output", "-o", metavar="FILE", help="Where to write: .csv, .tsv, .parquet, .json or .sql."),
     ] = "-",
-    format: Annotated[
+    table_or_sql: Annotated[
         str | None, Option("--format", metavar="FORMAT", help="table, csv, tsv, parquet, json or sql.")
     ] = None,
     tree: Annotated[
@@ -33,6 +34,8 @@ def show(
     """Draw a tree, list its nodes or members, reprint RuleFit's terms, or give the model as SQL."""
     if node is not None and leaves:
         raise UsageError("Ask for --node or for --leaves, not both.")
+    format = table_or_sql
+    check_format(format, "sql")
     as_sql = (format or output.rpartition(".")[2]).lower() == "sql"
     if as_sql and (tree or node is not None or leaves or plot):
         raise UsageError("SQL gives the whole model. Leave out --tree, --node, --leaves and --plot.")
@@ -58,7 +61,9 @@ def show(
     if (model := explainer.trees) is None:
         if tree or node is not None or leaves:
             raise UsageError("--tree, --node and --leaves are for trees, and this is a RuleFit model.")
-        write_table(cast(TermExplainer, explainer).terms(plot), output, format)
+        from ftree_cli.reports.rules import write_terms
+
+        write_terms(cast(TermExplainer, explainer).terms(plot), output, format)
         return
 
     if (tree or 1) > model.forest.size:

@@ -1,6 +1,7 @@
 """A RuleFit model in tables: its terms, its effect curves, and the reasons for its predictions."""
 
 import logging
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +12,9 @@ from ftree_cli.data import Floats, Predictors
 from ftree_cli.errors import setting
 from ftree_cli.models.rules import RuleLearner
 from ftree_cli.reports.console import log_table
-from ftree_cli.rules.losses import LARGEST_EXPONENT
-from ftree_cli.tables.writer import Coded, Columns
+from ftree_cli.rules.losses import rate
+from ftree_cli.tables.formats import choose_format
+from ftree_cli.tables.writer import Coded, Columns, write_table
 from ftree_cli.threads import blocks
 from ftree_cli.wording import counted
 
@@ -49,14 +51,31 @@ def terms_table(model: RuleLearner) -> Columns:
         "importance": np.r_[np.nan, model.term_importance()][terms],
         **({heading: Coded(parts, names)} if len(names) > 1 else {}),
         "outcome": unknown if model.outcomes is None else model.outcomes.ravel(),
-        "ratio": _ratios(weights.ravel()) if model.additive_scale else unknown,
+        "ratio": _ratios(model, weights) if model.additive_scale else unknown,
         "stability": unknown if model.stabilities is None else np.r_[np.nan, model.stabilities][terms],
     }
 
 
-def _ratios(weights: Floats) -> Floats:
-    """A linear term far from 0, such as a year, can push the intercept's beyond what a number holds."""
-    return np.exp(np.where(np.abs(weights) < LARGEST_EXPONENT, weights, np.nan))
+def _ratios(model: RuleLearner, weights: Floats) -> Floats:
+    """Beside linear terms the intercept describes no row, so it has no ratio."""
+    ratios = rate(weights)
+    if any(term.kind == "linear" for term in model.terms):
+        ratios[0] = np.nan
+    return ratios.ravel()
+
+
+def write_terms(terms: Columns, path: str, format: str | None) -> None:
+    is_read = choose_format(path, format, path == "-" and os.isatty(1)) == "table"
+    write_table(narrowed(terms) if is_read else terms, path, format)
+
+
+def narrowed(terms: Columns) -> Columns:
+    """For a screen, where the terms need the room: without their kinds, and without empty columns."""
+    return {
+        name: cells
+        for name, cells in terms.items()
+        if name != "kind" and not (isinstance(cells, np.ndarray) and np.isnan(cells).all())
+    }
 
 
 def term_texts(model: RuleLearner) -> list[str]:
@@ -146,7 +165,7 @@ def log_summary(fitting: "RuleFitting", final: "SmoothedFitting") -> None:
         log.info("No term improves on a constant for held-out rows, so the model is its intercept.")
     if log.isEnabledFor(logging.INFO) and len(sizes := _size_table(fitting, final)) > 1:
         columns = {name: [row.get(name) for row in sizes] for name in sizes[-1]}
-        log_table(columns, f"Held out, with other values of {setting('max_terms')}:")
+        log_table(columns, f"Held out, with other values of {setting('max_terms')} (* is this model):")
 
 
 def _size_table(fitting: "RuleFitting", final: "SmoothedFitting") -> list[dict[str, Any]]:
@@ -163,8 +182,7 @@ def _size_table(fitting: "RuleFitting", final: "SmoothedFitting") -> list[dict[s
         figures = {
             name: float(f"{value:.4g}") for name, value in first.items() if name not in SAME_AT_EVERY_SIZE
         }
-        name = SELECTOR_NAMES[selector] if size else "constant"
-        table.append({"terms": size, **figures, "selector": name + " (this model)" * is_chosen})
+        table.append({"terms": size, **figures, "selector": selector if size else "", "": "*" * is_chosen})
     return table
 
 

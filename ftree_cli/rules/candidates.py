@@ -54,7 +54,7 @@ class Candidates:
     @classmethod
     def of_conditions(cls, rules: Sequence[Sequence[Condition]]) -> Self:
         """Each condition lists levels, or has one bound."""
-        splits, levels = np.zeros(sum(map(len, rules)), NODE), []
+        splits, levels = np.zeros(sum(map(len, rules)), NODE), list[int]()
         paths, index = np.full((len(rules), max(map(len, rules), default=1)), NO_STEP), 0
         for path, rule in zip(paths, rules, strict=True):
             for step, condition in enumerate(rule):

@@ -1,7 +1,7 @@
 """Chooses the selector and the number of terms by cross-validation, with the rules regrown in each fold."""
 
+import math
 from collections.abc import Callable, Sequence
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +38,8 @@ USUAL_SEARCHED_TERMS = 28  # unless the user allows more
 # By default a term must lower the error by this share of the geometric mean of the explained and the
 # unexplained error, which suits weak signals and strong ones. A shorter list still wins if it is behind the
 # best by less than so many standard errors of their difference.
-LEAST_GAIN_PER_TERM, STANDARD_ERRORS = 0.0015, 0.5
+LEAST_GAIN_PER_TERM, STANDARD_ERRORS = 0.00125, 0.5
+DRAWN_TERM_COST = 1.25  # beside a searched term: rules from random trees are longer, and vary with the seed
 # A large table is validated on few folds. To measure stability it gets this many, of at most so many rows.
 FEWEST_COMPARED_FOLDS, MOST_SPARE_ROWS = 3, 20_000
 MOST_SWAPPED_TERMS = 20  # beyond, swaps gain little for their time
@@ -128,11 +129,14 @@ class Validation:
             noise = self._held_sampler.standard_error(trial.errors - best.errors, self.held_loss.row_weights)
             return trial.error <= best.error + STANDARD_ERRORS * float(noise)
 
-        charge = LEAST_GAIN_PER_TERM * np.sqrt(max(best.error, 0.0)) * np.sqrt(trials[0].error - best.error)
-        by_size = sorted(
-            (each for each in trials if 0 < each.size <= best.size), key=attrgetter("size", "error")
-        )
-        thrifty = min(by_size, key=lambda trial: trial.error + charge * trial.size)
+        def charged_error(trial: Trial) -> float:
+            cost = 1.0 if trial.parameters.selector in ("search", "linear") else DRAWN_TERM_COST
+            return trial.error + charge * cost * trial.size
+
+        charge = LEAST_GAIN_PER_TERM * math.sqrt(max(best.error, 0.0) * (trials[0].error - best.error))
+        candidates = [trial for trial in trials if 0 < trial.size <= best.size]
+        by_size = sorted(candidates, key=lambda trial: (trial.size, trial.error))
+        thrifty = min(by_size, key=charged_error)
         return next(trial for trial in by_size if trial is thrifty or is_within_noise(trial))
 
     def _best_within(self, trials: Sequence[Trial], most_terms: int) -> Trial:

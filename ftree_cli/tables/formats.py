@@ -19,9 +19,10 @@ def plain_name(path: str) -> PurePath:
     return PurePath(path[: -len(".gz")] if is_gzip_name(path) else path)
 
 
-def check_format(format: str | None) -> None:
-    if format is not None and format.lower() not in FORMATS:
-        raise UsageError(f"{setting('format')} {format}: choose one of {', '.join(FORMATS)}.")
+def check_format(format: str | None, *others: str) -> None:
+    """`others` are a command's own formats."""
+    if format is not None and format.lower() not in FORMATS + others:
+        raise UsageError(f"{setting('format')} {format}: choose one of {', '.join(FORMATS + others)}.")
 
 
 def check_extension(path: str) -> None:

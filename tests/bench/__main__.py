@@ -13,7 +13,17 @@ import joblib
 
 from tests.bench.harness import Bench
 
-TOPICS = ["forests", "explanations", "distances", "rules", "commands", "accuracy", "validation", "gaps"]
+TOPICS = [
+    "forests",
+    "explanations",
+    "distances",
+    "rules",
+    "rule_lists",
+    "commands",
+    "accuracy",
+    "validation",
+    "gaps",
+]
 TOPICS += ["blend", "spectra", "planning", "startup"]
 
 parser = argparse.ArgumentParser(description=__doc__)

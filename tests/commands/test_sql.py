@@ -66,7 +66,7 @@ def results(query, path):
         ("rules", "constant", ""),
         ("fit", "number", "--cp 0 --min-bucket 1 --min-split 2"),
         ("fit", "three", ""),
-        ("fit", "curve", "--shrink 5"),
+        ("fit", "curve", ""),
         ("fit", "number", "--target amount"),
         ("fit", "constant", ""),
     ],

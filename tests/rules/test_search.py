@@ -122,12 +122,11 @@ def test_a_rare_class_may_have_a_smaller_rule():
 def test_a_rule_names_the_exception_and_its_weight_agrees_with_its_outcome():
     rng = np.random.default_rng(0)
     plan, calls = rng.random(3000) < 0.15, rng.integers(0, 10, 3000)
-    left = rng.random(3000) < np.where(plan | (calls > 7), 0.6, 0.05)
-    model = fitted(dataset(np.c_[plan, calls], left), max_terms=2)
-    texts = [term.text(model.schema.columns) for term in model.terms]
-    assert model.means.max() < 0.5 or (model.terms[0].kind == "rule" and len(model.terms) == 1), texts
-    assert (np.sign(model.effects[:, 0]) == np.sign(model.outcomes[1:, 0] - left.mean())).all()
-    assert any("x0 == 1" in text for text in texts)
+    left = rng.logistic(size=3000) < -3 + 2 * plan + 2.5 * (calls > 7)
+    model = fitted(dataset(np.c_[plan, calls], left), terms="rules")
+    assert [term.text(model.schema.columns) for term in model.terms] == ["x1 >= 8", "x0 == 1"]
+    np.testing.assert_allclose(model.outcomes[:, 0], [left.mean(), left[calls > 7].mean(), left[plan].mean()])
+    np.testing.assert_allclose([*model.intercept, *model.effects[:, 0]], [-3, 2.5, 2], atol=0.3)
 
 
 @pytest.mark.parametrize("winsorize", [None, 0.025])
