@@ -65,8 +65,8 @@ class Binning(NamedTuple):
             return Condition(predictor, levels=levels, missing=missing)
         if not len(known):
             return Condition(predictor, low=np.inf, missing=missing)
-        bounds = np.r_[-np.inf, self.knots[1:-1], np.inf]
-        return Condition(predictor, float(bounds[known[0]]), float(bounds[known[-1] + 1]), missing=missing)
+        bounds = [-np.inf, *self.knots[1:-1].tolist(), np.inf]
+        return Condition(predictor, bounds[known[0]], bounds[known[-1] + 1], missing=missing)
 
 
 def binned(columns: Floats, binnings: list[Binning], linear_terms: dict[int, Linear]) -> Bins:

@@ -18,7 +18,7 @@ from ftree_cli.sampling import Fold, Sampler, enough_folds
 FOLDS = 5
 MOST_FORWARD_TERMS = 100  # unless the user allows more
 MOST_SEARCHED_TERMS = 50
-MOST_SEARCHED_ROWS = 12_000
+MOST_SEARCHED_ROWS = 8000
 BUDGETS = (1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 55, 75, 100, 150, 200, 300, 500, 1000)
 # A large table needs only some of its folds.
 ENOUGH_HELD_OUT = 4000  # groups, as is the next

@@ -66,6 +66,8 @@ class Search:
             most_steps,
             with_ranges,
         )
+        self._gains, self._is_category = self._scan.conditions["gain"], (bins.kinds == CATEGORY).tolist()
+        self._has_directions = bool(limits.directions.any())
         self._everywhere = np.ones(bins.codes.shape[1], bool)
         self._step_rows: dict[Step, Bools] = {}
         self._last_merits: dict[Steps, float] = {}  # of extending each rule, when that was last tried
@@ -106,9 +108,8 @@ class Search:
         plain = self._scanned((), favour, ROOT_SHORTLIST)
         if self._most_steps == 1:
             return plain
-        gains = self._scan.conditions["gain"]
-        leading = np.argsort(-gains, kind="stable")[:NEW_PARENTS].tolist()
-        parents: list[Steps] = [(self._found_step(each),) for each in leading if gains[each]]
+        leading = np.argsort(-self._gains, kind="stable")[:NEW_PARENTS].tolist()
+        parents: list[Steps] = [(self._found_step(each),) for each in leading if self._gains[each]]
         # An interaction can hide from a scan of all rows once its predictors' own effects are fitted.
         known = dict.fromkeys(map(self._parent_from, self.terms))
         parents += sorted(known, key=lambda rule: -self._last_merits.get(rule, math.inf))[:OLD_PARENTS]
@@ -147,27 +148,29 @@ class Search:
 
     def _scanned(self, rule: Steps, favour: Floats, shortlist: int, or_itself: bool = True) -> Found:
         """The best term that adds a step to a rule. The rule with no steps leads to linear terms too."""
-        slants = {self._slant(step) for step in rule} - {0}
+        slants = set(map(self._slant, rule)) - {0} if self._has_directions else set()
         if len(slants) > 1:
             return NOTHING
-        scan, with_ranges, count = self._scan, self._with_ranges and not rule, len(self.terms) + 1
+        with_ranges, count, price = self._with_ranges and not rule, len(self.terms) + 1, self._price(rule)
         choices = self._rows_of(rule), sum(slants), favour, shortlist, with_ranges
-        own_gain = scan_rows(self._bins, self._span, count, *choices, self._limits, scan)
-        gains: dict[Steps | Range, float] = {rule: own_gain} if rule and or_itself else {}
-        for predictor in scan.conditions["gain"].nonzero()[0].tolist():
-            gains[(*rule, self._found_step(predictor))] = scan.conditions[predictor].item()[0]
-        for predictor in scan.ranges["gain"].nonzero()[0].tolist() if with_ranges else ():
-            gain, low, high = scan.ranges[predictor].item()
-            gains[Range(predictor, low, high)] = gain
-        worthwhile = ((term, gain) for term, gain in gains.items() if gain > self._least_gain)
-        return _best(NOTHING, *(Found(gain / self._price(term), term) for term, gain in worthwhile))
+        gain = scan_rows(self._bins, self._span, count, *choices, self._limits, self._scan)
+        best = Found(gain / price, rule) if rule and or_itself and gain > self._least_gain else NOTHING
+        for predictor in self._gains.nonzero()[0].tolist():
+            gain = self._gains.item(predictor)
+            if gain > max(self._least_gain, best.merit * (price + PRICE_PER_CONDITION)):  # its least price
+                longer = (*rule, self._found_step(predictor))
+                best = _best(best, Found(gain / self._price(longer), longer))
+        for predictor in self._scan.ranges["gain"].nonzero()[0].tolist() if with_ranges else ():
+            gain, low, high = self._scan.ranges.item(predictor)
+            best = _best(best, Found(gain, Range(predictor, low, high))) if gain > self._least_gain else best
+        return best
 
     def _price(self, term: Steps | Range) -> float:
         if isinstance(term, Range):
             return 1.0  # the scan has allowed for its bounds
         length = 0.0
         for predictor, passes in term:
-            is_category = self._bins.kinds[predictor] == CATEGORY
+            is_category = self._is_category[predictor]
             length += condition_length(min(passes.count(0), passes.count(1))) if is_category else 1.0
         return 1 + PRICE_PER_CONDITION * (length - 1)
 

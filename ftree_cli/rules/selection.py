@@ -41,7 +41,7 @@ USUAL_SEARCHED_TERMS = 28  # unless the user allows more
 LEAST_GAIN_PER_TERM, STANDARD_ERRORS = 0.00125, 0.5
 DRAWN_TERM_COST = 1.25  # beside a searched term: rules from random trees are longer, and vary with the seed
 # A large table is validated on few folds. To measure stability it gets this many, of at most so many rows.
-FEWEST_COMPARED_FOLDS, MOST_SPARE_ROWS = 3, 20_000
+FEWEST_COMPARED_FOLDS, MOST_SPARE_ROWS = 3, 6000
 MOST_SWAPPED_TERMS = 20  # beyond, swaps gain little for their time
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ftree_cli.conditions import Condition
 from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.rules.bins import binned
 from ftree_cli.rules.candidates import Candidates
@@ -9,7 +10,7 @@ from ftree_cli.rules.losses import Loss
 from ftree_cli.rules.pool import Pool
 from ftree_cli.rules.row_weights import weighted
 from ftree_cli.rules.scans import Constraints
-from ftree_cli.rules.search import Range, Search
+from ftree_cli.rules.search import Range, Search, Step
 from ftree_cli.rules.span import Span
 from ftree_cli.rules.terms import Linear
 from ftree_cli.rules.training import Rows
@@ -33,19 +34,22 @@ class ShortLists:
         limits = Constraints(
             support.of_rows * len(sample), support.of_weight, training.directions, settings.winsorize is None
         )
-        self._rows, self._widest = rows, widest
+        self._rows, self._widest, self._conditions = rows, widest, dict[Step, Condition]()
         self.search = Search(bins, span, limits, is_open, settings.max_conditions, settings.terms == "both")
 
     def pool(self) -> Pool:
         """The terms that the search has now, on all rows."""
-        terms, training = self.search.terms, self._rows.training
-        rules = [
-            [training.binnings[step.predictor].condition(step.predictor, step.flags) for step in term]
-            for term in terms
-            if not isinstance(term, Range)
-        ]
+        terms = self.search.terms
+        rules = [list(map(self._condition, term)) for term in terms if not isinstance(term, Range)]
         linear = [self._linear(term) for term in terms if isinstance(term, Range)]
         return Pool.of(self._rows, linear, Candidates.of_conditions(rules))
+
+    def _condition(self, step: Step) -> Condition:
+        if step not in self._conditions:
+            self._conditions[step] = self._rows.training.binnings[step.predictor].condition(
+                step.predictor, step.flags
+            )
+        return self._conditions[step]
 
     def _linear(self, term: Range) -> Linear:
         whole, knots = self._widest[term.predictor], self._rows.training.binnings[term.predictor].knots
