@@ -12,7 +12,7 @@ import pandas as pd
 SEED = 2017
 WELLS, NEW_WELLS, TABLE_WELLS, DAYS = 178, 6, 900, 600
 BENCH_QUALITY = {"lower": 1.15, "middle": 1.0, "upper": 0.72}
-FIELD_PADS, PLANNED_PADS = 44, 6
+FIELD_PADS, PLANNED_PADS, PUMPS = 44, 6, 1500
 FIRST_MONTH, LAST_MONTH = np.datetime64("2020-01"), np.datetime64("2024-12")
 OPERATOR_SKILL = {"Alder": 1.08, "Birch": 1.0, "Cedar": 0.88}
 
@@ -120,6 +120,30 @@ def save_field(folder: Path) -> None:
     planned.to_csv(folder / "field_plan.csv", index=False)
 
 
+def save_pumps(path: Path) -> None:
+    """Sand wears pumps out, and so does gas in deep wells. Sandy wells are the younger ones."""
+    random = np.random.default_rng(SEED + 2)
+    depth, sand = random.normal(2900, 300, PUMPS).round(-1), random.random(PUMPS) < 0.25
+    gas, maker = random.beta(2, 5, PUMPS).round(2), random.choice(list("ABC"), PUMPS)
+    rate = 0.3 * 2.5**sand * 2.0 ** ((gas > 0.3) & (depth > 3000)) * 1.4 ** (maker == "C")
+    years = random.uniform(0.2, np.where(sand, 2, 6)).round(1)
+    failures = random.poisson(rate * years)
+    first_failure = years * (1 - random.random(PUMPS) ** (1 / np.maximum(failures, 1)))
+    columns = {
+        "id": [f"E{number:04}" for number in range(1, PUMPS + 1)],
+        "depth_m": depth.astype(int),
+        "sand": sand.astype(int),
+        "gas_share": gas,
+        "maker": maker,
+        "years": years,
+        "failures": failures,
+        "repair_cost": random.gamma(3 * failures, 8 * depth).round(-2).astype(int),
+        "run_days": np.ceil(365 * np.where(failures > 0, first_failure, years)).astype(int),
+        "failed": (failures > 0).astype(int),
+    }
+    pd.DataFrame(columns).to_csv(path, index=False)
+
+
 def main(folder: Path) -> None:
     random = np.random.default_rng(SEED)
     wells, new_wells = drill(random, "W", WELLS), drill(random, "N", NEW_WELLS)
@@ -139,6 +163,7 @@ def main(folder: Path) -> None:
     table = table.assign(first_year_oil=first_year.round(-1).astype(int), pays_out=pays_out)
     table.to_csv(folder / "wells.csv", index=False)
     save_field(folder)
+    save_pumps(folder / "pumps.csv")
 
 
 if __name__ == "__main__":

@@ -165,7 +165,7 @@ def log_summary(fitting: "RuleFitting", final: "SmoothedFitting") -> None:
         log.info("No term improves on a constant for held-out rows, so the model is its intercept.")
     if log.isEnabledFor(logging.INFO) and len(sizes := _size_table(fitting, final)) > 1:
         columns = {name: [row.get(name) for row in sizes] for name in sizes[-1]}
-        log_table(columns, f"Held out, with other values of {setting('max_terms')} (* is this model):")
+        log_table(columns, f"Held out, by size. * marks this model, and {setting('max_terms')} sets another:")
 
 
 def _size_table(fitting: "RuleFitting", final: "SmoothedFitting") -> list[dict[str, Any]]:
