@@ -20,7 +20,7 @@ PROBABILITIES = np.r_[_LOWER, 0.5, 1 - _LOWER[::-1]]
 NORMAL_SCORES = np.array([NormalDist().inv_cdf(probability) for probability in PROBABILITIES])
 # Of a quantile of n standard normal errors, times n.
 NORMAL_VARIANCES = PROBABILITIES * (1 - PROBABILITIES) * 2 * np.pi * np.exp(NORMAL_SCORES**2)
-ERRORS_PER_BIN = 120  # independent ones
+ERRORS_PER_BIN = 120  # counted as independent errors
 GROUPS_PER_BIN = 15
 MOST_LEVEL_BINS, MOST_WINDOWS = 12, 16
 LATER_BAND = (0.1, 0.5, 0.9)

@@ -16,6 +16,8 @@ LEAST_NOISE = 1e-6
 
 @dataclass(frozen=True)
 class Dependence:
+    """A factor model of the covariance between a row's errors."""
+
     units: Floats  # (points,): the root mean square error, in which the next three are measured
     loadings: Floats  # (factors, points)
     noise: Floats  # (points,): the variance that the factors leave

@@ -136,7 +136,7 @@ def _rise_with(values: Floats, dates: Floats | None) -> Bools:
 
 
 def _far_bounds(low: Floats, high: Floats, ordered: Floats, is_time: Bools) -> Floats:
-    """The next of a few whole numbers is never far out."""
+    """The bounds lie at least two steps out, so that 5 stages after 1 to 4 are not far."""
     with np.errstate(all="ignore"):
         span = high - low
         step = span / np.maximum((ordered[1:] > ordered[:-1]).sum(axis=0), 1)

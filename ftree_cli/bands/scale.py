@@ -18,12 +18,12 @@ from ftree_cli.data import Floats, Ints, Predictors
 from ftree_cli.sampling import Fold
 
 POOLED_ERRORS = 100  # a point of a curve with gaps shares its neighbours' errors, up to this many
-# Beyond the points that enough curves reach, the variance grows by this multiple over as many again.
+# Beyond the well-observed stretch of t, the variance grows by this multiple per length of that stretch.
 TREND_DOUBT = 6.0
 MOST_STRETCHES = 24
 MOST_POINTS = 48  # of a long curve, only so many are used to choose powers and quantiles
 POWERS, FLOORS = (0.25, 0.5, 0.75, 1.0), (0.01, 0.1, 0.5)
-LEAST_ROOT = 0.35  # the predictors shrink the root of a size no further
+LEAST_ROOT = 0.35  # the least square root of the predictors' factor
 # Outside the training range, even a predictor that did nothing within it may begin to matter.
 LEAST_SWAY = 0.25
 STRAIGHT_REACH = 4.0  # standard deviations, beyond which a trend is taken to flatten
@@ -65,7 +65,7 @@ class Scale:
     power: float
     features: Features
     roots: Floats  # (1 + features, stretches): they add up to the root of the predictors' factor
-    sways: Floats  # (predictors,): how many errors one standard deviation of each moves a forecast
+    sways: Floats  # (predictors,): each one's effect per standard deviation, in typical errors
 
     def levels(self, forecasts: Floats) -> Floats:
         return (forecasts - self.origins) / self.units

@@ -29,7 +29,7 @@ def distmat(
     import numpy as np
 
     from ftree_cli.datasets.loading import read_curve_sets
-    from ftree_cli.distances.metrics import Curves
+    from ftree_cli.distances.metrics import Observations
     from ftree_cli.distances.scaling import classical_scaling
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.distances import plot_heat_map, plot_scaling
@@ -39,7 +39,7 @@ def distmat(
 
     check_plot_path(plot)
     check_outputs([out.output, plot], curve_paths)
-    curves = Curves(*read_curve_sets(curve_paths, **vars(layout), jobs=run.threads))
+    curves = Observations(*read_curve_sets(curve_paths, **vars(layout), jobs=run.threads))
     if mds and mds > len(curves.ids):
         raise FtreeError(
             f"--mds {mds} asks for more axes than there are curves ({len(curves.ids):,}). Lower it."

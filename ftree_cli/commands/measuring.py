@@ -11,7 +11,7 @@ from ftree_cli.errors import UsageError
 
 if TYPE_CHECKING:
     from ftree_cli.data import Floats
-    from ftree_cli.distances.metrics import Curves
+    from ftree_cli.distances.metrics import Observations
 
 MEASURING = "Measuring"
 
@@ -60,11 +60,11 @@ class Measuring:
     def name(self) -> str:
         return "euclidean" if self.metric is None else self.metric
 
-    def describe(self, curves: "Curves") -> str:
+    def describe(self, curves: "Observations") -> str:
         compound = "compound " if len(curves.responses) > 1 else ""
         return f"{compound}{self.name} distance"
 
-    def measure(self, known: "Curves", jobs: int, new: "Curves | None" = None) -> "Floats":
+    def measure(self, known: "Observations", jobs: int, new: "Observations | None" = None) -> "Floats":
         from ftree_cli.distances.metrics import Distance, measure_curves, pair_count
         from ftree_cli.reports.console import progress
 

@@ -13,7 +13,7 @@ from ftree_cli.errors import UsageError
 
 if TYPE_CHECKING:
     from ftree_cli.datasets.matching import Pairing
-    from ftree_cli.distances.metrics import Curves
+    from ftree_cli.distances.metrics import Observations
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ def reorder(
     from ftree_cli.datasets.matrices import read_distances
     from ftree_cli.distances.clustering import cluster
     from ftree_cli.distances.leaf_order import optimal_order, require_room_to_order
-    from ftree_cli.distances.metrics import Curves
+    from ftree_cli.distances.metrics import Observations
     from ftree_cli.distances.placement import place, positions
     from ftree_cli.reports.console import progress
     from ftree_cli.reports.plots.canvas import check_plot_path
@@ -76,10 +76,10 @@ def reorder(
     new = None
     if distance:
         ids, matrix = read_distances(distance)
-        known, description = Curves(ids, ()), "distance"
+        known, description = Observations(ids, ()), "distance"
     else:
         found = read_curves(curve_paths or [], **vars(layout), jobs=run.threads)
-        known = Curves(found.kept_ids, found.responses)
+        known = Observations(found.kept_ids, found.responses)
         require_room_to_order(len(known.ids), measured=False)
         if place_paths and len(place_paths) != len(curve_paths or ()):
             names = ", ".join(response.name for response in found.responses)
@@ -106,13 +106,13 @@ def reorder(
     write_table(columns, out.output, out.format, sources=inputs if append else ())
 
 
-def _read_new_curves(paths: list[str], known: "Pairing", layout: CurveLayout, jobs: int) -> "Curves":
+def _read_new_curves(paths: list[str], known: "Pairing", layout: CurveLayout, jobs: int) -> "Observations":
     """New curves under the names of the known responses, and at their points."""
     from ftree_cli.datasets.curve_sets import read_curves
     from ftree_cli.datasets.known_axes import KnownAxes
-    from ftree_cli.distances.metrics import Curves
+    from ftree_cli.distances.metrics import Observations
 
     grids = {response.name: response.grid for response in known.responses}
     axes = KnownAxes(grids, known.kept_ids, known.starts, advice="Give each curve from its beginning.")
     new = read_curves(paths, axes, **vars(layout), jobs=jobs)
-    return Curves(new.kept_ids, new.responses)
+    return Observations(new.kept_ids, new.responses)

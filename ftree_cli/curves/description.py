@@ -20,7 +20,7 @@ FEWEST_SAMPLED, MOST_SAMPLED = 200, 20_000
 FITTING_ITERATIONS = 5
 BLOCK_CELLS = 200_000
 LOWEST_RELATIVE_MEAN = 1e-3  # of the highest; a mean that comes nearer 0 has no use for logarithms
-# A filled value knows nothing of the predictors, so it pulls their effects toward 0 unless it is nearly sure.
+# Filled values ignore the predictors and so dilute their effects. Only nearly certain ones get much weight.
 CERTAINTY_POWER = 8
 LEAST_CERTAINTY = 1e-3
 

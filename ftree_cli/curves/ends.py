@@ -9,7 +9,7 @@ from ftree_cli.data import Bools, Floats, Ints
 
 # Beyond the points that this many curves reach, or this share of a small set, only the trend goes on.
 FEWEST_CURVES, FEWEST_SHARE = 10, 0.2
-# Where fewer reach than this, or than this share, no one curve may stray far from its own course.
+# Where fewer reach than this, or than this share, outliers from a curve's own fit are clipped.
 FEW_CURVES, FEW_SHARE = 60, 0.5
 STRAY_QUANTILE, STRAY_MULTIPLE = 0.8, 2.5
 
@@ -32,7 +32,7 @@ def thin_points(reached: Ints) -> Bools:
 
 
 def rein_in(values: Floats, factors: Factors, is_thin: Bools) -> None:
-    """At thin points, pull a value that is far off its own curve's course back to where the others' are.
+    """Where few curves reach, clip each residual from a curve's own fit to a multiple of the usual one.
 
     A well that was fractured again would otherwise lift every tail.
     """

@@ -14,7 +14,7 @@ from ftree_cli.curves.smoothing import pooling_reach, smoothed, window_sums
 from ftree_cli.data import Floats, Ints
 
 LEAST_NOISE = 1e-4  # as a share of a point's variance
-NOISE_PRIOR_ROWS = 8.0  # a point's noise leans on its neighbours' as on this many curves
+NOISE_PRIOR_ROWS = 8.0  # the neighbouring points' noise is a prior worth this many curves
 TAIL_DEGREES = 6.0  # of freedom, in the t distribution that judges held-out curves
 POWER_ITERATIONS = 4
 CURVES_PER_FACTOR = 3  # factor j fades out as the curves that reach a point fall from 2j to j times this
@@ -37,7 +37,7 @@ class Observed:
         return self.weights @ self.mask
 
 
-class Posterior(NamedTuple):
+class ScorePosterior(NamedTuple):
     """Of each curve's scores, given its observed points."""
 
     scores: Floats  # (rows, rank)
@@ -46,11 +46,11 @@ class Posterior(NamedTuple):
 
 
 class Stiffness(NamedTuple):
-    """What holds a fit back, at each point."""
+    """The smoothing penalties at each point."""
 
     mean: Floats  # the smoother's width
     loadings: Floats
-    tensions: Floats  # where few curves are observed, each keeps its standing among the others
+    tensions: Floats  # first-difference penalties, which level the loadings off where curves are few
     reach: Ints  # the curves that reach it
     relative: bool  # smooth the mean's logarithm, and the rest as shares of the mean
 
@@ -77,7 +77,7 @@ class Factors:
         """(rank * rank, points): each point's loadings times each other."""
         return (self.loadings[:, None] * self.loadings).reshape(self.rank**2, len(self.mean))
 
-    def posterior(self, observed: Observed) -> Posterior:
+    def posterior(self, observed: Observed) -> ScorePosterior:
         residuals = observed.values - self.mean
         residuals *= observed.mask
         information = observed.mask @ (self.products / self.noise).T
@@ -85,7 +85,7 @@ class Factors:
             information.reshape(len(residuals), self.rank, self.rank) + np.eye(self.rank)
         )
         pulls = residuals @ (self.loadings / self.noise).T
-        return Posterior(np.einsum("ijk,ik->ij", covariances, pulls), covariances, residuals)
+        return ScorePosterior(np.einsum("ijk,ik->ij", covariances, pulls), covariances, residuals)
 
     def curves(self, scores: Floats) -> Floats:
         return self.mean + scores @ self.loadings

@@ -21,7 +21,7 @@ TENSION = 2.0  # times the extra width where few curves are observed
 
 
 class Complexity(NamedTuple):
-    """Places on ladders that each run from simple to flexible."""
+    """Indices into RANKS, WIDTHS and SHARES, which each run from simple to flexible."""
 
     rank: int
     mean: int
@@ -32,6 +32,8 @@ class Complexity(NamedTuple):
 
 @dataclass(frozen=True)
 class Ladders:
+    """Turns a `Complexity` into the smoothing penalties for one set of curves."""
+
     thinness: Floats  # at each point
     reach: Ints
     is_smooth: bool  # False for a plain vector, whose neighbouring entries need not be alike
@@ -42,7 +44,9 @@ class Ladders:
         extra = SHARES[complexity.thinning] * count * self.thinness
         tensions = TENSION * self.is_smooth * extra
         extra += SHARES[complexity.ageing] * np.arange(count)
-        mean, loadings = (self.is_smooth * (WIDTHS[place] + extra) for place in complexity[1:3])
+        mean, loadings = (
+            self.is_smooth * (WIDTHS[place] + extra) for place in (complexity.mean, complexity.loadings)
+        )
         return Stiffness(mean, loadings, tensions, self.reach, self.relative)
 
     def first(self) -> Complexity:
@@ -68,7 +72,7 @@ class Ladders:
 def chosen_factors(
     values: Floats, weights: Floats, sampler: Sampler, ladders: Ladders, jobs: int
 ) -> tuple[Factors, Stiffness]:
-    """Climb each ladder in turn. A step toward flexibility must gain more than its standard error."""
+    """A coordinate search over `Complexity`. More flexibility must gain more than its standard error."""
     complexity = ladders.first()
     if sampler.group_count < FEWEST_GROUPS or values.shape[1] == 1:
         return ladders.rough_fit(Observed.of(values, weights)), ladders.stiffness(complexity)

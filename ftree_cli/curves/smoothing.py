@@ -49,7 +49,10 @@ def smoothed(curves: Floats, weights: Floats, widths: Floats, tensions: Floats |
 
 @kernel()
 def _solve_pentadiagonal(bands: Floats, right: Floats) -> None:
-    """Gaussian elimination of a positive definite system, in place. Both have two spare zeros at the end."""
+    """Gaussian elimination of a positive definite system, in place. Both have two spare zeros at the end.
+
+    The symmetric matrix with the rows (4 1 2), (1 5 3) and (2 3 6) has the bands 4 5 6, then 1 3, then 2.
+    """
     diagonal, first, second = bands[0], bands[1], bands[2]
     for i in range(len(right) - 2):
         diagonal[i] = max(diagonal[i], ANCHOR)
@@ -62,6 +65,5 @@ def _solve_pentadiagonal(bands: Floats, right: Floats) -> None:
             right[i + 2, k] -= two_below * right[i, k]
     for i in range(len(right) - 3, -1, -1):
         for k in range(right.shape[1]):
-            right[i, k] = (right[i, k] - first[i] * right[i + 1, k] - second[i] * right[i + 2, k]) / diagonal[
-                i
-            ]
+            remainder = right[i, k] - first[i] * right[i + 1, k] - second[i] * right[i + 2, k]
+            right[i, k] = remainder / diagonal[i]

@@ -8,7 +8,8 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.distances.tiles import Comparison, Measure
 from ftree_cli.kernels import VECTORISED_NO_NAN, from_bits, kernel, subroutine, to_bits
 
-LANES = 64  # pairs that are warped side by side
+PAIRS = 64  # warped side by side, each in a vector lane
+START, STOP = range(2)  # of a band
 
 
 class Packed(NamedTuple):
@@ -23,12 +24,12 @@ class Packed(NamedTuple):
         return Packed(self.values[rows], self.times[rows], self.points[rows], self.lengths[rows])
 
 
-class Lanes(NamedTuple):
+class Interleaved(NamedTuple):
     """One curve of each pair in a batch."""
 
-    values: Floats  # (points, LANES)
+    values: Floats  # (points, PAIRS)
     times: Floats
-    lengths: Ints  # (LANES,)
+    lengths: Ints  # (PAIRS,)
 
 
 def hausdorff(curves: Comparison) -> Measure:
@@ -126,22 +127,23 @@ def _directed(
 
 def _warped(curves: Comparison, times: Floats, summed: bool) -> Measure:
     """The cheapest warping's sum of squared differences in value, or its largest square in the plane."""
-    points, packed = len(times), _packed(curves, times)
+    points, (all_left, all_right) = len(times), _packed(curves, times)
     window = points if curves.window is None else min(curves.window, points)
     bands_differ = window < points and curves.has_gaps
     common_band = np.add.outer(np.arange(points), [[-window], [window + 1]]).clip(0, points)
 
     def measure(rows: slice, columns: slice) -> Floats:
-        left, right = packed[0].take(rows), packed[1].take(columns)
+        left, right = all_left.take(rows), all_right.take(columns)
         costs = np.full(len(left.lengths) * len(right.lengths), np.nan)
         x, y = (
-            Lanes(part[0], part[1], np.zeros(LANES, np.int64)) for part in np.zeros((2, 2, points, LANES))
+            Interleaved(lane_values, lane_times, np.zeros(PAIRS, np.int64))
+            for lane_values, lane_times in np.zeros((2, 2, points, PAIRS))
         )
-        bands = np.zeros((points, 2, LANES), np.int64) if bands_differ else common_band
-        table, diagonal = np.empty((points + 1, LANES)), np.empty(LANES)
+        bands = np.zeros((points, 2, PAIRS), np.int64) if bands_differ else common_band
+        table, diagonal = np.empty((points + 1, PAIRS)), np.empty(PAIRS)
         pair_rows, pair_columns = np.divmod(np.arange(len(costs)), len(right.lengths))
-        for first in range(0, len(costs), LANES):
-            batch = slice(first, first + LANES)
+        for first in range(0, len(costs), PAIRS):
+            batch = slice(first, first + PAIRS)
             _gather(left, pair_rows[batch], x)
             _gather(right, pair_columns[batch], y)
             if bands_differ:
@@ -153,7 +155,7 @@ def _warped(curves: Comparison, times: Floats, summed: bool) -> Measure:
 
 
 @kernel()
-def _gather(curves: Packed, rows: Ints, lanes: Lanes) -> None:
+def _gather(curves: Packed, rows: Ints, lanes: Interleaved) -> None:
     for lane, row in enumerate(rows):
         lanes.lengths[lane] = curves.lengths[row]
     for point in range(len(lanes.values)):
@@ -176,7 +178,7 @@ def _find_bands(left: Packed, rows: Ints, right: Packed, columns: Ints, window: 
             stop = max(start, stop)
             while stop < len(y) and _may_match(x, i, y, stop, window):
                 stop += 1
-            bands[i, 0, lane], bands[i, 1, lane] = start, stop
+            bands[i, START, lane], bands[i, STOP, lane] = start, stop
 
 
 @subroutine(inline=True)
@@ -193,13 +195,23 @@ def _is_nearest(points: Ints, index: int, target: int) -> bool:
 
 @kernel(math=VECTORISED_NO_NAN)
 def _warp_pairs(
-    left: Lanes, right: Lanes, bands: Ints, summed: bool, table: Floats, diagonal: Floats, costs: Floats
+    left: Interleaved,
+    right: Interleaved,
+    bands: Ints,
+    summed: bool,
+    table: Floats,
+    diagonal: Floats,
+    costs: Floats,
 ) -> None:
     """The usual dynamic programme, with a pair in each lane and one row of the table kept.
 
     After step i, table[j + 1] is the cost of the best path from (0, 0) to (i, j). A pair with fewer points
     than its neighbours is read off at its own corner, and what its lane computes beyond is ignored.
-    `bands` has a column for each lane, or one for them all.
+    `bands` has a column for each lane, or one for them all. Summing squares for x = 1 3 and y = 1 2 4:
+
+        j                  0    1    2
+        after i = 0        0    1    10    only steps along y lead here
+        after i = 1        4    1    2     (x[i] - y[j])^2, plus the least of left, above and diagonal
     """
     lanes, bands_differ = len(costs), bands.shape[2] > 1
     x_longest = y_longest = stop = 0
@@ -208,7 +220,7 @@ def _warp_pairs(
     table[:] = np.inf
     table[0] = 0.0
     for i in range(x_longest):
-        starts, stops = bands[i, 0], bands[i, 1]
+        starts, stops = bands[i, START], bands[i, STOP]
         start = y_longest
         for lane in range(lanes if bands_differ else 1):
             if i < left.lengths[lane] or not bands_differ:

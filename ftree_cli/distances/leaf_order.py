@@ -6,6 +6,9 @@ i to some h, steps to some k in the second part, and crosses that to j:
 
     length[i, j] = min over h, k of  length[i, h] + distance[h, k] + length[k, j]
 
+For the clusters (a b) and (c d), the path from a to d must be a b c d, so h is b and k is c. In larger
+clusters there is a choice of both.
+
 These are two min-plus products. A pair of leaves belongs to just one merge, so its length can take the place
 of its distance in a single matrix.
 """
@@ -16,7 +19,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.distances.clustering import Cluster, Dendrogram
-from ftree_cli.distances.reductions import LeastSum, fold_pairs
+from ftree_cli.distances.reductions import LeastSum, reduce_pairs
 from ftree_cli.memory import require_memory
 from ftree_cli.threads import blocks, run_all
 
@@ -72,7 +75,7 @@ def _min_plus(left: Floats, right: Floats, result: Floats, jobs: int) -> None:
     right = np.ascontiguousarray(right)
 
     def fill(rows: slice) -> None:
-        result[rows] = fold_pairs(LeastSum(), left[rows], right)
+        result[rows] = reduce_pairs(LeastSum(), left[rows], right)
 
     run_all(fill, blocks(len(left), ROWS_PER_TASK), jobs if len(left) > ROWS_PER_TASK else 1)
 

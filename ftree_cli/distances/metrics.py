@@ -40,8 +40,8 @@ MOST_STEPS = 1e13
 
 
 @dataclass(frozen=True)
-class Curves:
-    """Observations with one or more responses each."""
+class Observations:
+    """Rows with an id, and one or more responses each."""
 
     ids: Sequence[str]
     responses: Sequence[Response]
@@ -74,11 +74,11 @@ def distance_matrix(
 ) -> Floats:
     """The square matrix alone. See `measure_curves`."""
     return measure_curves(
-        Curves(ids, responses), Distance(metric, weights, power), jobs=jobs, advance=advance
+        Observations(ids, responses), Distance(metric, weights, power), jobs=jobs, advance=advance
     )
 
 
-def pair_count(known: Curves, new: Curves | None = None) -> int:
+def pair_count(known: Observations, new: Observations | None = None) -> int:
     """What the calls to `advance` add up to."""
     return len(known.responses) * (
         math.comb(len(known.ids), 2) + len(known.ids) * len(new.ids if new else ())
@@ -86,9 +86,9 @@ def pair_count(known: Curves, new: Curves | None = None) -> int:
 
 
 def measure_curves(
-    known: Curves,
+    known: Observations,
     distance: Distance,
-    new: Curves | None = None,
+    new: Observations | None = None,
     *,
     jobs: int = 1,
     advance: Callable[[int], None] = lambda pairs: None,
@@ -113,11 +113,11 @@ def measure_curves(
     return total
 
 
-def _shape(known: Curves, new: Curves | None) -> tuple[int, int]:
+def _shape(known: Observations, new: Observations | None) -> tuple[int, int]:
     return len(known.ids) + (len(new.ids) if new else 0), len(known.ids)
 
 
-def _check_feasible(known: Curves, distance: Distance, new: Curves | None) -> None:
+def _check_feasible(known: Observations, distance: Distance, new: Observations | None) -> None:
     rows, columns = _shape(known, new)
     copies = min(len(known.responses), 2)
     require_memory(copies * 8 * rows * columns, f"A distance matrix of {rows:,} x {columns:,}")
@@ -136,10 +136,10 @@ def _check_feasible(known: Curves, distance: Distance, new: Curves | None) -> No
 
 
 def _measure_response(
-    known: Curves,
+    known: Observations,
     index: int,
     distance: Distance,
-    new: Curves | None,
+    new: Observations | None,
     jobs: int,
     advance: Callable[[int], None],
 ) -> Floats:

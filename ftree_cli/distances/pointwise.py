@@ -5,33 +5,33 @@ import numpy as np
 from ftree_cli.data import Floats
 from ftree_cli.distances.euclidean import euclidean
 from ftree_cli.distances.reductions import (
-    Fold,
     LargestDifference,
+    Reduction,
     SumOfDifferences,
     SumOfRelativeDifferences,
-    fold_pairs,
+    reduce_pairs,
 )
 from ftree_cli.distances.tiles import Comparison, Measure
 
 
 def manhattan(curves: Comparison) -> Measure:
-    total, overlap = _folded(curves, SumOfDifferences()), curves.overlap()
+    total, overlap = _reduced(curves, SumOfDifferences()), curves.overlap()
     return lambda rows, columns: total(rows, columns) / overlap(rows, columns)
 
 
 def maximum(curves: Comparison) -> Measure:
-    largest, overlap = _folded(curves, LargestDifference()), curves.overlap()
+    largest, overlap = _reduced(curves, LargestDifference()), curves.overlap()
     return lambda rows, columns: np.where(np.isnan(overlap(rows, columns)), np.nan, largest(rows, columns))
 
 
 def canberra(curves: Comparison) -> Measure:
-    total, terms = _folded(curves, SumOfRelativeDifferences()), _not_both_zero(curves)
+    total, terms = _reduced(curves, SumOfRelativeDifferences()), _not_both_zero(curves)
     return lambda rows, columns: total(rows, columns) * len(curves.grid) / terms(rows, columns)
 
 
 def binary(curves: Comparison) -> Measure:
     switches = curves.transformed(lambda values: np.abs(np.sign(values)))
-    mismatches, terms = _folded(switches, SumOfDifferences()), _not_both_zero(curves)
+    mismatches, terms = _reduced(switches, SumOfDifferences()), _not_both_zero(curves)
     return lambda rows, columns: mismatches(rows, columns) / terms(rows, columns)
 
 
@@ -43,7 +43,7 @@ def minkowski(curves: Comparison) -> Measure:
     def measure(rows: slice, columns: slice) -> Floats:
         left, right = curves.left[rows], curves.right[columns]
         # In units of a pair's largest difference, no power overflows.
-        largest = fold_pairs(LargestDifference(), left, right)
+        largest = reduce_pairs(LargestDifference(), left, right)
         totals = np.empty_like(largest)
         for row, curve in enumerate(left):  # NumPy's power is vectorised and Numba's is not
             ratios = np.abs(right - curve) / largest[row, :, None]
@@ -53,8 +53,8 @@ def minkowski(curves: Comparison) -> Measure:
     return measure
 
 
-def _folded(curves: Comparison, operation: Fold) -> Measure:
-    return lambda rows, columns: fold_pairs(operation, curves.left[rows], curves.right[columns])
+def _reduced(curves: Comparison, operation: Reduction) -> Measure:
+    return lambda rows, columns: reduce_pairs(operation, curves.left[rows], curves.right[columns])
 
 
 def _not_both_zero(curves: Comparison) -> Measure:

@@ -1,6 +1,6 @@
 """One vectorised loop for everything shaped like a matrix product with other operations than + and *.
 
-Each fold passes over NaN, which marks both gaps and padding.
+Each reduction passes over NaN, which marks both gaps and padding.
 """
 
 from typing import NamedTuple
@@ -10,14 +10,14 @@ import numpy as np
 from ftree_cli.data import Floats
 from ftree_cli.kernels import compiled_method, kernel, subroutine
 
-DEPTH = 8  # points folded in registers between one load and store of a total
-WIDTH = 256  # pairs folded side by side; DEPTH x WIDTH numbers stay in the first-level cache
+DEPTH = 8  # points reduced in registers between one load and store of a total
+WIDTH = 256  # pairs reduced side by side; DEPTH x WIDTH numbers stay in the first-level cache
 
 
 class SumOfDifferences(NamedTuple):
     start: float = 0.0
 
-    def fold(self, total: float, x: float, y: float) -> float:
+    def step(self, total: float, x: float, y: float) -> float:
         difference = abs(x - y)
         return total + (difference if difference > 0 else 0.0)
 
@@ -25,7 +25,7 @@ class SumOfDifferences(NamedTuple):
 class SumOfRelativeDifferences(NamedTuple):
     start: float = 0.0
 
-    def fold(self, total: float, x: float, y: float) -> float:
+    def step(self, total: float, x: float, y: float) -> float:
         ratio = abs(x - y) / (abs(x) + abs(y))
         return total + (ratio if ratio > 0 else 0.0)
 
@@ -33,7 +33,7 @@ class SumOfRelativeDifferences(NamedTuple):
 class LargestDifference(NamedTuple):
     start: float = 0.0
 
-    def fold(self, total: float, x: float, y: float) -> float:
+    def step(self, total: float, x: float, y: float) -> float:
         difference = abs(x - y)
         return difference if difference > total else total
 
@@ -43,39 +43,39 @@ class LeastSum(NamedTuple):
 
     start: float = np.inf
 
-    def fold(self, total: float, x: float, y: float) -> float:
+    def step(self, total: float, x: float, y: float) -> float:
         return x + y if x + y < total else total
 
 
-Fold = SumOfDifferences | SumOfRelativeDifferences | LargestDifference | LeastSum
-compiled_method("fold")
+Reduction = SumOfDifferences | SumOfRelativeDifferences | LargestDifference | LeastSum
+compiled_method("step")
 
 
-def fold_pairs(operation: Fold, left: Floats, right: Floats) -> Floats:
-    """Fold every row of `left` with every row of `right`, point by point."""
+def reduce_pairs(operation: Reduction, left: Floats, right: Floats) -> Floats:
+    """Reduce every row of `left` with every row of `right`, point by point."""
     totals = np.full((len(left), len(right)), operation.start)
     slab = np.empty(DEPTH * WIDTH)
-    _fold_pairs(operation, np.ascontiguousarray(left), np.ascontiguousarray(right), slab, totals)
+    _reduce_pairs(operation, np.ascontiguousarray(left), np.ascontiguousarray(right), slab, totals)
     return totals
 
 
 @kernel()
-def _fold_pairs(operation: Fold, left: Floats, right: Floats, slab: Floats, totals: Floats) -> None:
-    """Vectors run across pairs, so each pair is folded in plain order and equal curves give equal bits."""
+def _reduce_pairs(operation: Reduction, left: Floats, right: Floats, slab: Floats, totals: Floats) -> None:
+    """Vectors run across pairs, so each pair is reduced in plain order and equal curves give equal bits."""
     for first in range(0, len(right), WIDTH):
         others = right[first : first + WIDTH]
         for point in range(0, left.shape[1], DEPTH):
             for other in range(len(others)):
                 values = _eight_from(others[other], point)
-                for step in range(DEPTH):
-                    slab[step * WIDTH + other] = values[step]
+                for offset in range(DEPTH):
+                    slab[offset * WIDTH + other] = values[offset]
             for row in range(len(left)):
                 values = _eight_from(left[row], point)
                 running = totals[row, first : first + WIDTH]
                 for other in range(len(running)):
                     total = running[other]
-                    for step in range(DEPTH):
-                        total = operation.fold(total, values[step], slab[step * WIDTH + other])
+                    for offset in range(DEPTH):
+                        total = operation.step(total, values[offset], slab[offset * WIDTH + other])
                     running[other] = total
 
 

@@ -20,9 +20,8 @@ OWN_PACE_SHARE, PACES = 0.5, (0.5, 2.0)
 JOIN_SHARE = 0.1  # of the points set the level at which the tail starts
 RECENT_POINTS = 6  # of a history that reaches into the tail set its level anew
 PACE_DOUBT = 0.25  # the standard deviation of the tail's log fall, as a share of that fall
-# All rows' tails have one shape, so this much of that doubt is common to them. It takes over from a row's
-# own error, which is about this in logs.
-COMMON_DOUBT, USUAL_SPREAD = 0.5, 0.25
+COMMON_DOUBT = 0.5  # the share of that variance that all rows have in common, as their tails have one shape
+USUAL_SPREAD = 0.25  # the standard deviation of a row's own error in logs, which that variance outgrows
 SPREAD_LEVELS = (NormalDist().cdf(-1), NormalDist().cdf(1))
 
 

@@ -23,7 +23,7 @@ Strength = tuple[str, str | None, float]
 
 
 @dataclass(frozen=True)
-class Dependence:
+class PartialDependence:
     columns: list[Predictor]
     axes: list[Floats]  # the values tried, per predictor
     values: Floats  # (*lengths of the axes, points)
@@ -32,7 +32,7 @@ class Dependence:
 
 def dependence(
     learner: Learner, rows: Predictors, of: Sequence[int], size: int, jobs: int, scaled: Sequence[int] = ()
-) -> Dependence:
+) -> PartialDependence:
     """Each row keeps its own ratio of the `scaled` predictors to the first of `of`."""
     columns = [rows.columns[predictor] for predictor in of]
     background = _with_ratios(rows, of[0]) if scaled else rows.values
@@ -52,7 +52,9 @@ def dependence(
         values = np.vstack(parts)
     else:
         values = learner.partial_dependence(background, of, points, jobs)
-    return Dependence(columns, axes, values.reshape(*shape, -1), tuple(rows.columns[each] for each in scaled))
+    return PartialDependence(
+        columns, axes, values.reshape(*shape, -1), tuple(rows.columns[each] for each in scaled)
+    )
 
 
 def interaction_strengths(learner: Learner, sample: Floats, jobs: int) -> list[Strength]:

@@ -88,7 +88,7 @@ def fingerprint(data: Dataset, used: Sequence[int]) -> Ints:
 
 
 def _row_keys(data: Dataset, used: Sequence[int], has_ids: bool) -> NDArray[np.uint64]:
-    """A hash of each row's predictors and its id, or else its outcomes. Rows that repeat prove nothing."""
+    """A hash of each row's predictors and its id, or else its outcomes. Repeated hashes are dropped."""
     if has_ids:
         keys = np.array(
             [zlib.crc32(name.encode(errors="replace")) for name in data.predictors.ids], np.uint64

@@ -28,7 +28,7 @@ class Block:
     update: Update | None = None
 
     def given(self, history: Floats, dependence: Dependence) -> Self:
-        """A later period's drift shows in a history as any other error does."""
+        """Condition on a history. It reveals a later period's drift too, so the widening for that fades."""
         update = dependence.given(history[:, : self.expected.shape[1]] - self.expected)
         remaining = np.where(update.known_share > 0, np.square(update.narrowing).mean(axis=1), 1.0)
         expected = self.expected + update.shift
@@ -64,7 +64,7 @@ class ResponseForecaster:
         return np.concatenate([history[..., self.span], history[..., self.tail_start : stop]], axis=-1)
 
     def expected(self, block: Block) -> Floats:
-        """Smooth through the history too."""
+        """The expected curve at every point, observed ones included."""
         expected = block.expected[:, self.span]
         return (
             np.maximum(expected, 0.0)
@@ -142,7 +142,7 @@ class ResponseForecaster:
     def _total_quantiles(
         self, block: Block, mean: Floats, rate_bands: Floats, levels: Sequence[float]
     ) -> Floats:
-        """Along a tail, a row that is low stays low, so its quantiles add up."""
+        """A tail's errors are taken as perfectly correlated, so there the rates' quantiles add up."""
         count = len(self.grid)
         quantiles = self.offsets(block, mean[:, :count], levels, self.view)
         quantiles += mean[:, :count]

@@ -77,7 +77,7 @@ def _curves(
     scores = (smooth + noise * np.sqrt(update.prior.noise)) / update.narrowing
     found = []
     for part, span in zip(forecaster.parts.values(), forecaster.schema.spans.values(), strict=True):
-        # A tail keeps the standing that the curve had at its end.
+        # A tail keeps the normal score that the smooth part of the error had at the last point.
         end = part.span.stop - 1
         standing = smooth[:, end, None] / max(float(np.linalg.norm(update.loadings[0, :, end])), 1e-300)
         shares = part.tail.common_shares(cumulative=False) if part.tail else np.empty(0)

@@ -92,9 +92,11 @@ def scores(
 
 def _spread(values: Floats, is_known: Bools, weights: Floats) -> float:
     """The weighted sum of squares about the mean curve. Equal curves give exactly 0."""
-    deviations = np.where(is_known, values - np.fmin.reduce(values), 0.0)
-    deviations -= weights @ deviations / np.maximum(weights @ is_known, 1e-300)
-    deviations *= is_known
+    deviations, is_gap = values - np.fmin.reduce(values), ~is_known
+    deviations[is_gap] = 0.0
+    counts = weights @ is_known if is_gap.any() else weights.sum()
+    deviations -= weights @ deviations / np.maximum(counts, 1e-300)
+    deviations[is_gap] = 0.0
     return float(weights @ np.einsum("ij,ij->i", deviations, deviations))
 
 

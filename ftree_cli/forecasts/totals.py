@@ -97,7 +97,7 @@ def totals(forecaster: Forecaster, rows: Predictors, history: Floats | None, rol
                 teams[chunk], members, rollup.aligned(deviations * np.sqrt((1 - common) * of_group), chunk)
             )
     *offsets, deviation_sum, common_sum = sums
-    # Rows that err alike keep the shape of their own bands, and many that do not give a normal one.
+    # `alike` is 1 for perfectly correlated rows, whose quantiles add up. Toward 0 the total becomes normal.
     alike = np.sqrt(common_sum**2 + team_squares.finished() + own_variance) / np.maximum(
         deviation_sum, 1e-300
     )

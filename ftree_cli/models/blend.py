@@ -50,7 +50,7 @@ class BlendLearner:
         return replace(self, smoothers=smoothers)
 
     def condensed(self) -> Self:
-        """The process is condensed already, and the forest's points would have to be its."""
+        """Both parts must predict the same points, so a blend stays as it is."""
         return self
 
     def _joined(self, by_forest: Floats, by_process: Floats, shares: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ftree_cli.data import Bools, Dataset, Floats, Ints
 from ftree_cli.models.process_targets import Components
-from ftree_cli.processes.covariance import Rows
+from ftree_cli.processes.covariance import TrainingRows
 from ftree_cli.processes.encoding import Encoding
 from ftree_cli.processes.posterior import Posterior, System, members
 from ftree_cli.sampling import Fold, Sampler, enough_folds
@@ -36,7 +36,7 @@ class ProcessLearner:
     posteriors: tuple[Posterior, ...]  # each predicts the next few components
 
     @cached_property
-    def rows(self) -> Rows:
+    def rows(self) -> TrainingRows:
         return training_rows(self.whole, self.encoding)
 
     @cached_property
@@ -149,13 +149,13 @@ class ProcessLearner:
         return np.vstack(list(map_in_order(scores, _tasks(rows), jobs)))
 
 
-def training_rows(whole: Dataset, encoding: Encoding) -> Rows:
+def training_rows(whole: Dataset, encoding: Encoding) -> TrainingRows:
     """A light row, or one that was mostly filled in, counts as a noisy one."""
     predictors = whole.predictors
     precisions = or_ones(relative_weights(predictors.weights), len(predictors.values))
     certainties = [1.0 if each.certainty is None else each.certainty.mean(axis=1) for each in whole.responses]
     precisions = np.maximum(precisions * sum(certainties) / len(certainties), LEAST_PRECISION)
-    return Rows(encoding.features(predictors.values), precisions, Sampler.of(predictors).groups)
+    return TrainingRows(encoding.features(predictors.values), precisions, Sampler.of(predictors).groups)
 
 
 def closed_form_groups(groups: Ints) -> tuple[list[Ints], Bools]:

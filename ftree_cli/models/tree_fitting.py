@@ -15,12 +15,12 @@ from ftree_cli.models.trees import TreeLearner, TreeSettings
 from ftree_cli.trees import importance
 from ftree_cli.trees.components import summarise
 from ftree_cli.trees.criteria import Criterion, build_cost, error_values, squared_cost
-from ftree_cli.trees.ensemble import Executor, Grown, GrowthSetup, grow_ensemble, grow_single, on_threads
+from ftree_cli.trees.ensemble import Executor, GrownTree, GrowthSetup, grow_ensemble, grow_single, on_threads
 from ftree_cli.trees.names import MAX_DEPTH, MOST_DEFAULT_TREES
 from ftree_cli.trees.nodes import NODE, ROW, Forest
 from ftree_cli.trees.pruning import cross_validate, prune
 from ftree_cli.trees.sizing import fewest_trees, useful_trees
-from ftree_cli.trees.tuning import Hyperparameters, tune
+from ftree_cli.trees.tuning import Tuning, tune
 from ftree_cli.trees.weights import relative_weights
 from ftree_cli.trees.workspace import Limits
 
@@ -89,9 +89,7 @@ def _fit_single(setup: GrowthSetup, data: Dataset, options: TreeOptions, jobs: i
         tree, is_kept = prune(tree, limits.cp)
         rivals, fold_trees = rivals[is_kept], [prune(fold_tree, limits.cp)[0] for fold_tree in fold_trees]
     sensitivity = importance.sensitivity(tree, rivals, setup.weights)
-    learner = TreeLearner(
-        data, _settings(options, Hyperparameters(limits)), Forest.of([tree]), sensitivity, rivals
-    )
+    learner = TreeLearner(data, _settings(options, Tuning(limits)), Forest.of([tree]), sensitivity, rivals)
     return TreeFitting(learner, refitter, pruning=table, pruned_folds=fold_trees)
 
 
@@ -107,7 +105,7 @@ def _fit_ensemble(
     choice, tuned = _run_pilots(setup, data, options, summary, jobs)
     setup, settings = replace(setup, limits=choice.limits), _settings(options, choice)
     count = options.trees or fewest_trees(setup.rows)
-    screened, grown = setup.screened(count, jobs), list[Grown]()
+    screened, grown = setup.screened(count, jobs), list[GrownTree]()
 
     def grow_to(count: int) -> None:
         _require_room(setup, count)
@@ -152,12 +150,12 @@ def _setup(data: Dataset, options: TreeOptions, jobs: int) -> GrowthSetup:
 
 def _run_pilots(
     setup: GrowthSetup, data: Dataset, options: TreeOptions, summary: Callable[[], Floats], jobs: int
-) -> tuple[Hyperparameters, dict[str, float]]:
+) -> tuple[Tuning, dict[str, float]]:
     """Return the pilots' choice, and by name the settings in it that are tuned and not neutral."""
     tunes_mtry = options.mtry == "auto" or (options.mtry is None and options.type == "randomforest")
     tunes_leaves = options.min_split is None and options.min_bucket is None
     if not (tunes_mtry or tunes_leaves):
-        return Hyperparameters(setup.limits), {}
+        return Tuning(setup.limits), {}
     targets, trees = summary(), options.trees or MOST_DEFAULT_TREES
     # Whatever the cost, pilots grow on squared errors of a short summary, which is many times quicker.
     pilot = replace(setup, cost=squared_cost(targets)).screened()
@@ -177,7 +175,7 @@ def _run_pilots(
     return choice, tuned
 
 
-def _settings(options: TreeOptions, choice: Hyperparameters) -> TreeSettings:
+def _settings(options: TreeOptions, choice: Tuning) -> TreeSettings:
     criterion, limits = options.criterion, choice.limits
     distance = criterion.distance if isinstance(criterion.distance, str) else None
     return TreeSettings(

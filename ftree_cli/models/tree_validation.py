@@ -20,7 +20,7 @@ from ftree_cli.trees.nodes import Forest, Tree
 from ftree_cli.trees.pruning import PruningTable, prune
 
 FOLDS = 10
-# These many rows measure an error well enough. A single tree pays for its rows with a tree per fold.
+# Errors are measured on about this many rows. A single tree gets fewer, as it is refitted for each fold.
 CROSS_VALIDATED_ROWS = 1000
 OUT_OF_BAG_ROWS = 10_000
 # A fold's forest has this share of the trees, and more where its rows are few.

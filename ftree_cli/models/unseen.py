@@ -52,7 +52,7 @@ def _by_process(learner: BlendLearner, places: Ints, rows: Floats, jobs: int) ->
 
 
 def _is_same(first: Floats, second: Floats) -> Bools:
-    return np.isclose(first, second, atol=0, equal_nan=True).all(axis=1)
+    return np.asarray(np.isclose(first, second, atol=0, equal_nan=True).all(axis=1))
 
 
 def _by_trees(learner: TreeLearner, places: Ints, rows: Floats, jobs: int) -> Floats:

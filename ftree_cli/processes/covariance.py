@@ -16,7 +16,7 @@ BENDS = 2
 CUSP = 0.01  # in length scales: how far the tip of the rough part is rounded off
 
 
-class Rows(NamedTuple):
+class TrainingRows(NamedTuple):
     """Training rows, as a covariance sees them."""
 
     features: Floats
@@ -45,15 +45,15 @@ class Covariance:
 
     def between(self, first: Floats, second: Floats) -> Floats:
         """Of the noiseless process at two sets of warped points."""
-        smooth = distance_factors(first, second, self.smooth_scales)
-        rough = distance_factors(first, second, self.rough_scales)
+        smooth_left, smooth_right = distance_factors(first, second, self.smooth_scales)
+        rough_left, rough_right = distance_factors(first, second, self.rough_scales)
         matrix = (first * self.slopes**2) @ second.T
         for strip in blocks(len(first), STRIP_CELLS // max(len(second), 1) + 1):
-            matrix[strip] += self.smooth_variance * smooth_part(smooth[0][strip] @ smooth[1])[0]
-            matrix[strip] += self.rough_variance * rough_part(rough[0][strip] @ rough[1])[0] + 1.0
+            matrix[strip] += self.smooth_variance * smooth_part(smooth_left[strip] @ smooth_right)
+            matrix[strip] += self.rough_variance * rough_part(rough_left[strip] @ rough_right) + 1.0
         return matrix
 
-    def add_noise(self, matrix: Floats, rows: Rows) -> Floats:
+    def add_noise(self, matrix: Floats, rows: TrainingRows) -> Floats:
         """In place."""
         np.fill_diagonal(matrix, matrix.diagonal() * (1 + JITTER) + self.noise / rows.precisions)
         if self.group_noise:
@@ -76,15 +76,30 @@ def distance_factors(first: Floats, second: Floats, scales: Floats) -> tuple[Flo
     )
 
 
-def smooth_part(squares: Floats) -> tuple[Floats, Floats]:
-    """The rational quadratic correlation at these squared distances, and minus its derivative by them."""
-    base = 1 / (1 + squares / 4)
-    correlation = base * base
-    return correlation, correlation * base / 2
+def smooth_part(squares: Floats) -> Floats:
+    """The rational quadratic correlation at these squared distances."""
+    base = squares + 4
+    return np.square(np.divide(4, base, out=base), out=base)
 
 
-def rough_part(squares: Floats) -> tuple[Floats, Floats]:
-    """The same for the exponential correlation. A sharp cusp would amplify rounding errors."""
-    distances = np.sqrt(np.abs(squares) + CUSP**2)
-    correlation = np.exp(CUSP - distances)
-    return correlation, correlation / (2 * distances)
+def smooth_fall(correlations: Floats) -> Floats:
+    """Minus the derivative of `smooth_part` by the squared distance."""
+    return correlations * np.sqrt(correlations) / 2
+
+
+def rough_part(squares: Floats) -> Floats:
+    """The exponential correlation at these squared distances."""
+    distances = _rounded_distances(squares)
+    return np.exp(np.subtract(CUSP, distances, out=distances), out=distances)
+
+
+def rough_fall(squares: Floats, correlations: Floats) -> Floats:
+    """Minus the derivative of `rough_part` by the squared distance."""
+    return correlations / (2 * _rounded_distances(squares))
+
+
+def _rounded_distances(squares: Floats) -> Floats:
+    """A sharp cusp at 0 would amplify rounding errors."""
+    distances = np.abs(squares)
+    distances += CUSP**2
+    return np.sqrt(distances, out=distances)

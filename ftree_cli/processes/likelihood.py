@@ -11,10 +11,12 @@ from ftree_cli.processes.algebra import minimise, whitener
 from ftree_cli.processes.covariance import (
     BENDS,
     Covariance,
-    Rows,
+    TrainingRows,
     bends,
     distance_factors,
+    rough_fall,
     rough_part,
+    smooth_fall,
     smooth_part,
 )
 from ftree_cli.processes.partition import Partition
@@ -51,7 +53,8 @@ class Prior:
         return np.vstack([warps, scales, list(VARIANCE_PRIORS.values())]).T
 
     def covariance(self, parameters: Floats) -> Covariance:
-        values, split = self.moments[0] + self.moments[1] * parameters, BENDS * self.numbers
+        means, deviations = self.moments
+        values, split = means + deviations * parameters, BENDS * self.numbers
         positive = np.exp(values[split:])
         smooth_scales, rough_scales, slopes = positive[:-4].reshape(3, -1)[:, self.inputs]
         smooth, rough, noise, group_noise = positive[-4:].tolist()
@@ -65,10 +68,13 @@ class Prior:
         by_feature = gradient.smooth_scales, gradient.rough_scales, gradient.slopes
         variances = gradient.smooth_variance, gradient.rough_variance, gradient.noise, gradient.group_noise
         by_input = [np.bincount(self.inputs, each) for each in by_feature]
-        return self.moments[1] * np.concatenate([gradient.warps.ravel(), *by_input, variances])
+        _, deviations = self.moments
+        return deviations * np.concatenate([gradient.warps.ravel(), *by_input, variances])
 
 
-def fit_covariance(prior: Prior, rows: Rows, targets: Floats, random: np.random.Generator) -> Covariance:
+def fit_covariance(
+    prior: Prior, rows: TrainingRows, targets: Floats, random: np.random.Generator
+) -> Covariance:
     """The columns of `targets` share it, each on its own scale. Larger ones have more say."""
     sizes = np.square(targets).mean(axis=0) + 1e-30
     counts = sizes / np.linalg.norm(sizes)  # k equal columns count as sqrt(k), since they are not independent
@@ -101,18 +107,17 @@ def fit_covariance(prior: Prior, rows: Rows, targets: Floats, random: np.random.
 
 
 def negative_log_likelihood(
-    covariance: Covariance, rows: Rows, targets: Floats, counts: Floats
+    covariance: Covariance, rows: TrainingRows, targets: Floats, counts: Floats
 ) -> tuple[float, Covariance]:
-    """With each target's variance at its best, and counted `counts` times. Also see `Prior.pulled_back`."""
+    """With each target's variance at its best, and counted `counts` times.
+
+    Also give the derivatives, by the warps and by the logs of the covariance's other fields.
+    """
     points, size = covariance.warped(rows.features), len(targets)
-    scales = covariance.smooth_scales, covariance.rough_scales
-    variances = covariance.smooth_variance, covariance.rough_variance
-    parts = [
-        part(np.matmul(*distance_factors(points, points, scale)))
-        for part, scale in zip((smooth_part, rough_part), scales, strict=True)
-    ]
-    trend = points * covariance.slopes
-    matrix = trend @ trend.T + 1.0 + variances[0] * parts[0][0] + variances[1] * parts[1][0]
+    smooth = smooth_part(np.matmul(*distance_factors(points, points, covariance.smooth_scales)))
+    rough_squares = np.matmul(*distance_factors(points, points, covariance.rough_scales))
+    rough, trend = rough_part(rough_squares), points * covariance.slopes
+    matrix = trend @ trend.T + 1.0 + covariance.smooth_variance * smooth + covariance.rough_variance * rough
     whitening = whitener(covariance.add_noise(matrix, rows))
     whitened = whitening @ targets
     squares = np.square(whitened).sum(axis=0) + 1e-6
@@ -123,18 +128,24 @@ def negative_log_likelihood(
     by_matrix = whitening.T @ whitening
     by_matrix -= solved @ solved.T
     by_matrix *= counts.sum() / 2
-    by_points = [2 * by_matrix @ trend * covariance.slopes]
-    by_variances = []
-    for (correlation, fall), scale, variance in zip(parts, scales, variances, strict=True):
+
+    def by_points_through(fall: Floats, scales: Floats, variance: float) -> Floats:
         pulls = by_matrix * fall
-        by_points.append(4 * variance * scale**2 * (pulls @ points - pulls.sum(axis=1)[:, None] * points))
-        by_variances.append(variance * float(np.vdot(by_matrix, correlation)))
-    by_slopes, by_smooth, by_rough = ((each * points).sum(axis=0) for each in by_points)
-    count = covariance.warps.shape[1]
-    by_warps = np.einsum("ij,bij->bj", np.sum(by_points, axis=0)[:, :count], bends(rows.features[:, :count]))
-    by_noise = covariance.noise * (by_matrix.diagonal() / rows.precisions).sum()
-    by_group = covariance.group_noise and by_matrix[rows.groups[:, None] == rows.groups].sum()
-    by_group *= covariance.group_noise
+        return 4 * variance * scales**2 * (pulls @ points - pulls.sum(axis=1)[:, None] * points)
+
+    by_trend = 2 * by_matrix @ trend * covariance.slopes
+    by_smooth = by_points_through(smooth_fall(smooth), covariance.smooth_scales, covariance.smooth_variance)
+    rough_falls = rough_fall(rough_squares, rough)
+    by_rough = by_points_through(rough_falls, covariance.rough_scales, covariance.rough_variance)
+    by_points, count = by_trend + by_smooth + by_rough, covariance.warps.shape[1]
+    within_groups = covariance.group_noise and by_matrix[rows.groups[:, None] == rows.groups].sum()
     return loss, Covariance(
-        by_warps, by_smooth, by_rough, by_slopes, by_variances[0], by_variances[1], by_noise, by_group
+        warps=np.einsum("ij,bij->bj", by_points[:, :count], bends(rows.features[:, :count])),
+        smooth_scales=(by_smooth * points).sum(axis=0),
+        rough_scales=(by_rough * points).sum(axis=0),
+        slopes=(by_trend * points).sum(axis=0),
+        smooth_variance=covariance.smooth_variance * float(np.vdot(by_matrix, smooth)),
+        rough_variance=covariance.rough_variance * float(np.vdot(by_matrix, rough)),
+        noise=covariance.noise * (by_matrix.diagonal() / rows.precisions).sum(),
+        group_noise=covariance.group_noise * within_groups,
     )

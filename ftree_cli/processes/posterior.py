@@ -13,7 +13,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.processes.algebra import whitener
-from ftree_cli.processes.covariance import Covariance, Rows
+from ftree_cli.processes.covariance import Covariance, TrainingRows
 from ftree_cli.processes.partition import Partition
 
 MOST_EXACT_ROWS = 2400
@@ -54,7 +54,7 @@ class _Cell(NamedTuple):
 class System:
     """The factorised covariance of the training rows."""
 
-    def __init__(self, covariance: Covariance, rows: Rows) -> None:
+    def __init__(self, covariance: Covariance, rows: TrainingRows) -> None:
         self.covariance, self.rows, self.points = covariance, rows, covariance.warped(rows.features)
         count = len(self.points)
         is_exact = count <= MOST_EXACT_ROWS

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ftree_cli.data import Floats, Predictor, Schema, date_texts
-from ftree_cli.forecasts.effects import Dependence
+from ftree_cli.forecasts.effects import PartialDependence
 from ftree_cli.models.learner import Importance
 from ftree_cli.reports.layouts import each, point_columns
 from ftree_cli.tables.writer import Cells, Coded, Columns
@@ -23,7 +23,7 @@ def importance_table(importance: Importance, schema: Schema) -> Columns:
     return table
 
 
-def dependence_table(dependence: Dependence, schema: Schema) -> Columns:
+def dependence_table(dependence: PartialDependence, schema: Schema) -> Columns:
     shape = dependence.values.shape
     points: dict[str, Cells] = {**point_columns(schema, dependence.values.size // shape[-1])}
     kinds = [grid.kind for grid in schema.grids.values()]

@@ -12,7 +12,7 @@ from ftree_cli.rules.row_weights import weighted
 from ftree_cli.sampling import Sampler
 from ftree_cli.threads import blocks
 from ftree_cli.trees.grower import grow
-from ftree_cli.trees.nodes import LEAF, NODE, ROW, Forest, Tree, goes_left, is_below
+from ftree_cli.trees.nodes import LEAF, LEVELS, NODE, NODES, ROW, Forest, Tree, goes_left, is_below
 from ftree_cli.trees.scalar import ScalarCost
 from ftree_cli.trees.workspace import Limits, SortedPredictors, Workspace
 
@@ -97,7 +97,7 @@ def boost(
         )
         _add_trees(trees.start, trees.stop, plan.rate, predictors, cost, limits, draws, state, work, forest)
         scores += state.moves if loss.is_quadratic else np.clip(state.moves, -LONGEST_MOVE, LONGEST_MOVE)
-    nodes, levels = nodes[: forest.starts[-1, 0]], levels[: forest.starts[-1, 1]].copy()
+    nodes, levels = nodes[: forest.starts[-1, NODES]], levels[: forest.starts[-1, LEVELS]].copy()
     return forest._replace(nodes=nodes, levels=levels), loss.residuals(scores)
 
 
@@ -183,10 +183,10 @@ def _step(state: State, rate: float) -> None:
 
 @subroutine()
 def _append(tree: Tree, index: int, forest: Forest) -> None:
-    first_node, first_level = forest.starts[index, 0], forest.starts[index, 1]
+    first_node, first_level = forest.starts[index, NODES], forest.starts[index, LEVELS]
     for node in range(len(tree.nodes)):
         forest.nodes[first_node + node] = tree.nodes[node]
     for level in range(len(tree.levels)):
         forest.levels[first_level + level] = tree.levels[level]
-    forest.starts[index + 1, 0] = first_node + len(tree.nodes)
-    forest.starts[index + 1, 1] = first_level + len(tree.levels)
+    forest.starts[index + 1, NODES] = first_node + len(tree.nodes)
+    forest.starts[index + 1, LEVELS] = first_level + len(tree.levels)

@@ -10,7 +10,7 @@ import numpy as np
 from ftree_cli.conditions import Condition
 from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.rules.bitsets import ONE, Bits, counts, mark_left_rows, pack
-from ftree_cli.trees.nodes import ABOVE_ALL, LEAF, NODE, Forest, Nodes
+from ftree_cli.trees.nodes import ABOVE_ALL, LEAF, LEVELS, NODE, NODES, Forest, Nodes
 
 NO_STEP = -1
 
@@ -31,17 +31,17 @@ class Candidates:
     def of(cls, forest: Forest, most_steps: int, most_rules: int | None = None) -> Self:
         """Every node but the roots, down to a depth. Past `most_rules`, the later trees' deep nodes go."""
         trees = np.arange(forest.size)
-        nodes, paths = forest.starts[:-1, 0], np.full((forest.size, most_steps), NO_STEP)
+        nodes, paths = forest.starts[:-1, NODES], np.full((forest.size, most_steps), NO_STEP)
         found_splits, found_paths, found_trees, count = [], [], [], 0
         for step in range(most_steps):
             inner = np.flatnonzero(forest.nodes["predictor"][nodes] != LEAF)
             inner = inner[: None if most_rules is None else most_rules // 2 - count]
             splits, starts = forest.nodes[nodes[inner]], forest.starts[trees[inner]]
-            splits["levels_start"] += starts[:, 1]
-            splits["levels_stop"] += starts[:, 1]
+            splits["levels_start"] += starts[:, LEVELS]
+            splits["levels_stop"] += starts[:, LEVELS]
             # Of two complements the first is kept, and the side that missing values avoid reads shorter.
             sides = (splits["missing_left"][:, None] != 0) ^ np.arange(2)
-            nodes = ((starts[:, 0] + splits["left"])[:, None] + sides).ravel()
+            nodes = ((starts[:, NODES] + splits["left"])[:, None] + sides).ravel()
             paths, trees = paths[inner].repeat(2, axis=0), trees[inner].repeat(2)
             paths[:, step] = (2 * (count + np.arange(len(splits)))[:, None] + sides).ravel()
             count += len(splits)

@@ -39,6 +39,6 @@ def learner_from(document: Fields, schema: Schema, roots: Iterable[Raw]) -> Blen
 CODEC = Codec(
     fields_of,
     learner_from,
-    lambda blend: tree_codec.nested_trees(blend.forest),
+    lambda blend, jobs: tree_codec.nested_trees(blend.forest, jobs),
     lambda blend: tree_codec.trees_checksum(blend.forest),
 )

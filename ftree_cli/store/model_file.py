@@ -1,6 +1,7 @@
 """The model file: one JSON document, whatever the kind of model."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 import orjson
@@ -17,6 +18,7 @@ from ftree_cli.store.fields import Fields, require
 from ftree_cli.store.schema_codec import schema_fields, schema_from
 from ftree_cli.tables.destinations import open_output
 from ftree_cli.tables.sources import read_bytes, source_name
+from ftree_cli.threads import map_in_order
 
 FORMAT = "ftree-model"
 VERSION = 2
@@ -34,21 +36,24 @@ DAMAGE = (
 )
 
 
-def save_model(model: Model, path: str, sources: Sequence[str] = ()) -> None:
+def save_model(model: Model, path: str, sources: Sequence[str] = (), jobs: int = 1) -> None:
     """A model that holds training rows is no more readable than the `sources` of those."""
     learner, codec = model.learner, codec_for(model.learner.kind)
     document = {"format": FORMAT, "version": VERSION, "kind": learner.kind} | schema_fields(model.schema)
     document |= curve_predictor_fields(model.schema)
     document |= codec.fields_of(learner) | error_fields(model)
-    document["checksum"] = f"{value_checksum(document) ^ codec.trees_checksum(learner):08x}"
+    checksums = partial(codec.trees_checksum, learner), partial(value_checksum, document)
+    of_trees, of_values = map_in_order(lambda checksum: checksum(), checksums, jobs)
+    document["checksum"] = f"{of_values ^ of_trees:08x}"
     with open_output(path, sources=sources if learner.training else ()) as stream:
         if codec.nested_trees is None:
             stream.write(orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
             return
-        # A tree to a line, so that only one is ever held as nested objects.
+        # A tree to a line, so that only a few are ever held as text.
         stream.write(memoryview(orjson.dumps(document))[:-1])
-        for number, tree in enumerate(codec.nested_trees(learner)):
-            stream.write((b",\n" if number else TREES_START) + orjson.dumps(tree))
+        for number, tree in enumerate(codec.nested_trees(learner, jobs)):
+            stream.write(b",\n" if number else TREES_START)
+            stream.write(tree)
         stream.write(TREES_END)
 
 

@@ -18,6 +18,7 @@ from ftree_cli.store.fields import Fields, distinct, read, record_fields, requir
 from ftree_cli.store.tree_nodes import forest_checksum, nest
 from ftree_cli.store.tree_reader import TreeReader
 from ftree_cli.tables.limits import MAX_MAGNITUDE
+from ftree_cli.threads import map_in_order
 from ftree_cli.trees.names import COSTS, MAX_STRETCH
 from ftree_cli.trees.nodes import Forest
 
@@ -65,8 +66,9 @@ def fields_of(model: TreeLearner) -> Fields:
     }
 
 
-def nested_trees(model: TreeLearner) -> Iterator[object]:
-    return (nest(tree, model.schema.columns, model.rivals) for tree in model.forest.trees())
+def nested_trees(model: TreeLearner, jobs: int) -> Iterator[bytes]:
+    columns = model.schema.columns
+    return map_in_order(lambda tree: nest(tree, columns, model.rivals), model.forest.trees(), jobs)
 
 
 def trees_checksum(model: TreeLearner) -> int:

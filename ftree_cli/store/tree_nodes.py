@@ -9,17 +9,17 @@ import numpy as np
 import orjson
 
 from ftree_cli.data import Predictor
-from ftree_cli.splicing import Splicer, Stretches
+from ftree_cli.splicing import Spans, Splicer
 from ftree_cli.store.fields import Fields
 from ftree_cli.trees.names import MAX_DEPTH
-from ftree_cli.trees.nodes import LEAF, Forest, Nodes, Tree
+from ftree_cli.trees.nodes import LEAF, LEVELS, NODES, Forest, Nodes, Tree
 
 SIDES = ("right", "left")
 SPLIT_FIELDS = ("predictor", "threshold", "missing_left", "levels_start", "levels_stop")
 
 
-def nest(tree: Tree, columns: Sequence[Predictor], rivals: Nodes | None) -> orjson.Fragment:
-    """In the order of the text, a node is seven stretches. A split, its left leaf and its right leaf read:
+def nest(tree: Tree, columns: Sequence[Predictor], rivals: Nodes | None) -> bytes:
+    """In the order of the text, a node is seven spans. A split, its left leaf and its right leaf read:
 
     {"n":  3  ,"cost":  8.0  ,"predictor":"x","threshold":  0.5  ,"missing":"left","left":
     {"n":  2  ,"cost":  2.0  ,"indices":[                   4,7  ]},"right":
@@ -29,11 +29,11 @@ def nest(tree: Tree, columns: Sequence[Predictor], rivals: Nodes | None) -> orjs
     start, stop, depth, cost, predictor, missing_left = (
         tree.nodes[name][order] for name in ("start", "stop", "depth", "cost", "predictor", "missing_left")
     )
-    splicer, table = Splicer(), Stretches(*np.zeros((2, len(order), 7), np.int64))
+    splicer, table = Splicer(), Spans(*np.zeros((2, len(order), 7), np.int64))
 
-    def fill(nodes: Any, *by_column: Stretches, first: int = 4) -> None:
-        for column, stretches in enumerate(by_column, first):
-            table.starts[nodes, column], table.stops[nodes, column] = stretches
+    def fill(nodes: Any, *by_column: Spans, first: int = 4) -> None:
+        for column, spans in enumerate(by_column, first):
+            table.starts[nodes, column], table.stops[nodes, column] = spans
 
     words = splicer.add_texts([b'{"n":', b',"cost":', b',"indices":[', b',"left":'])
     sizes, costs = splicer.add_numbers(stop - start), splicer.add_numbers(cost)
@@ -44,7 +44,7 @@ def nest(tree: Tree, columns: Sequence[Predictor], rivals: Nodes | None) -> orjs
     closed = np.append(depth[leaves[:-1]] - depth[leaves[:-1] + 1], depth.max() + 1)
     endings = [b"]}" + b"}" * count + b',"right":' for count in range(closed[-1])]
     endings.append(b"]}" + b"}" * int(depth[-1]))
-    indices = Stretches(members.starts[start[leaves]], members.stops[stop[leaves] - 1])
+    indices = Spans(members.starts[start[leaves]], members.stops[stop[leaves] - 1])
     fill(leaves, words.take(2), indices, splicer.add_texts(endings).take(closed))
 
     splits = np.flatnonzero(predictor != LEAF)
@@ -58,7 +58,7 @@ def nest(tree: Tree, columns: Sequence[Predictor], rivals: Nodes | None) -> orjs
         by_side = splicer.add_texts(sides).take(missing_left[plain])
         fill(plain, splicer.add_texts(names).take(places[is_plain]), thresholds, by_side)
     fill(others, splicer.add_texts(_split_texts(tree, order[others], columns, rivals)), words.take(3))
-    return orjson.Fragment(splicer.joined(table))
+    return splicer.joined(table)
 
 
 def _split_texts(tree: Tree, indices: Any, columns: Sequence[Predictor], rivals: Nodes | None) -> list[bytes]:
@@ -102,8 +102,8 @@ def forest_checksum(forest: Forest, rivals: Nodes | None, columns: Sequence[Pred
     """A CRC of what the nodes say, so that it survives any reformatting of the JSON."""
     nodes = forest.nodes
     is_split = nodes["predictor"] != LEAF
-    parts = [forest.members, forest.starts[:, 0], nodes["stop"], nodes["cost"] + 0.0, is_split]
-    offsets = np.repeat(forest.starts[:-1, 1], np.diff(forest.starts[:, 0]))
+    parts = [forest.members, forest.starts[:, NODES], nodes["stop"], nodes["cost"] + 0.0, is_split]
+    offsets = np.repeat(forest.starts[:-1, LEVELS], np.diff(forest.starts[:, NODES]))
     parts += _split_parts(nodes, np.flatnonzero(is_split), offsets, forest, columns)
     if rivals is not None:
         useful = np.flatnonzero(

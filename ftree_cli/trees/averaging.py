@@ -16,7 +16,7 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import kernel, subroutine
 from ftree_cli.threads import blocks, run_all
 from ftree_cli.trees.components import column_means
-from ftree_cli.trees.lanes import LANES, add, keep_rolled, load, spread, store
+from ftree_cli.trees.lanes import LANES, add, broadcast, keep_rolled, load, store
 from ftree_cli.trees.mixing import POINTS_PER_ROW, training_shares
 from ftree_cli.trees.nodes import LEAF, ROW, Forest, Tree, goes_left, tree_at
 from ftree_cli.trees.vectors import STRIP_WIDTH, aligned_zeros
@@ -275,7 +275,7 @@ def _sum_rows(addends: Floats, rows: Ints, total: Floats) -> None:
     """Set `total` to the sum of these rows, which stays in registers for a strip's width at a time."""
     whole = len(total) // STRIP_WIDTH * STRIP_WIDTH
     for t in range(0, whole, STRIP_WIDTH):
-        low = high = spread(0.0)
+        low = high = broadcast(0.0)
         for k in range(len(rows)):
             keep_rolled()
             low, high = add(low, load(addends[rows[k]], t)), add(high, load(addends[rows[k]], t + LANES))

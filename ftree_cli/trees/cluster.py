@@ -10,7 +10,7 @@ from typing import Any
 
 from ftree_cli import __version__
 from ftree_cli.errors import FtreeError, setting
-from ftree_cli.trees.ensemble import Executor, Grown, GrowthSetup, grow_bootstrapped
+from ftree_cli.trees.ensemble import Executor, GrownTree, GrowthSetup, grow_bootstrapped
 
 CONNECT_SECONDS = 10
 REPLACEMENT_SECONDS = 30  # for a worker to come back, once the last has gone
@@ -38,7 +38,7 @@ def on_cluster(address: str) -> Iterator[Executor]:
             "Start them with `dask scheduler` and `dask worker`."
         ) from error
 
-    def execute(setup: GrowthSetup, batches: Sequence[range]) -> Iterator[list[Grown]]:
+    def execute(setup: GrowthSetup, batches: Sequence[range]) -> Iterator[list[GrownTree]]:
         try:
             yield from _grow(client, distributed.protocol.pickle.dumps(setup), batches)
         except TimeoutError as error:
@@ -58,7 +58,7 @@ def on_cluster(address: str) -> Iterator[Executor]:
         yield execute
 
 
-def _grow(client: Any, pickled_setup: bytes, batches: Sequence[range]) -> Iterator[list[Grown]]:
+def _grow(client: Any, pickled_setup: bytes, batches: Sequence[range]) -> Iterator[list[GrownTree]]:
     """The setup goes as data, which keeps the task graph small. If its worker dies it is sent again."""
     pending, sendings = deque(batches), 0
     while pending:
@@ -76,7 +76,7 @@ def _grow(client: Any, pickled_setup: bytes, batches: Sequence[range]) -> Iterat
                 raise
 
 
-def _result(client: Any, future: Any) -> list[Grown]:
+def _result(client: Any, future: Any) -> list[GrownTree]:
     """A batch may take any time, but only while there is a worker to grow it."""
     while True:
         with contextlib.suppress(TimeoutError):

@@ -2,7 +2,11 @@
 
 A leaf is a box. A point joined with a background row lands in it when the point meets the box on the chosen
 predictors and the row meets it on the others. So each side is routed once, taking both branches wherever a
-split belongs to the other.
+split belongs to the other. For a tree that splits on a, and then on b, with four background rows:
+
+    leaf                        a < 1, b < 5    a < 1, b >= 5    a >= 1
+    rows that could reach it    3               1                4
+    the point a = 0 reaches     yes             yes              no        its shares are 3/4, 1/4, 0
 """
 
 from collections.abc import Sequence
@@ -21,16 +25,15 @@ def partial_dependence(
     averager: Averager, background: Floats, of: Sequence[int], points: Floats, jobs: int
 ) -> Floats:
     trees, width = averager.forest.trees(), averager.values.shape[1]
-    is_chosen = np.isin(np.arange(background.shape[1]), of)
+    is_chosen, most_nodes = np.isin(np.arange(background.shape[1]), of), averager.forest.most_nodes
 
     def add_up(batch: slice) -> Floats:
         totals = np.zeros((len(points), width))
-        counts, lists = (
-            np.empty(averager.forest.most_nodes),
-            np.empty((2, averager.forest.most_nodes), np.int64),
-        )
+        counts, (pending, leaves) = np.empty(most_nodes), np.empty((2, most_nodes), np.int64)
         for tree, values in zip(trees[batch], averager.each_node_values(trees[batch]), strict=True):
-            _add_tree(tree, values, background, is_chosen, ~is_chosen, points, counts, lists, totals)
+            _add_tree(
+                tree, values, background, is_chosen, ~is_chosen, points, counts, pending, leaves, totals
+            )
         return totals
 
     totals = sum(map_in_order(add_up, blocks(len(trees), TREES_PER_TASK), jobs), np.zeros(1))
@@ -46,10 +49,10 @@ def _add_tree(
     is_other: Bools,
     points: Floats,
     counts: Floats,
-    lists: Ints,
+    pending: Ints,
+    leaves: Ints,
     totals: Floats,
 ) -> None:
-    pending, leaves = lists[0], lists[1]
     clear(counts)
     for row in range(len(background)):
         for k in range(_reach(tree, background[row], is_chosen, pending, leaves)):

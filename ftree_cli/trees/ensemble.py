@@ -28,7 +28,7 @@ FEWEST_PROJECTED_TREES = 16
 MOST_USUAL_DRAWS = 4
 
 
-class Grown(NamedTuple):
+class GrownTree(NamedTuple):
     tree: Tree
     tallies: NDArray[Any]  # see `Workspace`
     rivals: Nodes
@@ -89,28 +89,28 @@ class GrowthSetup:
 
     def with_costs(self, trees: Sequence[Tree], jobs: int) -> Forest:
         """Join trees that this setup grew, and give their nodes the costs that a screen left out."""
-        forest = Forest.of(trees)
+        forest = Forest.of(trees, jobs)
         if isinstance(self.cost, SquaresCost) and self.limits.screen:
             fill_costs(forest, self.cost.values, or_ones(self.weights, self.rows), jobs)
         return forest
 
 
 # Takes a setup and batches of tree numbers, and yields what `grow_bootstrapped` gives for each, in order.
-Executor = Callable[[GrowthSetup, Sequence[range]], Iterable[list[Grown]]]
+Executor = Callable[[GrowthSetup, Sequence[range]], Iterable[list[GrownTree]]]
 
 
 def on_threads(jobs: int) -> Executor:
     return lambda setup, batches: map_in_order(lambda batch: grow_bootstrapped(setup, batch), batches, jobs)
 
 
-def grow_ensemble(setup: GrowthSetup, numbers: range, executor: Executor) -> Iterator[Grown]:
+def grow_ensemble(setup: GrowthSetup, numbers: range, executor: Executor) -> Iterator[GrownTree]:
     # Batches are small, to keep every thread busy, but a few trees share the cost of a large workspace.
     size = min(len(numbers) // 4, 25, max(20_000 // setup.rows, min(len(numbers) // 32, 4)))
     for batch in executor(setup, [numbers[block] for block in blocks(len(numbers), max(size, 1))]):
         yield from batch
 
 
-def grow_bootstrapped(setup: GrowthSetup, numbers: range) -> list[Grown]:
+def grow_bootstrapped(setup: GrowthSetup, numbers: range) -> list[GrownTree]:
     """Each tree depends on the setup's seed and its own number alone."""
     sampler = setup.sampler if setup.training is None else setup.sampler.take(setup.training)
 
@@ -121,7 +121,7 @@ def grow_bootstrapped(setup: GrowthSetup, numbers: range) -> list[Grown]:
     return _grow_on(setup, map(bootstrap, numbers))
 
 
-def grow_single(setup: GrowthSetup, keep_rivals: bool = False) -> Grown:
+def grow_single(setup: GrowthSetup, keep_rivals: bool = False) -> GrownTree:
     """A tree on every training row."""
     seed = 0 if setup.limits.mtry >= len(setup.predictors.columns) else setup.seed + 1
     return _grow_on(setup, [(_draws(setup, 1), seed)], keep_rivals)[0]
@@ -136,7 +136,7 @@ def _draws(setup: GrowthSetup, of_training: Ints | int) -> Floats:
 
 def _grow_on(
     setup: GrowthSetup, samples: Iterable[tuple[Floats, int]], keep_rivals: bool = False
-) -> list[Grown]:
+) -> list[GrownTree]:
     """Grow a tree for each pair of draw counts and seed."""
     cost, grower = setup.cost.with_own_scratch(), grow
     if isinstance(cost, CustomCost):
@@ -153,7 +153,7 @@ def _grow_on(
         )
         _list_draws(tree, work.order[-1], draws, ends)
         tree = tree._replace(members=tree.members[:-MOST_USUAL_DRAWS])
-        grown.append(Grown(tree, work.tallies.copy(), work.rivals[:count].copy()))
+        grown.append(GrownTree(tree, work.tallies.copy(), work.rivals[:count].copy()))
     return grown
 
 

@@ -3,6 +3,9 @@
 Sorting many levels by their means finds a large gain in pure noise. So each tree first tests the category on
 its own rows. With effects, the residuals of different rows of one level agree; without, their products have
 a mean of 0. Rows of one group agree anyway, so only pairs from different groups count.
+
+A level with the residuals 2, 1 and 3 has the products 2 * (2 + 6 + 3) = 22. That is the square of their sum,
+36, less their squares, 14, so no pair has to be visited.
 """
 
 import numpy as np

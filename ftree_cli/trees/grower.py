@@ -73,7 +73,8 @@ def _start_tree(predictors: SortedPredictors, weights: Floats, seed: int, work: 
         drawn += weights[row] > 0
         weight += weights[row]
     work.node_weights[0] = weight
-    partition(predictors.order, work.order, 0 * drawn, drawn, len(weights), work.is_left, work.spare)
+    start = 0 * drawn  # a literal would compile a second copy of `partition`
+    partition(predictors.order, work.order, start, drawn, len(weights), work.is_left, work.spare)
     return drawn
 
 
@@ -114,7 +115,8 @@ def _split_node(
 ) -> None:
     """Create a node's children at `left` and `left + 1`, and hand each its rows."""
     node, is_left = work.nodes[index], work.is_left
-    start, stop, column = node["start"] + 0, node["stop"] + 0, predictors.columns[node["predictor"]]
+    start, stop = node["start"] + 0, node["stop"] + 0  # widened to the int64 that `partition` takes
+    column = predictors.columns[node["predictor"]]
     rows = work.order[node["predictor"], start:stop]
     # Positions in the sorted list tell the sides without a look at the values, which are seldom in the cache.
     left_rows_lead = node["threshold"] == node["threshold"] and node["missing_left"] != 1

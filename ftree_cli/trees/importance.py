@@ -1,6 +1,7 @@
 """How much each predictor matters to trees and forests."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -74,6 +75,23 @@ class PermutationRise:
     by_row: Floats  # (predictors, those rows), weighted over the points
 
 
+class _Shuffling(NamedTuple):
+    """What all trees share."""
+
+    rows: Floats
+    bounds: Ints  # predictor p has the columns from `bounds[p]` to `bounds[p + 1]`
+    owners: Ints  # the predictor of each column
+    actual: Floats
+    point_weights: Floats
+    weights: Floats
+
+
+class _Scratch(NamedTuple):
+    turns: Ints  # by predictor: see `_trace_turns`
+    usual: Floats  # a row's squared error at each point, with nothing shuffled
+    altered: Floats  # the row, with one predictor from its donor
+
+
 def permutation(
     averager: Averager,
     rows: Floats,
@@ -85,27 +103,24 @@ def permutation(
 ) -> PermutationRise:
     """A predictor is the columns from one of `bounds` to the next, which are shuffled together."""
     trees, count, width = averager.forest.trees(), len(rows), len(bounds) - 1
-    predictors = (bounds, np.repeat(np.arange(width), np.diff(bounds)))
-    weights = or_ones(averager.weights, count)
+    owners, weights = np.repeat(np.arange(width), np.diff(bounds)), or_ones(averager.weights, count)
+    shuffling = _Shuffling(rows, bounds, owners, actual, point_weights, weights)
+
+    def zeros() -> tuple[Floats, Floats, Floats]:
+        return np.zeros((width, actual.shape[1])), np.zeros((count, width)), np.zeros(count)
 
     def shuffle_in(batch: slice) -> tuple[Floats, Floats, Floats]:
-        by_point, by_row, votes = (
-            np.zeros((width, actual.shape[1])),
-            np.zeros((count, width)),
-            np.zeros(count),
-        )
-        path, usual = np.empty(width, np.int64), np.empty(actual.shape[1])
-        altered = np.empty(rows.shape[1])
+        by_point, by_row, votes = zeros()
+        scratch = _Scratch(np.empty(width, np.int64), np.empty(actual.shape[1]), np.empty(rows.shape[1]))
         for number, values in enumerate(averager.each_node_values(trees[batch]), batch.start):
             tree = trees[number]
             left_out = np.flatnonzero(np.bincount(tree.members, minlength=count) == 0)
             donors = np.random.default_rng([seed, number]).permutation(left_out)
             votes[left_out] += 1
-            rises = (by_point, by_row, point_weights, weights)
-            _add_rises(tree, values, rows, predictors, actual, left_out, donors, rises, path, usual, altered)
+            _add_rises(tree, values, shuffling, left_out, donors, scratch, by_point, by_row)
         return by_point, by_row, votes
 
-    by_point, by_row, votes = np.zeros((width, actual.shape[1])), np.zeros((count, width)), np.zeros(count)
+    by_point, by_row, votes = zeros()
     for parts in map_in_order(shuffle_in, blocks(len(trees), TREES_PER_TASK), jobs):
         for total, part in zip((by_point, by_row, votes), parts, strict=True):
             total += part
@@ -118,22 +133,21 @@ def permutation(
 def _add_rises(
     tree: Tree,
     values: Floats,
-    rows: Floats,
-    predictors: tuple[Ints, Ints],
-    actual: Floats,
+    shuffling: _Shuffling,
     left_out: Ints,
     donors: Ints,
-    rises: tuple[Floats, Floats, Floats, Floats],
-    turns: Ints,
-    usual: Floats,
-    altered: Floats,
+    scratch: _Scratch,
+    by_point: Floats,
+    by_row: Floats,
 ) -> None:
     """Give each left-out row one predictor at a time from its donor.
 
     Only a predictor that turns the row off its path matters, and only from the first node where it does.
+    Take a row with a = 1 and b = 1 on the path `a < 5`, `b < 3`, `a < 2`, and a donor with a = 4 and b = 2.
+    The donor's b changes nothing, and its a sends the row right at the third node.
     """
-    by_point, by_row, point_weights, weights = rises
-    bounds, owners = predictors
+    rows, bounds, owners, actual, point_weights, weights = shuffling
+    turns, usual, altered = scratch
     for k in range(len(left_out)):
         row, donor, curve = rows[left_out[k]], rows[donors[k]], actual[left_out[k]]
         leaf, weight = _trace_turns(tree, row, donor, owners, turns), weights[left_out[k]]

@@ -35,7 +35,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = context.get_value_type(signature.return_type)
-        return builder.load(_address(context, builder, array, *arguments, kind), align=1)
+        return builder.load(_address(context, builder, array, arguments, kind), align=1)
 
     return Lanes(array.dtype)(array, types.intp), emit
 
@@ -46,13 +46,13 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         *place, value = arguments
-        builder.store(value, _address(context, builder, array, *place, value.type), align=1)
+        builder.store(value, _address(context, builder, array, place, value.type), align=1)
 
     return types.void(array, types.intp, Lanes(array.dtype)), emit
 
 
 @intrinsic
-def spread(_: Any, value: Any) -> Any:
+def broadcast(_: Any, value: Any) -> Any:
     """The same value in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -145,7 +145,7 @@ def store_totals(_: Any, array: Any, start: Any, a: Any, b: Any, c: Any, d: Any)
         totals = add_pairs(add_pairs(*arguments[2:4]), add_pairs(*arguments[4:6]))
         while totals.type.count > 4:
             totals = builder.fadd(*_halves(builder, totals))
-        builder.store(totals, _address(context, builder, array, *arguments[:2], totals.type), align=1)
+        builder.store(totals, _address(context, builder, array, arguments[:2], totals.type), align=1)
 
     return types.void(array, types.intp, *[Lanes(array.dtype)] * 4), emit
 
@@ -160,7 +160,8 @@ def keep_rolled(_: Any) -> Any:
     return types.void(), emit
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any, kind: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, place: Any, kind: Any) -> Any:
+    array, start = place
     first = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(first, [start]), kind.as_pointer())
 

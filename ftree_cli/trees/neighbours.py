@@ -40,6 +40,10 @@ def _keep_heaviest(
     neighbours: Ints,
     weights: Floats,
 ) -> None:
+    """Add up each row's weights in `totals`, then insert them into its list, which stays in falling order.
+
+    `touched` lists the training rows with a total, so that only those are visited and set back to 0.
+    """
     for row in range(leaves.shape[1]):
         found = 0
         for index in range(len(leaves)):

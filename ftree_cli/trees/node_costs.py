@@ -16,10 +16,10 @@ from ftree_cli.trees.lanes import (
     LANES,
     add,
     add_product,
+    broadcast,
     keep_rolled,
     load,
     multiply,
-    spread,
     store,
     subtract,
     total_of,
@@ -68,18 +68,18 @@ def _add_leaf(tree: Tree, index: int, strip: Floats, weights: Floats, offset: Fl
     node = tree.nodes[index]
     members = tree.members[node["start"] : node["stop"]]
     low_anchor, high_anchor = load(strip[members[0]], 0), load(strip[members[0]], LANES)
-    low_sum = high_sum = low_squares = high_squares = spread(0.0)
+    low_sum = high_sum = low_squares = high_squares = broadcast(0.0)
     weight = weights[members[0]]
     for k in range(1, len(members)):
         keep_rolled()
-        curve, row_weight = strip[members[k]], spread(weights[members[k]])
+        curve, row_weight = strip[members[k]], broadcast(weights[members[k]])
         low, high = subtract(load(curve, 0), low_anchor), subtract(load(curve, LANES), high_anchor)
         weighted_low, weighted_high = multiply(row_weight, low), multiply(row_weight, high)
         low_sum, high_sum = add(low_sum, weighted_low), add(high_sum, weighted_high)
         low_squares = add_product(low_squares, weighted_low, low)
         high_squares = add_product(high_squares, weighted_high, high)
         weight += weights[members[k]]
-    low, high = multiply(low_sum, spread(1 / weight)), multiply(high_sum, spread(1 / weight))
+    low, high = multiply(low_sum, broadcast(1 / weight)), multiply(high_sum, broadcast(1 / weight))
     store(offset, 0, low)
     store(offset, LANES, high)
     # Little cancels here: the anchor is the heaviest member, so it lies near the mean.
@@ -94,11 +94,11 @@ def _add_parent(tree: Tree, index: int, strip: Floats, offsets: Floats, totals: 
     left_anchor = strip[tree.members[tree.nodes[left]["start"]]]
     right_anchor = strip[tree.members[tree.nodes[left + 1]["start"]]]
     totals[index] = totals[left] + totals[left + 1]
-    share, squares = totals[left + 1] / totals[index], spread(0.0)
+    share, squares = totals[left + 1] / totals[index], broadcast(0.0)
     for t in range(0, STRIP_WIDTH, LANES):
         left_offset, anchors = load(offsets[left], t), subtract(load(right_anchor, t), load(left_anchor, t))
         apart = subtract(anchors, subtract(left_offset, load(offsets[left + 1], t)))
-        store(offsets[index], t, add_product(left_offset, spread(share), apart))
+        store(offsets[index], t, add_product(left_offset, broadcast(share), apart))
         squares = add_product(squares, apart, apart)
     tree.nodes[index]["cost"] += total_of(squares) * share * totals[left]
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import subroutine
+from ftree_cli.threads import map_in_order
 
 Nodes = NDArray[Any]
 Node = Any  # one record of a `Nodes` array
@@ -33,6 +34,7 @@ LEAF = -1
 ABOVE_ALL = float(np.finfo(np.float64).max)
 # Unsigned, so that kernels index with no check for negative positions.
 ROW = np.uint32
+NODES, LEVELS, MEMBERS = range(3)  # the columns of `Forest.starts`
 
 
 class Tree(NamedTuple):
@@ -65,11 +67,11 @@ class Forest(NamedTuple):
     starts: Ints  # (trees + 1, 3): where each tree begins in the three arrays above
 
     @classmethod
-    def of(cls, trees: Sequence[Tree]) -> "Forest":
+    def of(cls, trees: Sequence[Tree], jobs: int = 1) -> "Forest":
         starts = np.cumsum([(0, 0, 0), *([len(array) for array in tree] for tree in trees)], axis=0)
-        nodes = np.concatenate([tree.nodes.view(np.uint8) for tree in trees]).view(NODE)  # bytes copy faster
-        levels = np.concatenate([tree.levels for tree in trees])
-        return cls(nodes, levels, np.concatenate([tree.members for tree in trees]), starts)
+        as_bytes = ((tree.nodes.view(np.uint8), tree.levels, tree.members) for tree in trees)  # copy faster
+        nodes, levels, members = map_in_order(np.concatenate, zip(*as_bytes, strict=True), jobs)
+        return cls(nodes.view(NODE), levels, members, starts)
 
     @property
     def size(self) -> int:
@@ -77,7 +79,7 @@ class Forest(NamedTuple):
 
     @property
     def most_nodes(self) -> int:
-        return int(np.diff(self.starts[:, 0]).max())
+        return int(np.diff(self.starts[:, NODES]).max())
 
     def trees(self) -> list[Tree]:
         return [tree_at(self, index) for index in range(self.size)]
@@ -87,9 +89,9 @@ class Forest(NamedTuple):
 def tree_at(forest: Forest, index: int) -> Tree:
     start, stop = forest.starts[index], forest.starts[index + 1]
     return Tree(
-        forest.nodes[start[0] : stop[0]],
-        forest.levels[start[1] : stop[1]],
-        forest.members[start[2] : stop[2]],
+        forest.nodes[start[NODES] : stop[NODES]],
+        forest.levels[start[LEVELS] : stop[LEVELS]],
+        forest.members[start[MEMBERS] : stop[MEMBERS]],
     )
 
 

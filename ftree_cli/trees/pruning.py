@@ -71,7 +71,11 @@ def prune(tree: Tree, cp: float) -> tuple[Tree, Bools]:
 
 
 def collapse_points(tree: Tree) -> Floats:
-    """For each node, the cp at which weakest-link pruning makes it a leaf; 0 for leaves."""
+    """For each node, the cp at which weakest-link pruning makes it a leaf; 0 for leaves.
+
+    A split that gains 0.1 of the root's cost, above one that gains 0.5, goes together with it at a cp of 0.3.
+    Above one that gains 0.02 it stays until 0.1, and the lower one goes at 0.02.
+    """
     lefts, is_split = tree.nodes["left"].tolist(), tree.nodes["predictor"] != LEAF
     gains = tree.gains() / (abs(tree.nodes["cost"][0]) or 1.0)
     points = np.zeros(len(lefts))

@@ -20,7 +20,7 @@ class Profiles(NamedTuple):
     centre: Floats  # the mean of all rows
     scatter: Floats  # (width, width), of the levels' means
     direction: Floats
-    product: Floats  # of those two
+    product: Floats  # scatter @ direction
     groups: Ints  # each row's group in the sampler
     group_sums: Floats  # (rows, width), zero between uses
 
@@ -31,18 +31,8 @@ class Profiles(NamedTuple):
         means, scatter = np.empty((levels + 1, width)), np.empty((width, width))
         centre, direction, product = np.empty((3, width))
         groups = np.arange(len(values)) if groups is None else groups
-        return cls(
-            values,
-            means,
-            weights,
-            scores,
-            centre,
-            scatter,
-            direction,
-            product,
-            groups,
-            np.zeros(values.shape),
-        )
+        sums = np.zeros(values.shape)
+        return cls(values, means, weights, scores, centre, scatter, direction, product, groups, sums)
 
 
 @subroutine()

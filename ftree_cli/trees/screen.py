@@ -8,6 +8,8 @@ The FINE scan sees whole curves, but only between the first and the last cut tha
     bound on the remainders      6    5    5    5    5    6
     could reach the floor        no   no   yes  yes  no   no   so FINE scans cuts 2 and 3
 
+Often the best cut's only rivals are its neighbours, and `outranks_neighbours` settles that without FINE.
+
 Both work in float32. If rounding has moved the sum S of the left residuals by at most e, |S|^2 is off by
 2 |S| e + e^2, and by a rounding unit per term for its own summation. A gain is |S|^2 W / (W_left W_right).
 """
@@ -80,10 +82,10 @@ class Screen(NamedTuple):
             rounding=float,  # a bound on that of the gains in the latest scan of the scores
             is_projected=bool,  # whether its scans begin with the scores
         )
-        sums = SingleSums.of(rounded), SingleSums.of(projection.scores)
-        by_cut = np.zeros((3, len(rounded) + 1))
+        whole, leading = SingleSums.of(rounded), SingleSums.of(projection.scores)
+        lefts, remainder_sums, ceilings = np.zeros((3, len(rounded) + 1))
         squares = np.empty(len(rounded) + 3, np.float32)
-        return cls(*sums, projection, lengths, scale, node, *by_cut, squares)
+        return cls(whole, leading, projection, lengths, scale, node, lefts, remainder_sums, ceilings, squares)
 
 
 @subroutine()

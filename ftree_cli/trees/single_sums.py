@@ -11,10 +11,10 @@ from ftree_cli.trees.lanes import (
     SINGLE_LANES,
     add,
     add_product,
+    broadcast,
     keep_rolled,
     load,
     multiply,
-    spread,
     store,
     store_totals,
     subtract,
@@ -77,7 +77,7 @@ def squared_sums(
 @subroutine()
 def _add_rows(sums: SingleSums, rows: Ints, weights: Floats) -> None:
     """Add the weighted rows to `sums.total`."""
-    total, partial, zero = sums.total, sums.partial, spread(np.float32(0))
+    total, partial, zero = sums.total, sums.partial, broadcast(np.float32(0))
     for k in range(0, len(rows), 4):
         (wa, a), (wb, b), (wc, c), (wd, d) = _four_rows(sums.curves, rows, weights, k)
         for t in range(0, len(total), SINGLE_LANES):
@@ -100,7 +100,7 @@ def _scan(sums: SingleSums, rows: Ints, weights: Floats, squares: Singles) -> No
     means, running = sums.mean, sums.running
     for k in range(0, len(rows), 4):
         (wa, a), (wb, b), (wc, c), (wd, d) = _four_rows(sums.curves, rows, weights, k)
-        after_a = after_b = after_c = after_d = spread(np.float32(0))
+        after_a = after_b = after_c = after_d = broadcast(np.float32(0))
         for t in range(0, len(means), SINGLE_LANES):
             keep_rolled()
             mean = load(means, t)
@@ -135,8 +135,8 @@ def _four_rows(curves: Singles, rows: Ints, weights: Floats, k: int) -> Any:
                 d = rows[first + np.uint64(3)]
                 wd = weights[d]
     return (
-        (spread(np.float32(wa)), curves[a]),
-        (spread(np.float32(wb)), curves[b]),
-        (spread(np.float32(wc)), curves[c]),
-        (spread(np.float32(wd)), curves[d]),
+        (broadcast(np.float32(wa)), curves[a]),
+        (broadcast(np.float32(wb)), curves[b]),
+        (broadcast(np.float32(wc)), curves[c]),
+        (broadcast(np.float32(wd)), curves[d]),
     )

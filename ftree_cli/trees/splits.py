@@ -60,7 +60,7 @@ def best_threshold(
             column, arranged[first:], gains[first:stop], search.tolerance, margin
         )
         if cut >= 0 and best > split["gain"] + search.tolerance:
-            is_close = omitted > 0 and runner_up >= best - margin * (1 - 1e-6)
+            is_close = omitted > 0 and runner_up > best - 2 * error - omitted - 4 * search.tolerance
             if is_close and cost.is_clear_winner(first + cut, search, gains):
                 runner_up = NO_GAIN
             doubt["runner_up"], split["gain"] = max(runner_up, split["gain"]), best
@@ -102,7 +102,8 @@ def _best_cut(
 def _two_highest(gains: Floats) -> tuple[int, float, float]:
     """The position of a gain that is all but the highest, that gain, and the highest of the others or 0.
 
-    Both passes vectorise, because the first carries each position in the lowest bits of its gain.
+    Both passes vectorise, because the first carries each position in the lowest bits of its gain. With two
+    such bits, the gains 0b1011, 0b1110 and 0b0111 become 0b1000, 0b1101 and 0b0110: the highest ends in 01.
     """
     highest = second = 0
     for k in range(len(gains)):

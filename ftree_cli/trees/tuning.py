@@ -20,10 +20,12 @@ STRETCH_RANGE = (0.8, 1.25)
 # A cheaper setting is preferred unless its error is higher by more than this share.
 INDIFFERENCE = 0.004
 # A setting must beat the current one by this many standard errors, or few rows would choose by luck.
-DOUBT = 1.5
+STANDARD_ERRORS = 1.5
 
 
-class Hyperparameters(NamedTuple):
+class Tuning(NamedTuple):
+    """The settings that pilot forests choose."""
+
     limits: Limits
     shrink: float = 0.0
     stretch: float = 1.0
@@ -31,23 +33,23 @@ class Hyperparameters(NamedTuple):
 
 def tune(
     setup: GrowthSetup, rows: Floats, targets: Floats, trees: int, *, mtry: bool, leaves: bool, jobs: int
-) -> Hyperparameters:
+) -> Tuning:
     """Choose `mtry`, or what concerns the `leaves`, or both, for a forest of `trees` to predict `targets`."""
     # Few rows need more trees for a steady error, and can afford them.
     pilot_trees = int(np.clip(trees * 80 / setup.rows, max(12, trees // 32), max(12, trees // 4)))
     centred = targets - column_means(targets, setup.weights)
     centred /= np.abs(centred).max() or 1.0
     pilots = _Pilots(replace(setup, seed=setup.seed + 1), rows, centred, pilot_trees, jobs)
-    width, choice = len(setup.predictors.columns), Hyperparameters(setup.limits)
+    width, choice = len(setup.predictors.columns), Tuning(setup.limits)
 
-    def with_leaves(size: int) -> Hyperparameters:
-        return Hyperparameters(choice.limits._replace(min_bucket=size, min_split=2 * size))
+    def with_leaves(size: int) -> Tuning:
+        return Tuning(choice.limits._replace(min_bucket=size, min_split=2 * size))
 
     if leaves:
         choice = with_leaves(LEAF_SIZES[(setup.rows >= 2000) + (setup.rows >= 20_000)])
     if mtry:
         counts = sorted({max(round(width * share), min(2, width)) for share in MTRY_SHARES})
-        candidates = [Hyperparameters(choice.limits._replace(mtry=count)) for count in counts]
+        candidates = [Tuning(choice.limits._replace(mtry=count)) for count in counts]
         choice = pilots.choose(candidates, candidates[counts.index(max(round(width / 3), min(2, width)))])
     if leaves:
         sizes = [size for size in reversed(LEAF_SIZES) if size <= max(setup.rows // 10, 1)]
@@ -65,18 +67,18 @@ class _Pilots:
     trees: int
     jobs: int
     _halves: dict[Limits, list[Forest]] = field(default_factory=dict)
-    _errors: dict[Hyperparameters, tuple[Floats, float]] = field(default_factory=dict)
+    _errors: dict[Tuning, tuple[Floats, float]] = field(default_factory=dict)
 
-    def choose(self, candidates: Sequence[Hyperparameters], current: Hyperparameters) -> Hyperparameters:
-        """Candidates run from cheap to dear. Dearer ones than `current` are tried only while they pay."""
+    def choose(self, candidates: Sequence[Tuning], current: Tuning) -> Tuning:
+        """Candidates run from cheap to costly. Those after `current` are tried while the error falls."""
         base, rises = self.errors(current)[0], {}
         for place, candidate in enumerate(candidates):
-            rises[candidate] = self._doubted_rise(self.errors(candidate)[0], base)
+            rises[candidate] = self._likely_rise(self.errors(candidate)[0], base)
             if place > candidates.index(current) and rises[candidate] > min(rises.values()):
                 break
         return next(choice for choice, rise in rises.items() if rise <= min(rises.values()) + INDIFFERENCE)
 
-    def errors(self, choice: Hyperparameters) -> tuple[Floats, float]:
+    def errors(self, choice: Tuning) -> tuple[Floats, float]:
         """Each row's error under a large forest, and the stretch that goes with it.
 
         A few trees are noisy, the more so with a small mtry. The product of two independent halves'
@@ -114,10 +116,10 @@ class _Pilots:
             self._halves[limits] = [Forest.of(trees[::2]), Forest.of(trees[1::2])]
         return self._halves[limits]
 
-    def _doubted_rise(self, errors: Floats, base: Floats) -> float:
-        """How much higher `errors` may well be than `base`, as a share of it."""
-        doubt = DOUBT * float(self.setup.sampler.standard_error(errors - base, self.setup.weights))
-        return (self._mean(errors - base) + doubt) / (self._mean(np.abs(base)) or 1.0)
+    def _likely_rise(self, errors: Floats, base: Floats) -> float:
+        """An upper confidence bound on `errors` minus `base`, as a share of `base`."""
+        margin = STANDARD_ERRORS * float(self.setup.sampler.standard_error(errors - base, self.setup.weights))
+        return (self._mean(errors - base) + margin) / (self._mean(np.abs(base)) or 1.0)
 
     def _mean(self, by_row: Floats) -> float:
         return float(np.average(by_row, weights=self.setup.weights))

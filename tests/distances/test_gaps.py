@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.distance import cdist, squareform
 
 from ftree_cli.data import Grid, Records, Response
-from ftree_cli.distances.metrics import METRICS, Curves, Distance, measure_curves
+from ftree_cli.distances.metrics import METRICS, Distance, Observations, measure_curves
 from ftree_cli.errors import FtreeError
 from tests.distances.test_metrics import POINTWISE, curves_of, measure
 
@@ -27,7 +27,7 @@ def visits(count):
     places = np.sort(places, axis=1).ravel()
     records = Records(rows, places, SIZES[rows] / (1 + RATES[rows] * places))
     response = Response("y", Grid("number", T), records.on_grid(records.values, (count, 24)), records)
-    return Curves([f"w{row}" for row in range(count)], [response])
+    return Observations([f"w{row}" for row in range(count)], [response])
 
 
 def relative_error(found, expected):
@@ -86,14 +86,16 @@ def test_a_new_curve_affects_no_other_distance(metric, known, new):
     new = replace(new, ids=[f"new{row}" for row in range(20)])
     found = measure_curves(known, Distance(metric), new)
     assert found[:90].tobytes() == measure_curves(known, Distance(metric)).tobytes()
-    alone = Curves(new.ids[-1:], [new.responses[0].take(np.array([19]))])
+    alone = Observations(new.ids[-1:], [new.responses[0].take(np.array([19]))])
     np.testing.assert_allclose(measure_curves(known, Distance(metric), alone)[-1], found[-1], 1e-9, 1e-9)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "frechet"])
 def test_a_known_irregular_curve_gets_its_own_distances_back(metric):
     known = visits(40)
-    found = measure_curves(known, Distance(metric), Curves(["w7"], [known.responses[0].take(np.array([7]))]))
+    found = measure_curves(
+        known, Distance(metric), Observations(["w7"], [known.responses[0].take(np.array([7]))])
+    )
     assert (found[-1] == found[7]).all()
 
 

@@ -6,7 +6,14 @@ from scipy.spatial.distance import cdist
 
 from ftree_cli.data import Grid, Response
 from ftree_cli.distances import names
-from ftree_cli.distances.metrics import METRICS, Curves, Distance, distance_matrix, measure_curves, pair_count
+from ftree_cli.distances.metrics import (
+    METRICS,
+    Distance,
+    Observations,
+    distance_matrix,
+    measure_curves,
+    pair_count,
+)
 from ftree_cli.errors import FtreeError
 
 POINTWISE = [metric for metric in METRICS if metric not in names.GEOMETRIC_METRICS]
@@ -18,7 +25,7 @@ def curves_of(*arrays, t=None, prefix="w"):
     responses = [
         Response("y", Grid("number", np.array(t, float)), y) for t, y in zip(grids, arrays, strict=True)
     ]
-    return Curves([f"{prefix}{row}" for row in range(len(arrays[0]))], responses)
+    return Observations([f"{prefix}{row}" for row in range(len(arrays[0]))], responses)
 
 
 def measure(values, metric, t=None, jobs=1, **options):

@@ -8,7 +8,7 @@ from sklearn.gaussian_process.kernels import DotProduct, Matern, RationalQuadrat
 
 from ftree_cli.processes import posterior
 from ftree_cli.processes.algebra import minimise, whitener
-from ftree_cli.processes.covariance import Rows
+from ftree_cli.processes.covariance import TrainingRows
 from ftree_cli.processes.encoding import Encoding
 from ftree_cli.processes.likelihood import Prior, negative_log_likelihood
 from ftree_cli.processes.posterior import System, members
@@ -19,7 +19,7 @@ PRIOR = Prior(np.array([0, 1, 2, 2]), numbers=2, has_groups=True)
 def example(count=90):
     rng = np.random.default_rng(0)
     features = np.c_[rng.normal(size=(count, 2)), np.eye(2)[rng.integers(0, 2, count)]]
-    rows = Rows(features, rng.uniform(0.5, 2, count), rng.integers(0, count // 2, count))
+    rows = TrainingRows(features, rng.uniform(0.5, 2, count), rng.integers(0, count // 2, count))
     return rng.normal(size=PRIOR.moments.shape[1]) / 2, rows, rng.normal(size=(count, 2)) + features[:, :2]
 
 

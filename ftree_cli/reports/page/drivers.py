@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from ftree_cli.data import Predictors
-from ftree_cli.forecasts.effects import Dependence, dependence
+from ftree_cli.forecasts.effects import PartialDependence, dependence
 from ftree_cli.forecasts.ties import proportional, ties
 from ftree_cli.models.learner import Learner
 from ftree_cli.reports.explainers import Explainer, ImportanceOptions, TermExplainer
@@ -77,7 +77,7 @@ def _effects(learner: Learner, rows: Predictors, drivers: list[int], jobs: int) 
     """Of several drivers that grow together, only the strongest is also shown with the others scaled."""
     if not drivers:
         return []
-    profiles: list[list[Dependence]] = []
+    profiles: list[list[PartialDependence]] = []
     notes, seen = [], set[int]()
     for driver in drivers:
         profiles.append([dependence(learner, rows, [driver], GRID_POINTS, jobs)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Ints, Response
 from ftree_cli.distances.clustering import Dendrogram, cluster
-from ftree_cli.distances.metrics import Curves
+from ftree_cli.distances.metrics import Observations
 from ftree_cli.distances.placement import positions
 from ftree_cli.distances.scaling import classical_scaling
 from ftree_cli.reports.plots.canvas import BLUE, SEQUENTIAL, figure, label, t_axis, t_label
@@ -48,7 +48,7 @@ def plot_scaling(path: str, coordinates: Floats, ids: Sequence[str], description
 
 
 def plot_order(
-    path: str, curves: Curves, distances: Floats, dendrogram: Dendrogram, order: Ints, description: str
+    path: str, curves: Observations, distances: Floats, dendrogram: Dendrogram, order: Ints, description: str
 ) -> None:
     """The dendrogram across the top, then the scaling and each response, all coloured by position."""
     from matplotlib.cm import ScalarMappable

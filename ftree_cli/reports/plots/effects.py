@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ftree_cli.data import Floats, Grid, Predictor
-from ftree_cli.forecasts.effects import Dependence, Strength
+from ftree_cli.forecasts.effects import PartialDependence, Strength
 from ftree_cli.models.learner import Learner
 from ftree_cli.reports.explanations import axis_labels
 from ftree_cli.reports.plots.canvas import (
@@ -30,7 +30,7 @@ MOST_NAMED = 60
 MOST_SMALL_LEVELS = 10
 
 
-def plot_dependence(dependence: Dependence, model: Learner, path: str) -> None:
+def plot_dependence(dependence: PartialDependence, model: Learner, path: str) -> None:
     """A panel per response. With two predictors, a curve is shown by its mean over t."""
     schema, is_pair = model.schema, len(dependence.columns) == 2
     panels: list[tuple[str, Grid, Floats]] = []
@@ -59,7 +59,7 @@ def plot_dependence(dependence: Dependence, model: Learner, path: str) -> None:
 
 
 def plot_profiles(
-    profiles: Sequence[Sequence[Dependence]], model: Learner, name: str, target: Target
+    profiles: Sequence[Sequence[PartialDependence]], model: Learner, name: str, target: Target
 ) -> None:
     """One response against several predictors, on one scale. A curve is shown by its mean over t.
 
@@ -123,7 +123,7 @@ def _draw_profile(axes: "Axes", column: Predictor, axis: Floats, values: Floats,
     axes.set_xlabel(label(column.name, 70))
 
 
-def _draw_small_profile(axes: "Axes", dependence: Dependence, values: Floats, grid: Grid) -> None:
+def _draw_small_profile(axes: "Axes", dependence: PartialDependence, values: Floats, grid: Grid) -> None:
     (column,), (axis,) = dependence.columns, dependence.axes
     lines = {"": _mean_over_t(values, grid)}
     if grid.kind == "class":
@@ -171,7 +171,9 @@ def _draw_curves(axes: "Axes", column: Predictor, axis: Floats, values: Floats, 
     _name_ticks(bar.ax.yaxis, column, axis)
 
 
-def _draw_surface(axes: "Axes", dependence: Dependence, values: Floats, grid: Grid, quantity: str) -> None:
+def _draw_surface(
+    axes: "Axes", dependence: PartialDependence, values: Floats, grid: Grid, quantity: str
+) -> None:
     image = axes.imshow(_mean_over_t(values, grid).T, origin="lower", aspect="auto", cmap=SEQUENTIAL)
     axes.figure.colorbar(image, ax=axes, label=quantity + ", mean over t" * (values.shape[-1] > 1))
     across, up = dependence.columns
