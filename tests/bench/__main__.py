@@ -13,8 +13,23 @@ import joblib
 
 from tests.bench.harness import Bench
 
+<<<<<<< HEAD
 TOPICS = ["forests", "explanations", "distances", "rules", "commands", "accuracy", "validation", "gaps"]
 TOPICS += ["blend", "spectra", "planning", "startup", "experts", "scale", "scale_large"]
+=======
+TOPICS = [
+    "forests",
+    "explanations",
+    "distances",
+    "rules",
+    "rule_lists",
+    "commands",
+    "accuracy",
+    "validation",
+    "gaps",
+]
+TOPICS += ["blend", "spectra", "planning", "startup"]
+>>>>>>> main
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("topics", nargs="*", default=TOPICS, help=", ".join(TOPICS))

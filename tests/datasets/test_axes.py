@@ -35,7 +35,8 @@ def rows(save):
 
 
 def months(start, count=12):
-    return list(np.datetime_as_string((np.datetime64("2020-01") + start + np.arange(count)).astype("M8[D]")))
+    steps = (start + np.arange(count)).astype("m8[M]")
+    return list(np.datetime_as_string((np.datetime64("2020-01") + steps).astype("M8[D]")))
 
 
 def only(paths, **options):
