@@ -18,9 +18,7 @@ MODULES = {
     "trees": "ftree_cli.reports.tree_explainer",
     "rulefit": "ftree_cli.reports.rule_explainer",
 }
-NO_QUERY = (
-    "SQL is for RuleFit models and single trees. Fit one with `ftree rules` or `ftree fit --type single`."
-)
+NO_QUERY = "SQL is for RuleFit models and single trees, and this model is an ensemble."
 
 
 @dataclass(frozen=True)
