@@ -119,3 +119,22 @@ def test_a_long_sum_of_literals_is_exact_in_both():
         with contextlib.closing(connect(":memory:")) as database:
             (found,) = database.execute("SELECT " + total(list(map(literal, values)))).fetchone()
         assert found == pytest.approx(sum(values), rel=1e-12)
+
+
+def test_a_slope_on_time_is_clipped_within_a_day(sh):
+    hours = np.random.default_rng(0).integers(72, size=300)
+    times = (np.datetime64("2020-01-01T00:00:00") + hours.astype("m8[h]")).astype(str)
+    sh.write("x.csv", when=times, y=np.clip(hours, 20, 52))
+    assert ":00:00" in sh.ok("rules", "x.csv", "--target", "y", "--max-terms", 1, "-o", "m.json").stdout
+    expected = sh.table("predict", "m.json", "x.csv")["prediction"]
+    for found in results(sh.ok("show", "m.json", "--format", "sql").stdout, sh.folder / "x.csv"):
+        np.testing.assert_allclose(found["prediction"], expected, rtol=1e-8)
+
+
+def test_classes_keep_their_probabilities_far_outside_the_data(sh):
+    x = np.linspace(0, 3, 150)
+    sh.write("x.csv", x=x, y=np.array(list("abc"))[np.digitize(x, [1, 2])])
+    sh.ok("rules", "x.csv", "--target", "y", "--terms", "linear", "--winsorize", 0, "-o", "m.json")
+    sh.write("new.csv", x=[-1e6, 1e6])
+    for found in results(sh.ok("show", "m.json", "--format", "sql").stdout, sh.folder / "new.csv"):
+        assert found.iloc[:, 1:].to_numpy().tolist() == [["a", 1, 0, 0], ["c", 0, 0, 1]]

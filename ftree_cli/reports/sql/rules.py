@@ -37,15 +37,12 @@ def _classes(query: Query, labels: Sequence[str], scores: Sequence[str]) -> str:
     """Of equal scores the first class is called."""
     firsts = [" AND ".join(f"{own} >= {other}" for other in scores[k + 1 :]) for k, own in enumerate(scores)]
     call = case(list(zip(firsts, map(literal, labels[:-1]), strict=False)), literal(labels[-1]))
-    if len(scores) == 2:
-        chances = [f"1 / (1 + EXP({other} - {own}))" for own, other in (scores, scores[::-1])]
-        return query.finish(
-            {"prediction": call} | {f"p_{k}": p for k, p in zip(labels, chances, strict=True)}
-        )
-    odds = {f"odds {place}": f"EXP({score})" for place, score in enumerate(scores, 1)}
-    query.add("odds", {"prediction": call, "total": total(list(odds.values()))} | odds)
-    shares = {f"p_{label}": f'{name(alias)} / "total"' for label, alias in zip(labels, odds, strict=True)}
-    return query.finish({"prediction": name("prediction")} | shares)
+    columns = {"prediction": call}
+    for place, (label, own) in enumerate(zip(labels, scores, strict=True)):
+        # Odds against this class may overflow, and its probability is then 0.
+        odds = [f"EXP({other} - {own})" for other in (*scores[:place], *scores[place + 1 :])]
+        columns[f"p_{label}"] = f"1 / ({total(['1', *odds])})"
+    return query.finish(columns)
 
 
 def _long(query: Query, model: RuleLearner, values: Sequence[str]) -> str:
@@ -67,4 +64,5 @@ def _term_value(term: Term, columns: Sequence[Predictor]) -> str:
     ends = {sign: bound(limit, column) for sign, limit in limits.items() if math.isfinite(limit)}
     branches = [(f"{value} {sign} {end}", end) for sign, end in ends.items()]
     clipped = case(branches, f"COALESCE({value}, {bound(term.fill, column)})")
-    return clipped if term.unit == 1 else f"({clipped} / {literal(term.unit)})"
+    # Without the decimal point, SQLite would round a bound down to whole days.
+    return clipped if term.unit == 1 else f"({clipped} / {term.unit:.1f})"
