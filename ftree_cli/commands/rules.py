@@ -19,7 +19,7 @@ from ftree_cli.errors import FtreeError, UsageError
 from ftree_cli.rules.settings import MOST_CONDITIONS, MOST_TERMS, Direction, RuleSettings, Selector, TermKinds
 
 if TYPE_CHECKING:
-    from ftree_cli.data import Predictors
+    from ftree_cli.data import Dataset
     from ftree_cli.rules.training import GivenTrees
 
 TERMS, OUTCOME = "Choosing terms", "The outcome"
@@ -223,9 +223,7 @@ def rules(
     reading = {**vars(columns), **vars(layout), "exposure": outcome.exposure, "event": outcome.event}
     data = read_dataset(predictors_path, curve_paths or [], **reading, seed=seed, jobs=run.threads)
     log_curve_predictors(data.schema)
-    trees = (
-        _trees_of(from_model, data.predictors, settings.max_conditions, run.threads) if from_model else None
-    )
+    trees = _trees_of(from_model, data, settings.max_conditions, run.threads) if from_model else None
     with progress("Fitting rules", STAGES) as advance:
         family = None if outcome.family == "auto" else outcome.family
         fitting = fit_rules(data, settings, family, trees, run.threads, advance)
@@ -251,11 +249,11 @@ def rules(
         log_table(narrowed(terms_table(learner)))
 
 
-def _trees_of(path: str, predictors: "Predictors", depth: int, jobs: int) -> "GivenTrees":
+def _trees_of(path: str, data: "Dataset", depth: int, jobs: int) -> "GivenTrees":
     from ftree_cli.models.rule_borrowing import borrowed_trees
     from ftree_cli.reports.explainers import explainer_of
     from ftree_cli.store.model_file import load_model
 
     if (trees := explainer_of(load_model(path).learner).trees) is None:
         raise FtreeError(f"{path} is a RuleFit model. --from-model takes one that `ftree fit` made.")
-    return borrowed_trees(trees, predictors, depth, path, jobs)
+    return borrowed_trees(trees, data, depth, path, jobs)

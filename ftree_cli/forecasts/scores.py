@@ -10,6 +10,7 @@ from ftree_cli.forecasts.concordance import concordance
 from ftree_cli.rules.losses import half_deviances
 
 LEAST_MEAN = 1e-300
+ROUNDING = 1e-12
 RECORDS_PER_KNOT, MOST_KNOTS = 30, 400
 
 
@@ -79,7 +80,7 @@ def scores(
         "r2": 1 - squared / spread if spread > 0 else np.nan,
     }
     if quantiles is not None and len(quantiles):
-        rounding = 1e-12 * np.abs(values)  # where all curves agree, the band is as thin as that
+        rounding = ROUNDING * np.abs(values)  # where all curves agree, the band is as thin as that
         is_covered = (quantiles[0] <= values + rounding) & (values - rounding <= quantiles[-1])
         found["coverage"] = weights @ is_covered.sum(axis=1) / count
     found["bias"] = bias + 0.0
@@ -138,4 +139,5 @@ def _deviance_explained(
         weights @ half_deviances(values, np.log(np.maximum(means, LEAST_MEAN)), power)
         for means in (predicted, constant)
     )
-    return float(1 - own / total) if np.ptp(values / exposures) > 0 else np.nan
+    rates = values / exposures
+    return float(1 - own / total) if np.ptp(rates) > ROUNDING * rates.max() else np.nan

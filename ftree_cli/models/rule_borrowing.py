@@ -1,12 +1,14 @@
 """Makes another model's trees speak of this data's predictors, so that their nodes can be candidate rules."""
 
 from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations, product
 
 import numpy as np
 
-from ftree_cli.data import Floats, Ints, Predictor, Predictors, Schema
+from ftree_cli.data import Dataset, Floats, Ints, Predictor, Predictors, Schema
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.models.tree_fitting import refitting
 from ftree_cli.models.trees import TreeLearner
@@ -16,17 +18,18 @@ from ftree_cli.trees.nodes import LEAF, Forest, Tree
 
 ABSENT = np.iinfo(np.int32).max
 
+Clue = tuple[Sequence[Hashable], Sequence[Hashable]]  # a key for each of their rows, and for each of ours
 
-def borrowed_trees(
-    learner: TreeLearner, predictors: Predictors, depth: int, source: str, jobs: int
-) -> GivenTrees:
+
+def borrowed_trees(learner: TreeLearner, data: Dataset, depth: int, source: str, jobs: int) -> GivenTrees:
     """The learner's trees, grown again to `depth` for each fold that holds out some of their rows.
 
     Predictors and levels are matched by name. `source` names the model in messages.
     """
+    predictors = data.predictors
     whole = _matched_forest(learner.forest, learner.schema, predictors, source)
     shared = _shared_predictors(learner.schema, predictors, source)
-    places = _row_places(learner.data.predictors, predictors, shared)
+    places = _row_places(learner.data, data, shared)
     if (places < 0).all():
         return lambda rows: whole
     settings = learner.settings
@@ -60,19 +63,47 @@ def _shared_predictors(schema: Schema, predictors: Predictors, source: str) -> d
     return shared
 
 
-def _row_places(theirs: Predictors, ours: Predictors, shared: dict[int, int]) -> Ints:
-    """For each of their rows, ours with the same values, or -1. Ids would not do: they can be row numbers."""
+def _row_places(theirs: Dataset, ours: Dataset, shared: dict[int, int]) -> Ints:
+    """For each of their rows, the one of ours that may be the same observation, or -1.
+
+    A table may have been sorted, rounded or renumbered since, so rows that agree in all clues pair up first,
+    and then those that agree in fewer. A wrong pair costs a fold one row, but a missed pair flatters it.
+    """
+    clues = [
+        _predictor_keys(theirs.predictors, ours.predictors, shared),
+        _outcome_keys(theirs, ours),
+        (theirs.predictors.ids, ours.predictors.ids),
+    ]
+    known = [clue for clue in clues if clue]
+    places = np.full(len(theirs.predictors.ids), -1)
+    for chosen in (each for count in range(len(known), 0, -1) for each in combinations(known, count)):
+        their_keys, our_keys = (list(zip(*side, strict=True)) for side in zip(*chosen, strict=True))
+        unpaired = defaultdict(list)  # equal rows pair up in order
+        for row in np.setdiff1d(np.arange(len(our_keys)), places)[::-1].tolist():
+            unpaired[our_keys[row]].append(row)
+        for row in np.flatnonzero(places < 0).tolist():
+            places[row] = (unpaired[their_keys[row]] or [-1]).pop()
+        if (places >= 0).sum() == min(len(their_keys), len(our_keys)):
+            break
+    return places
+
+
+def _predictor_keys(theirs: Predictors, ours: Predictors, shared: dict[int, int]) -> Clue | None:
     if not shared:
-        return np.full(len(theirs.values), -1)
+        return None
     recoded = theirs.values[:, list(shared)]
     for values, (index, place) in zip(recoded.T, shared.items(), strict=True):
         if theirs.columns[index].levels:
             codes = np.r_[_codes_in(ours.columns[place], theirs.columns[index]), np.nan]
             values[:] = codes[np.nan_to_num(values, nan=-1).astype(int)]
-    unmatched = defaultdict(list)  # equal rows pair up in order
-    for row, key in reversed(list(enumerate(_row_keys(ours.values[:, list(shared.values())])))):
-        unmatched[key].append(row)
-    return np.array([(unmatched[key] or [-1]).pop() for key in _row_keys(recoded)])
+    return _row_keys(recoded), _row_keys(ours.values[:, list(shared.values())])
+
+
+def _outcome_keys(theirs: Dataset, ours: Dataset) -> Clue | None:
+    for their_response, our_response in product(theirs.responses, ours.responses):
+        if their_response.name == our_response.name:
+            return _row_keys(their_response.values), _row_keys(our_response.values)
+    return None
 
 
 def _row_keys(values: Floats) -> list[bytes]:

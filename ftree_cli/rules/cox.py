@@ -30,6 +30,7 @@ class Cox(Loss):
 
     times: Floats
     is_quadratic = False
+    sets_intercept = False
 
     def take(self, rows: Ints) -> Self:
         return replace(super().take(rows), times=self.times[rows])
@@ -57,8 +58,7 @@ class Cox(Loss):
         return self._risks(scores[0] - scores.max())[1]
 
     def strata(self) -> Ints:
-        events = self.targets[0].astype(np.int64)
-        return events if 2 * events.sum() < len(events) else np.zeros_like(events)
+        return self._rare_events()
 
     def cumulative_hazard(self, scores: Floats) -> tuple[Floats, Floats]:
         """The times, and by each the cumulative hazard of a row whose score is 0."""

@@ -85,7 +85,7 @@ class FoldSolver:
     def attempt(self, parameters: Hyperparameters) -> Floats:
         """Make a model and return the held-out rows' losses. Ask for each selector's small models first."""
         make = self._searched if parameters.selector == "search" else self._selected
-        self.lists[parameters] = make(parameters)
+        self.lists[parameters] = self._anchored(make(parameters))
         return self.held_errors(self.held_scores(parameters))
 
     def reach(self, parameters: Hyperparameters) -> TermList:
@@ -104,9 +104,8 @@ class FoldSolver:
 
     def held_scores(self, parameters: Hyperparameters) -> Floats:
         pool, fit = self.lists[parameters]
-        return (self._held_design if pool is self.pool else pool.design_at(self._held_rows.columns)).scores(
-            fit
-        )
+        design = self._held_design if pool is self.pool else pool.design_at(self._held_rows.columns)
+        return design.scores(fit)
 
     def held_errors(self, scores: Floats) -> Floats:
         return self._held_rows.loss.errors(scores)
@@ -117,7 +116,16 @@ class FoldSolver:
         if not fit.size:
             return TermList(pool, self._constant)
         problem = problem_for(self._rows.loss, Gram(pool.design))
-        return TermList(pool, solve(problem, fit, pool.penalty.times(parameters.strength), FINE)).alone()
+        fit = solve(problem, fit, pool.penalty.times(parameters.strength), FINE)
+        return self._anchored(TermList(pool, fit)).alone()
+
+    def _anchored(self, terms: TermList) -> TermList:
+        """Where the loss leaves the intercept free, make the mean score 0, so that folds compare."""
+        if self._rows.loss.sets_intercept:
+            return terms
+        (pool, fit), weights = terms, terms.fit.weights.copy()
+        weights[:, 0] -= self._rows.loss.mean(pool.design.scores(fit))
+        return TermList(pool, Fit(fit.terms, weights))
 
     def _selected(self, parameters: Hyperparameters) -> TermList:
         if parameters.strength == np.inf:

@@ -31,6 +31,7 @@ class Loss:
     targets: Floats
     row_weights: Floats | None = field(default=None, kw_only=True)
     is_quadratic: ClassVar[bool] = True
+    sets_intercept: ClassVar[bool] = True  # false where only the differences between rows count
 
     def take(self, rows: Ints) -> Self:
         return replace(
@@ -66,6 +67,11 @@ class Loss:
     def strata(self) -> Ints:
         """Sets of rows that every fold should have its share of."""
         return np.zeros(self.targets.shape[1], np.int64)
+
+    def _rare_events(self) -> Ints:
+        """Marks the rows whose target is above 0, if they are few, and so hold most of the evidence."""
+        events = (self.targets[0] > 0).astype(np.int64)
+        return events if 2 * events.sum() < len(events) else np.zeros_like(events)
 
     def _positive_means(self, most: float = np.inf) -> Floats:
         """Kept just inside 0 and `most`, so that logarithms are finite when a fold lacks a class."""
@@ -141,6 +147,9 @@ class Tweedie(Loss):
     def curvatures(self, scores: Floats) -> Floats:
         observed, expected = self._parts(scores)
         return (self.power - 1) * observed + (2 - self.power) * expected
+
+    def strata(self) -> Ints:
+        return self._rare_events()
 
     def _parts(self, scores: Floats) -> tuple[Floats, Floats]:
         """The outcome and the mean, each times the mean to the power 1 - `power`."""

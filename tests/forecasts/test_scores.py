@@ -45,6 +45,12 @@ def test_deviance_explained_agrees_with_scikit_learn(power):
     assert found["deviance_explained"] == pytest.approx(expected)
 
 
+def test_a_constant_rate_leaves_no_deviance_to_explain():
+    exposures = np.random.default_rng(0).random(ROWS)
+    found = scores(number(3 * exposures), 3 * exposures[:, None], deviance=Deviance(2, exposures))
+    assert np.isnan(found["deviance_explained"])
+
+
 def test_outcomes_outside_the_family_have_no_deviance():
     found = scores(number(np.array([0.0, 1, 2])), np.ones((3, 1)), deviance=Deviance(2, None))
     assert np.isnan(found["deviance_explained"]) and found["mae"] == pytest.approx(2 / 3)

@@ -1,5 +1,7 @@
 """Held-out forecasts, groups, row weights, and categories with many levels."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_friedman1
@@ -63,7 +65,7 @@ def test_given_trees_do_not_flatter_the_rows_that_they_saw(kind):
     data = dataset(x, rng.normal(size=200), columns=columns)
     trees = fit_trees(data, TreeOptions(Criterion("sse"), kind, 100, min_bucket=3), 1).learner
     data = data.take(rng.permutation(200)[:190])
-    given = borrowed_trees(trees, data.predictors, 3, "model.json", 1)
+    given = borrowed_trees(trees, data, 3, "model.json", 1)
 
     def held_out_r2(given_trees):
         fitting = fit_rules(data, RuleSettings(), None, given_trees)
@@ -72,11 +74,48 @@ def test_given_trees_do_not_flatter_the_rows_that_they_saw(kind):
     assert held_out_r2(given) < 0.02 < held_out_r2(lambda rows: trees.forest) - 0.03
 
 
+@pytest.mark.parametrize("change", ["sorted", "rounded", "rounded and sorted", "rounded with its outcome"])
+def test_given_trees_know_their_rows_in_a_changed_table(change):
+    rng = np.random.default_rng(0)
+    x = rng.integers(3, size=(200, 4)) if change == "sorted" else rng.random((200, 4))
+    y = rng.normal(size=200)
+    trees = fit_trees(dataset(x, y), TreeOptions(Criterion("sse"), "bagging", 3), 1).learner
+    order = np.argsort(y) if "sorted" in change else np.arange(200)
+    changed = dataset(x[order].round(3), y[order].round(3) if "outcome" in change else y[order])
+    grown, expected = (
+        borrowed_trees(trees, data, 3, "model.json", 1)(rows)
+        for data, rows in ((changed, np.arange(0, 200, 2)), (dataset(x, y), order[::2]))
+    )
+    assert grown.nodes.tobytes() == expected.nodes.tobytes() != trees.forest.nodes.tobytes()
+
+
+@pytest.mark.parametrize("family", ["poisson", "tweedie"])
+def test_a_single_claim_earns_no_rule(family):
+    x = np.random.default_rng(0).normal(size=(300, 1))
+    assert not fitted(dataset(x, 1e6 * (np.arange(300) == 5)), family).terms
+
+
+def test_rare_claims_are_validated_on_all_their_rows():
+    rng = np.random.default_rng(0)
+    data = dataset(rng.integers(2, size=(6000, 1)), rng.poisson(0.03, 6000))
+    assert len(fit_rules(data, RuleSettings(terms="linear"), "poisson").held_out(1).rows) == 6000
+
+
+def test_hazards_are_relative_to_the_average_row_in_every_fold():
+    rng = np.random.default_rng(0)
+    x, weights = rng.random((500, 2)), rng.uniform(1, 3, 500)
+    data = dataset(x, rng.exponential(np.exp(-3 * x[:, 0] - (x[:, 1] > 0.5))), weights=weights)
+    data = replace(data, responses=(replace(data.responses[0], events=rng.random(500) < 0.8),))
+    fitting = fit_rules(data, RuleSettings(), "cox")
+    assert weights @ np.log(fitting.learner.predict(x, 1)[:, 0]) == pytest.approx(0, abs=1e-6)
+    assert np.log(fitting.held_out(1).forecasts).mean() == pytest.approx(0, abs=0.05)
+
+
 def test_a_fold_that_holds_out_all_rows_of_the_given_trees_has_no_rules():
     x = np.arange(100.0)[:, None]
     data = dataset(x, 5 * (x > 74))
     trees = fit_trees(data.take(np.arange(50, 100)), TreeOptions(Criterion("sse")), 1).learner
-    given = borrowed_trees(trees, data.predictors, 3, "model.json", 1)
+    given = borrowed_trees(trees, data, 3, "model.json", 1)
     fitting = fit_rules(data, RuleSettings(), None, given)
     assert fitting.learner.terms[0].text(data.schema.columns) == "x0 >= 75"
     np.testing.assert_allclose(
