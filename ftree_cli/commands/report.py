@@ -87,6 +87,7 @@ def report(
     from ftree_cli.reports.page.outlook import rows_section, totals_section
     from ftree_cli.reports.page.training import data_section
     from ftree_cli.reports.page.views import Plan, views
+    from ftree_cli.reports.quantities import forecast_name
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs, open_output
     from ftree_cli.tables.reader import read_table
@@ -137,7 +138,8 @@ def report(
             data_section(model, explainer.method),
             *closing,
         ]
-    title = f"{'Forecast' if rows else 'Model'} of {joined(list(forecaster.schema.grids))}"
+    names = [forecast_name(model.schema, name) for name in forecaster.schema.grids]
+    title = f"{'Forecast' if rows else 'Model'} of {joined(names)}"
     files = joined(list(dict.fromkeys(Path(source_name(path)).name for path in inputs)))
     notices = list(dict.fromkeys(map(with_option_names, notices)))
     with open_output(output, sources=inputs) as stream:

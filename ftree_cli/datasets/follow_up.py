@@ -41,7 +41,7 @@ def read_exposures(column: Column) -> Floats:
 def read_events(column: Column) -> Bools:
     flags, unknown = encode_levels(column, BOOLEANS)
     if unknown:
-        column.refuse(column.texts.to_pylist().index(unknown[0]), f"marks no event. {WRITE_EVENTS}")
+        column.refuse(column.texts.to_pylist().index(unknown[0]), f"is neither 1 nor 0. {WRITE_EVENTS}")
     if (empty := np.isnan(flags)).any():
         raise FtreeError(f"{column.place(int(empty.argmax()))}: the event is missing. {WRITE_EVENTS}")
     return flags == 1

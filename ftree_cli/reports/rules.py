@@ -12,6 +12,7 @@ from ftree_cli.data import Floats, Predictors
 from ftree_cli.errors import setting
 from ftree_cli.models.rules import RuleLearner
 from ftree_cli.reports.console import log_table
+from ftree_cli.reports.quantities import effect_name
 from ftree_cli.rules.losses import rate
 from ftree_cli.tables.formats import choose_format
 from ftree_cli.tables.writer import Coded, Columns, write_table
@@ -108,13 +109,9 @@ def explanation_table(
     An exposure adds its logarithm. The floor adds what lifts a negative sum to 0.
     """
     wanted = np.arange(len(model.intercept))[model.schema.spans[response] if response else slice(None)]
-    effects, floors, labels, width = (
-        _effects(model)[:, wanted],
-        model.floors[wanted],
-        _score_labels(model),
-        len(wanted),
-    )
-    exposure = model.schema.roles.exposure
+    effects, floors = _effects(model)[:, wanted], model.floors[wanted]
+    labels, width, exposure = _score_labels(model), len(wanted), model.schema.roles.exposure
+    # One more term follows the model's own, and holds what is `added` to their sum.
     texts = [*term_texts(model), f"log({exposure})" if exposure else FLOOR]
     kinds = [*_kinds(model), "exposure" if exposure else "floor"]
     is_always_listed = np.array(kinds[:-1]) != "rule"
@@ -139,15 +136,14 @@ def explanation_table(
 
 def weight_meaning(model: RuleLearner) -> str:
     """What a term adds to."""
-    name = ", ".join(model.schema.grids)
+    name = effect_name(model.schema, ", ".join(model.schema.grids))
     if model.family == "binomial":
         return f"the log odds that {name} is {_classes(model)[1]}"
     if model.family == "multinomial":
         return f"each class's score for {name}"
     if model.family == "cox":
-        return f"the log hazard of {model.schema.roles.event}"
-    per = f" per {model.schema.roles.exposure}" if model.schema.roles.exposure else ""
-    return name if model.family == "gaussian" else f"the log of the expected {name}{per}"
+        return f"the log hazard of {name}"
+    return name if model.family == "gaussian" else f"the log of the expected {name}"
 
 
 def log_summary(fitting: "RuleFitting", final: "SmoothedFitting") -> None:

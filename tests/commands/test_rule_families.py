@@ -1,5 +1,8 @@
 """Rates, costs, survival and classes, from the file to the forecast."""
 
+import base64
+import re
+
 import numpy as np
 import pytest
 from statsmodels.duration.survfunc import SurvfuncRight
@@ -34,6 +37,10 @@ def test_an_exposure_is_an_offset_that_forecasts_are_multiplied_by(sh, family):
     own, measured = metrics(sh.table("score", "m.json")), metrics(sh.table("score", "m.json", "x.csv"))
     assert list(own) == list(measured) and 0.05 < own["deviance_explained"] < measured["deviance_explained"]
     assert own["rmse"] == pytest.approx(measured["rmse"], rel=0.01)
+    sh.ok("report", "m.json", "new.csv", "-o", "page.html")
+    page = (sh.folder / "page.html").read_text()
+    assert f"explained {own['deviance_explained']:.0%} of the deviance" in page
+    assert "Effects on claims per years" in page and f">{terms['ratio'].iloc[1]:.3g}<" in page
     sh.write("bare.csv", young=[0], noise=[0.5])
     assert "years" in sh.refused("predict", "m.json", "bare.csv")
 
@@ -67,13 +74,17 @@ def test_cox_gives_hazard_ratios_and_the_survival_of_kaplan_and_meier(sh):
     for options in (("--quantiles", "0.1,0.9"), ("--total", "age"), ("--threshold", "0.2")):
         assert options[0] in sh.refused("predict", "m.json", "new.csv", *options, status=2)
     sh.ok("report", "m.json", "x.csv", "-o", "page.html")
-    assert "Concordance" in (sh.folder / "page.html").read_text()
+    page = (sh.folder / "page.html").read_text()
+    assert "Concordance" in page and "Forecast of the relative hazard of died" in page
+    pictures = [base64.b64decode(each).decode() for each in re.findall('base64,([^"]+)', page)]
+    assert "died (log hazard)" in pictures[-2] and "relative hazard of died" in pictures[-1]
+    assert "actual" not in pictures[-1]
 
 
 @pytest.mark.parametrize(
     ("option", "cell", "message"),
     [
-        ("--event", "2", "1 for an event"),
+        ("--event", "2", "neither 1 nor 0"),
         ("--event", "", "event is missing"),
         ("--exposure", "-1", "negative"),
         ("--exposure", "", "exposure is missing"),

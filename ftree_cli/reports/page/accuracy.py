@@ -88,9 +88,12 @@ def _verdict(response: str, scores: dict[str, float], levels: Sequence[float]) -
     if "concordance" in scores:
         return f"the higher hazard had the earlier event in {percent(scores['concordance'])} of pairs"
     text = f"forecasts of {response} typically missed by {number(scores['mae'])}"
-    if scores["r2"] > 0:
-        text += f", and explained {percent(scores['r2'])} of the differences between rows"
-    elif scores["r2"] <= 0:
+    # R^2 would give the model the credit for the rows' exposures.
+    explained = scores.get("deviance_explained", scores["r2"])
+    if explained > 0:
+        whole = "the deviance" if "deviance_explained" in scores else "the differences between rows"
+        text += f", and explained {percent(explained)} of {whole}"
+    elif explained <= 0:
         text += ", and did no better than those rows' own average"
     if "coverage" in scores:
         text += (

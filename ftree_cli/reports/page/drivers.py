@@ -13,10 +13,19 @@ from ftree_cli.reports.explainers import Explainer, ImportanceOptions, TermExpla
 from ftree_cli.reports.page.markup import Html, Section, joined, number, percent, picture, table, tag
 from ftree_cli.reports.plots.effects import plot_profiles
 from ftree_cli.reports.plots.importance import plot_shares
+from ftree_cli.reports.quantities import effect_name
 from ftree_cli.tables.writer import to_batch
 
 MOST_DRIVERS, MOST_EFFECTS, MOST_NAMED = 12, 6, 3
 GRID_POINTS, MOST_ROWS = 9, 500
+# Columns of the table of terms, each with its heading and format.
+TERM_FIGURES = {
+    "weight": ("Weight", number),
+    "ratio": ("Ratio", number),
+    "support": ("Rows that meet it", percent),
+    "outcome": ("Observed in them", number),
+    "stability": ("Folds with a like term", percent),
+}
 
 
 def drivers_section(
@@ -57,19 +66,22 @@ def drivers_section(
 def _leading_terms(explainer: TermExplainer, scale: str) -> list[Html]:
     terms = [term for term in to_batch(explainer.terms(None)).to_pylist() if term["importance"] is not None]
     parts = [heading for heading in ("response", "class") if heading in terms[0]]
+    terms = terms[:MOST_DRIVERS]
+    figures = {name: each for name, each in TERM_FIGURES.items() if any(t[name] is not None for t in terms)}
     rows = [
         [
             *(term[heading] for heading in ("term", *parts)),
-            number(term["weight"]),
-            "" if term["support"] is None else percent(term["support"]),
+            *("" if term[name] is None else text(term[name]) for name, (_, text) in figures.items()),
         ]
-        for term in terms[:MOST_DRIVERS]
+        for term in terms
     ]
     text = (
         f"A rule adds its weight to the forecast{f' ({scale})' * bool(scale)} of the rows that meet it. "
         "Another term adds its weight for each unit of its value. For a curve, the weight is its mean."
     )
-    headers = ["Term", *map(str.capitalize, parts), "Weight", "Rows that meet it"]
+    if "ratio" in figures:
+        text += " The ratio is the exponential of the weight."
+    headers = ["Term", *map(str.capitalize, parts), *(heading for heading, _ in figures.values())]
     return [tag("h3", "The leading terms"), tag("p", text), table(headers, rows, 1 + len(parts))]
 
 
@@ -97,6 +109,10 @@ def _effects(learner: Learner, rows: Predictors, drivers: list[int], jobs: int) 
     )
     parts = [tag("h3", "Their effects"), tag("p", " ".join([text, *notes]))]
     for name, grid in learner.schema.grids.items():
-        caption = f"Effects on {name}" + ", averaged over the curve" * grid.is_curve + "."
+        caption = (
+            f"Effects on {effect_name(learner.schema, name)}"
+            + ", averaged over the curve" * grid.is_curve
+            + "."
+        )
         parts.append(picture(partial(plot_profiles, profiles, learner, name), caption, caption))
     return parts

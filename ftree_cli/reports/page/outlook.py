@@ -9,6 +9,7 @@ from ftree_cli.data import Floats, Grid
 from ftree_cli.reports.page.markup import Html, Section, joined, number, percent, picture, table, tag
 from ftree_cli.reports.plots.canvas import t_label
 from ftree_cli.reports.plots.forecasts import Panels, plot_forecasts
+from ftree_cli.reports.quantities import forecast_name
 from ftree_cli.wording import counted
 
 MOST_DRAWN, MOST_LISTED = 6, 50
@@ -49,14 +50,15 @@ def _parts(view: View, noun: str, log_scale: bool) -> list[Html]:
                 "The dashed tail carries the decline on beyond the training data, which cannot test it."
             )
         draw = partial(plot_forecasts, drawn, log_scale=log_scale)
-        parts.append(picture(draw, f"Forecasts of {joined(list(drawn.schema.grids))} by {noun}", caption))
+        names = [forecast_name(drawn.schema, name) for name in drawn.schema.grids]
+        parts.append(picture(draw, f"Forecasts of {joined(names)} by {noun}", caption))
     if listed := view.listed:
         first = f", for the first {len(listed.ids)} of {view.count:,} {noun}s" * (
             len(listed.ids) < view.count
         )
         for index, (name, grid) in enumerate(listed.schema.grids.items()):
             if grid.is_curve or grid.kind in ("scalar", "class"):
-                text = _quantity(name, grid, noun)
+                text = _quantity(forecast_name(listed.schema, name), grid, noun)
                 parts += [tag("p", f"{text[0].upper()}{text[1:]}{first}:"), _table(view, index, noun)]
     return parts
 

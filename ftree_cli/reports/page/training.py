@@ -7,6 +7,7 @@ from ftree_cli.models.model import Model
 from ftree_cli.reports.page.markup import Html, Section, joined, numbers, percent, picture, table, tag
 from ftree_cli.reports.plots.canvas import t_label
 from ftree_cli.reports.plots.overviews import plot_outcomes
+from ftree_cli.reports.quantities import forecast_name
 from ftree_cli.wording import counted, listed
 
 MOST_PREDICTORS = 40
@@ -14,7 +15,9 @@ MOST_PREDICTORS = 40
 
 def data_section(model: Model, method: str) -> Section:
     section, schema, training = Section("The data"), model.schema, model.learner.training
-    targets = joined([_response_text(name, grid) for name, grid in schema.grids.items()])
+    targets = joined(
+        [_response_text(forecast_name(schema, name), grid) for name, grid in schema.grids.items()]
+    )
     source = f"It learned from {_rows_text(training)}." if training else "It keeps no training rows."
     section.parts.append(tag("p", f"The model is {method}. It predicts {targets}. {source}"))
     if training:

@@ -31,16 +31,17 @@ class Plan:
 def views(
     forecaster: Forecaster, plan: Plan, outcomes: Dataset | None, per: str | None, drawn_ids: str | None
 ) -> tuple[View, View | None]:
-    """Of the rows, and of their totals. Relative hazards have no total."""
+    """Of the rows, and of their totals. Relative hazards have no total, and no actual values."""
     rows, lister = plan.rows, _lister(forecaster, per)
     drawn = row_panels(forecaster, rows, chosen(rows.ids, drawn_ids, MOST_DRAWN), history=plan.history)
-    if outcomes:
+    is_hazard = forecaster.schema.roles.event is not None
+    if outcomes and not is_hazard:
         drawn = replace(drawn, actual=_actual(drawn, outcomes))
     first = chosen(rows.ids, None, MOST_LISTED)
     listed = row_panels(lister, rows, first, history=plan.history) if lister else None
     produced = _produced(lister, plan.history) if lister and plan.history is not None else None
     each = View(len(rows.ids), drawn, listed, None if produced is None else produced[first])
-    if forecaster.schema.roles.event:
+    if is_hazard:
         return each, None
     if any(grid.kind == "class" for grid in forecaster.schema.grids.values()):
         return each, _expected_counts(forecaster, rows)

@@ -21,6 +21,7 @@ from ftree_cli.reports.plots.canvas import (
     t_label,
 )
 from ftree_cli.reports.plots.importance import DASHES, bars_height, draw_bars
+from ftree_cli.reports.quantities import effect_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +46,7 @@ def plot_dependence(dependence: PartialDependence, model: Learner, path: str) ->
         for axes, (name, grid, values) in zip(
             canvas.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True
         ):
-            quantity = label(f"{name} ({model.additive_scale})" if model.additive_scale else name)
+            quantity = label(_quantity(model, name))
             if is_pair:
                 _draw_surface(axes, dependence, values, grid, quantity)
             elif grid.kind in ("scalar", "class"):
@@ -66,7 +67,7 @@ def plot_profiles(
     A predictor's second dependence, if it has one, scales others in proportion.
     """
     grid, span = model.schema.grids[name], model.schema.spans[name]
-    quantity = label(f"{name} ({model.additive_scale})" if model.additive_scale else name, 24)
+    quantity = label(_quantity(model, name), 24)
     if grid.kind == "class" and not model.additive_scale:
         quantity = label(f"probability of {name}", 24)
     across = 2 if len(profiles) == 4 else min(len(profiles), 3)
@@ -93,6 +94,11 @@ def plot_interactions(strengths: Sequence[Strength], path: str) -> None:
         for axes, (title, bars) in zip(panels, groups.items(), strict=True):
             draw_bars(axes, list(bars), np.array(list(bars.values())))
             axes.set_xlabel(title)
+
+
+def _quantity(model: Learner, response: str) -> str:
+    name = effect_name(model.schema, response)
+    return f"{name} ({model.additive_scale})" if model.additive_scale else name
 
 
 def _draw_profile(axes: "Axes", column: Predictor, axis: Floats, values: Floats, grid: Grid) -> None:

@@ -19,6 +19,7 @@ from ftree_cli.reports.plots.canvas import (
     t_axis,
     t_label,
 )
+from ftree_cli.reports.quantities import forecast_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,7 +56,8 @@ def plot_forecasts(panels: Panels, target: Target, log_scale: bool = False) -> N
     with figure(target, max(2.4 * across, PAGE_WIDTH), height) as canvas:
         parts = canvas.subfigures(len(schema.grids), squeeze=False)[:, 0]
         for part, (name, span) in zip(parts, schema.spans.items(), strict=True):
-            grid, quantity = schema.grids[name], label("cumulative " * panels.cumulative + name, 30)
+            grid, text = schema.grids[name], "cumulative " * panels.cumulative + forecast_name(schema, name)
+            quantity = label(text, 30 if grid.is_curve else 60)
             if grid.kind == "class":
                 _draw_probabilities(part, panels.ids, panels.mean[:, span], grid, quantity)
             elif len(grid) == 1:
