@@ -1,5 +1,6 @@
 """Decides what kind of outcome a RuleFit model has, and checks that the settings suit it."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,8 @@ from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.rules.folds import FOLDS
 from ftree_cli.rules.settings import Family, RuleSettings
 from ftree_cli.wording import listed
+
+log = logging.getLogger(__name__)
 
 MOST_CLASSES = 100
 CLASS_FAMILIES = ("binomial", "multinomial")
@@ -63,6 +66,13 @@ def check_settings(data: Dataset, family: Family, settings: RuleSettings) -> Non
             else "Add one that varies"
         )
         raise FtreeError(f"{cause}, so there is one group, and none to validate rules on. {fix}.")
+    roles = data.predictors.roles
+    if family == "poisson" and roles.exposure and roles.exposure == roles.weight:
+        log.warning(
+            "%s counts twice: as the exposure it already gives a row its weight. Leave out %s.",
+            roles.exposure,
+            setting("weight"),
+        )
     if settings.select == "skope" and family != "binomial":
         raise UsageError(
             f"{setting('select')} skope needs a target with two classes, and this one is {family}."

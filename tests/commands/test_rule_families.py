@@ -45,6 +45,13 @@ def test_an_exposure_is_an_offset_that_forecasts_are_multiplied_by(sh, family):
     assert "years" in sh.refused("predict", "m.json", "bare.csv")
 
 
+def test_an_exposure_that_is_also_the_weight_is_noticed_for_counts_alone(sh):
+    sh.write("x.csv", young=YOUNG[:200], years=YEARS[:200], claims=CLAIMS[:200])
+    options = ("rules", "x.csv", "--target", "claims", "--exposure", "years", "--weight", "years")
+    assert "years counts twice" in sh.ok(*options).stderr
+    assert "twice" not in sh.ok(*options, "--family", "tweedie").stderr
+
+
 def test_gamma_gives_ratios_of_costs_for_weighted_groups(sh):
     costs = np.random.default_rng(1).gamma(4, 250 * (1 + (NOISE > 0.8)))
     sh.write("x.csv", noise=NOISE.round(1), home=np.arange(ROWS) // 3, count=1 + CLAIMS, cost=costs)

@@ -75,6 +75,10 @@ def test_concordance_counts_every_comparable_pair(levels, period_count):
 def test_calibration_bins_hold_equal_shares_and_their_own_means():
     forecast = np.linspace(0, 1, 200)[:, None]
     actual = 1.0 * (np.random.default_rng(0).random((200, 1)) < forecast)
-    by_bin = actual.reshape(10, 20)
-    expected = [forecast.reshape(10, 20).mean(axis=1), by_bin.mean(axis=1), by_bin.std(axis=1) / np.sqrt(20)]
+    forecasts, outcomes = forecast.reshape(10, 20), actual.reshape(10, 20)
+    expected = [
+        forecasts.mean(axis=1),
+        outcomes.mean(axis=1),
+        (outcomes - forecasts).std(axis=1) / np.sqrt(20),
+    ]
     np.testing.assert_allclose(calibration_bins(actual, forecast, None), expected, atol=1e-12)

@@ -38,6 +38,16 @@ def names(ticks):
     return [tick.get_text() for tick in ticks]
 
 
+def test_calibration_compares_rates_when_rows_have_exposures(drawn, sh):
+    years = np.tile([1, 100], 40)
+    claims = years * (1 + 2 * A) + np.tile([0, 0, 1, -1], 20)
+    sh.write("rates.csv", a=A, years=years, claims=claims)
+    sh.ok("rules", "rates.csv", "--target", "claims", "--exposure", "years", "-o", "r.json")
+    (axes,), _ = drawn("score r.json rates.csv")
+    np.testing.assert_allclose(axes.lines[0].get_xydata().astype(float), [[1, 1], [3, 3]], atol=0.01)
+    assert axes.get_title() == "claims per years"
+
+
 def test_importance_is_a_bar_per_predictor_with_the_largest_on_top(drawn):
     (axes,), _ = drawn("importance m.json --method gain")
     assert [bar.get_width() for bar in axes.patches] == [2000, 320]

@@ -4,18 +4,25 @@ import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Schema
 from ftree_cli.reports.plots.canvas import BLUE, GREY, figure, label
+from ftree_cli.reports.quantities import effect_name
 
 MOST_BINS, ROWS_PER_BIN = 10, 20
 MOST_PANELS, PANELS_ACROSS = 12, 3
 
 
 def plot_calibration(data: Dataset, forecasts: Floats, schema: Schema, path: str) -> None:
-    """A panel for each response, or for each class. Of two classes only the second is drawn."""
-    panels, weights = [], data.predictors.weights
+    """A panel for each response, or for each class. Of two classes only the second is drawn.
+
+    With exposures it compares rates, or any model would look right for telling large rows from small ones.
+    """
+    panels, weights, exposures = [], data.predictors.weights, data.predictors.exposures
+    if exposures is not None:
+        weights = exposures if weights is None else exposures * (weights / weights.max())
     for response in data.responses:
         forecast = forecasts[:, schema.spans[response.name]]
         if response.grid.kind != "class":
-            panels.append((response.name, "mean", response.values, forecast))
+            per = 1.0 if exposures is None else exposures[:, None]
+            panels.append((effect_name(schema, response.name), "mean", response.values / per, forecast / per))
             continue
         for k, name in list(enumerate(response.grid.labels))[len(response.grid) == 2 :]:
             panels.append((f"{response.name} is {name}", "share", response.values[:, [k]], forecast[:, [k]]))
@@ -32,7 +39,7 @@ def plot_calibration(data: Dataset, forecasts: Floats, schema: Schema, path: str
 
 
 def calibration_bins(actual: Floats, forecast: Floats, weights: Floats | None) -> Floats:
-    """For bins of about equal weight: the mean forecast, the mean outcome, and that mean's standard error.
+    """For bins of about equal weight: the mean forecast, the mean outcome, and their gap's standard error.
 
     The points of one row's curve err together, so they count as one observation in each bin.
     """
@@ -43,8 +50,8 @@ def calibration_bins(actual: Floats, forecast: Floats, weights: Floats | None) -
     cuts = np.quantile(forecast, np.arange(1, count) / count, weights=weights, method="inverted_cdf")
     bins = np.unique(cuts.searchsorted(forecast), return_inverse=True)[1]
     shares = weights / np.bincount(bins, weights)[bins]
-    observed = np.bincount(bins, shares * actual)
+    expected, observed = np.bincount(bins, shares * forecast), np.bincount(bins, shares * actual)
     cells, members = np.unique(rows * count + bins, return_inverse=True)
-    deviations = np.bincount(members, shares * (actual - observed[bins]))
+    deviations = np.bincount(members, shares * (actual - forecast - (observed - expected)[bins]))
     errors = np.sqrt(np.bincount(cells % count, deviations**2))
-    return np.array([np.bincount(bins, shares * forecast), observed, errors])
+    return np.array([expected, observed, errors])
