@@ -125,10 +125,8 @@ def _deviance_explained(
     values: Floats, predicted: Floats, weights: Floats, deviance: Deviance, parts: list[slice | Bools]
 ) -> float:
     """Against the best constant rate of each part. Values outside the family's range have no deviance."""
-    power, exposures = (
-        deviance.power,
-        np.ones(len(values)) if deviance.exposures is None else deviance.exposures,
-    )
+    power = deviance.power
+    exposures = np.ones(len(values)) if deviance.exposures is None else deviance.exposures
     if values.min() < 0 or (power == 2 and values.min() == 0):
         return np.nan
     constant = np.empty(len(values))

@@ -61,7 +61,8 @@ class RuleFitting:
         least_error = np.inf
         for size, trial in sorted({trial.size: trial for trial in choices}.items()):
             if (is_chosen := trial is self.chosen) or trial.error < least_error:
-                least_error, size = trial.error, len(self.learner.terms) if is_chosen else size
+                least_error = trial.error
+                size = len(self.learner.terms) if is_chosen else size  # refining can drop a term
                 selector = _selector(trial, self.training.settings)
                 yield Alternative(size, selector, is_chosen, self._held_out(trial))
 

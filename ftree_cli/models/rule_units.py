@@ -41,6 +41,7 @@ def in_user_units(
 def observed_outcomes(learner: RuleLearner, data: Dataset) -> Floats:
     """The mean or the rate over all rows, and then inside each rule. `data` has no gaps."""
     first, rows = data.responses[0], data.predictors
+    # An outcome is a total of `amounts` over a total of `bases`: exposures, times at risk, or else rows.
     amounts, bases = np.column_stack([each.values.mean(axis=1) for each in data.responses]), rows.exposures
     if first.grid.kind == "class":
         amounts = first.values[:, -len(learner.intercept) :]

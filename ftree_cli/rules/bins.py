@@ -74,14 +74,11 @@ def binned(columns: Floats, binnings: list[Binning], linear_terms: dict[int, Lin
     codes = np.array([each.codes(column) for each, column in zip(binnings, columns, strict=True)], np.uint8)
     sizes = np.array([binning.size for binning in binnings], np.int64)
     kinds = np.array([CATEGORY if each.column.kind == "category" else ORDERED for each in binnings], np.int64)
-    values, knots, fill_bins = (
-        np.zeros(columns.shape),
-        np.zeros((len(sizes), BIN_SLOTS)),
-        np.zeros_like(sizes),
-    )
+    values, knots = np.zeros(columns.shape), np.zeros((len(sizes), BIN_SLOTS))
+    fill_bins = np.zeros_like(sizes)
     for index, term in linear_terms.items():
         binning = binnings[index]
-        unit = binning.knots[-1] / 2 - binning.knots[0] / 2
+        unit = binning.knots[-1] / 2 - binning.knots[0] / 2  # in halves, so that no difference overflows
         clipped = np.clip(np.nan_to_num(columns[index], nan=term.fill), term.low, term.high)
         values[index] = (clipped / 2 - term.fill / 2) / unit
         knots[index, : len(binning.knots)] = (binning.knots / 2 - term.fill / 2) / unit

@@ -86,10 +86,5 @@ class Cox(Loss):
         events = np.sort(places[self.targets[0] > 0])
         counts = np.bincount(events, minlength=len(times))[events]
         totals = np.bincount(places, weighted(self.targets[0], self.row_weights))[events]
-        return Ties(
-            times,
-            places,
-            events,
-            (np.arange(len(events)) - events.searchsorted(events)) / counts,
-            totals / counts,
-        )
+        earlier_ties = np.arange(len(events)) - events.searchsorted(events)
+        return Ties(times, places, events, earlier_ties / counts, totals / counts)

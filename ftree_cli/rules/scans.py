@@ -21,6 +21,7 @@ BOUND_DISCOUNT = 0.97  # and a linear term keeps this share for each end that is
 LEVEL_PRIOR = 2.0  # rows' worth of shrinkage, when a category's levels are put in order
 CLIP_ROUNDS = 2
 FEWEST_SLOPE_BINS = 2
+WHOLE, LOWER, UPPER, SLOPE = range(4)  # of `Scan.lines`
 
 # A predictor's best condition or range. A range lies between two knots.
 FINDING = np.dtype([("gain", np.float64), ("low", np.int64), ("high", np.int64)], align=True)
@@ -45,8 +46,8 @@ class Scan(NamedTuple):
     sums: Floats  # (BIN_SLOTS, table's width): totals of the table's lines by bin
     moments: Floats  # the same, times the predictor's value
     squares: Floats  # (BIN_SLOTS,): of weight times squared value
-    lines: Floats  # (4, table's width)
-    order: Ints
+    lines: Floats  # (4, table's width): totals over a rule, either side of a cut, and a linear term
+    order: Ints  # this and the rest have an entry per bin
     keys: Floats
     gains: Floats
 
@@ -92,7 +93,7 @@ def scan_rows(
     for row in range(len(holds)):
         scan.rows[size] = row
         size += holds[row]
-    rows, whole = scan.rows[:size], scan.lines[0, :width]
+    rows, whole = scan.rows[:size], scan.lines[WHOLE, :width]
     clear(whole)
     for place in range(size):
         line = span.table[rows[place], :width]
@@ -197,7 +198,7 @@ def _best_condition(
     m 0 | 1 2  and  m 0 1 | 2. A category's missing values are one more level.
     """
     size, found, order = bins.sizes[predictor], scan.conditions[predictor], scan.order
-    lower, upper = scan.lines[1, : len(whole)], scan.lines[2, : len(whole)]
+    lower, upper = scan.lines[LOWER, : len(whole)], scan.lines[UPPER, : len(whole)]
     is_category, direction = bins.kinds[predictor] == CATEGORY, limits.directions[predictor]
     for missing_first in range(2 if scan.sums[size, COUNT] > 0 and not is_category else 1):
         for place in range(size + 1):
@@ -211,7 +212,9 @@ def _best_condition(
             for column in range(len(whole)):
                 lower[column] += scan.sums[order[cut], column]
                 upper[column] = whole[column] - lower[column]
-            for side in range(-1, 2 if upper[COUNT] > 0 else -1, 2):
+            if upper[COUNT] == 0:
+                break
+            for side in (-1, 1):  # the rule takes the bins up to the cut, or the others
                 if slant * side * direction >= 0:
                     sign = slant if slant else side * direction
                     gain = _rule_gain(lower if side < 0 else upper, span, sign, limits)
@@ -255,6 +258,7 @@ def _best_range(bins: Bins, predictor: int, span: Span, width: int, limits: Cons
         add_scaled(scan.moments[code, :width], 1.0, scan.moments[code + 1, :width])
         scan.squares[code] += scan.squares[code + 1]
     found["low"], found["high"] = 0, size
+    # Even turns move the upper bound, and odd ones the lower. Fixed bounds take one turn, at the last knot.
     for turn in range(2 * CLIP_ROUNDS if limits.moves_bounds else 1):
         held_low, held_high = (0, size) if turn < 2 else (found["low"], found["high"])
         for knot in range(size, -1 if limits.moves_bounds else size - 1, -1):
@@ -283,7 +287,7 @@ def _range_gain(
     # A slope needs rows of its own, or it is a step in disguise.
     if high - low < FEWEST_SLOPE_BINS or from_a[SHARE] - from_b[SHARE] < limits.least_share:
         return 0.0
-    sums, moments_a, moments_b = scan.lines[3, :width], scan.moments[low], scan.moments[high]
+    sums, moments_a, moments_b = scan.lines[SLOPE, :width], scan.moments[low], scan.moments[high]
     for column in range(width):
         sums[column] = moments_a[column] - a * from_a[column] - moments_b[column] + b * from_b[column]
     weight, moment = from_a[WEIGHT] - from_b[WEIGHT], moments_a[WEIGHT] - moments_b[WEIGHT]

@@ -1,4 +1,9 @@
-"""Builds a short list by searching for each term, and revising each given the others. Nothing is random."""
+"""Builds a short list by searching for each term, and revising each given the others. Nothing is random.
+
+This is stepwise least squares. A term's gain is how much it lowers the squared error once all weights are
+refitted. A rule grows a step at a time: `age < 25`, then `age < 25 & power >= 7`, and then `age` is cut again
+within `power >= 7`, since the best threshold for the pair is seldom the one that was best alone.
+"""
 
 import math
 from typing import NamedTuple
@@ -61,12 +66,10 @@ class Search:
     ) -> None:
         self.terms: list[Steps | Range] = []
         self._bins, self._span, self._limits, self._scan = bins, span, limits, Scan.of(bins, span)
-        self._favour, self._most_steps, self._with_ranges = (
-            is_open.astype(np.float64),
-            most_steps,
-            with_ranges,
-        )
-        self._gains, self._is_category = self._scan.conditions["gain"], (bins.kinds == CATEGORY).tolist()
+        self._most_steps, self._with_ranges = most_steps, with_ranges
+        self._favour = is_open.astype(np.float64)  # by predictor; see `scan_rows`
+        self._gains = self._scan.conditions["gain"]  # a view, which each scan overwrites
+        self._is_category = (bins.kinds == CATEGORY).tolist()
         self._has_directions = bool(limits.directions.any())
         self._everywhere = np.ones(bins.codes.shape[1], bool)
         self._step_rows: dict[Step, Bools] = {}
@@ -149,7 +152,7 @@ class Search:
     def _scanned(self, rule: Steps, favour: Floats, shortlist: int, or_itself: bool = True) -> Found:
         """The best term that adds a step to a rule. The rule with no steps leads to linear terms too."""
         slants = set(map(self._slant, rule)) - {0} if self._has_directions else set()
-        if len(slants) > 1:
+        if len(slants) > 1:  # no sign of its weight would keep both predictors monotone
             return NOTHING
         with_ranges, count, price = self._with_ranges and not rule, len(self.terms) + 1, self._price(rule)
         choices = self._rows_of(rule), sum(slants), favour, shortlist, with_ranges
@@ -160,9 +163,10 @@ class Search:
             if gain > max(self._least_gain, best.merit * (price + PRICE_PER_CONDITION)):  # its least price
                 longer = (*rule, self._found_step(predictor))
                 best = _best(best, Found(gain / self._price(longer), longer))
-        for predictor in self._scan.ranges["gain"].nonzero()[0].tolist() if with_ranges else ():
-            gain, low, high = self._scan.ranges.item(predictor)
-            best = _best(best, Found(gain, Range(predictor, low, high))) if gain > self._least_gain else best
+        if with_ranges:
+            for predictor in np.flatnonzero(self._scan.ranges["gain"] > self._least_gain).tolist():
+                gain, low, high = self._scan.ranges.item(predictor)
+                best = _best(best, Found(gain, Range(predictor, low, high)))
         return best
 
     def _price(self, term: Steps | Range) -> float:
@@ -187,9 +191,8 @@ class Search:
         if not isinstance(term, Range):
             return term[: max(self._most_steps - 1, 1)]
         middle = max((term.low + term.high) // 2, 1)
-        return (
-            Step(term.predictor, b"\1" * middle + b"\0" * (self._bins.sizes[term.predictor] + 1 - middle)),
-        )
+        is_lower = np.arange(self._bins.sizes[term.predictor] + 1) < middle
+        return (Step(term.predictor, is_lower.tobytes()),)
 
     def _rows_of(self, rule: Steps) -> Bools:
         rows = self._everywhere

@@ -114,9 +114,8 @@ class Validation:
             return (lasso,)
         pair, errors = (lasso, _best(linear)), []
         for fold in self.folds:
-            errors.append(
-                fold.held_errors(np.mean([fold.held_scores(each.parameters) for each in pair], axis=0))
-            )
+            mean_scores = np.mean([fold.held_scores(each.parameters) for each in pair], axis=0)
+            errors.append(fold.held_errors(mean_scores))
         return pair if self.held_loss.mean(np.concatenate(errors)) < _best(pair).error else (_best(pair),)
 
     def choose(self, trials: Sequence[Trial], most_terms: int | None) -> Trial:

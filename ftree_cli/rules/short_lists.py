@@ -46,9 +46,8 @@ class ShortLists:
 
     def _condition(self, step: Step) -> Condition:
         if step not in self._conditions:
-            self._conditions[step] = self._rows.training.binnings[step.predictor].condition(
-                step.predictor, step.flags
-            )
+            binning = self._rows.training.binnings[step.predictor]
+            self._conditions[step] = binning.condition(step.predictor, step.flags)
         return self._conditions[step]
 
     def _linear(self, term: Range) -> Linear:
@@ -58,6 +57,10 @@ class ShortLists:
 
 
 def _span_of(loss: Loss, scores: Floats, keeps_signs: bool, most_terms: int) -> Span:
+    """The scores as targets of weighted least squares, which approximates the loss near them.
+
+    Many columns give way to their principal components, or to a few of themselves if signs must be kept.
+    """
     curvatures, rows = loss.curvatures(scores), scores.shape[1]
     curvatures, targets = curvatures + CURVATURE_FLOOR * loss.mean(curvatures), scores
     if len(targets) > MOST_TARGETS and keeps_signs:

@@ -40,9 +40,8 @@ def encode(data: Dataset, family: Family, settings: RuleSettings, row_weights: F
     if response.events is not None:
         loss = Cox(response.events[None].astype(np.float64), values[0])
     elif (power := variance_power(family, settings.power)) is not None:
-        exposures = (
-            np.ones(values.shape[1]) if data.predictors.exposures is None else data.predictors.exposures
-        )
+        given = data.predictors.exposures
+        exposures = np.ones(values.shape[1]) if given is None else given
         outcome_unit, exposure_unit = (weighted(each, row_weights).mean() for each in (values, exposures))
         loss = Tweedie(values / outcome_unit, power, np.log(exposures / exposure_unit))
         offset = np.log(outcome_unit) - np.log(exposure_unit)
