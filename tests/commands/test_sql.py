@@ -138,3 +138,22 @@ def test_classes_keep_their_probabilities_far_outside_the_data(sh):
     sh.write("new.csv", x=[-1e6, 1e6])
     for found in results(sh.ok("show", "m.json", "--format", "sql").stdout, sh.folder / "new.csv"):
         assert found.iloc[:, 1:].to_numpy().tolist() == [["a", 1, 0, 0], ["c", 0, 0, 1]]
+
+
+def test_levels_are_known_after_a_database_takes_them_for_booleans_or_numbers(sh):
+    levels = {
+        "sex": ["F", "M"],
+        "smokes": ["yes", "no", "unknown"],
+        "site": ["01", "02"],
+        "dose": ["2.50", "x"],
+    }
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({name: rng.choice(own, 200) for name, own in levels.items()})
+    first = {name: own[:1] for name, own in levels.items()}
+    sh.write("x.csv", **frame, y=frame.isin(first) @ np.array([1, 2, 4, 8]))
+    sh.write("new.csv", **first)
+    sh.fit("x.csv", "--target", "y", "--categorical", "site,dose", "--cp", 0, "--min-bucket", 1)
+    query = sh.ok("show", "model.json", "--format", "sql").stdout
+    assert all(f"THEN '{own[0]}'" in query for own in levels.values())
+    for found in results(query, sh.folder / "new.csv"):
+        assert found["prediction"].tolist() == [15]

@@ -1,5 +1,6 @@
 """Which predictors matter, and which way they move the forecast."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import cast
 
@@ -19,7 +20,7 @@ from ftree_cli.tables.writer import to_batch
 MOST_DRIVERS, MOST_EFFECTS, MOST_NAMED = 12, 6, 3
 GRID_POINTS, MOST_ROWS = 9, 500
 # Columns of the table of terms, each with its heading and format.
-TERM_FIGURES = {
+TERM_FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "weight": ("Weight", number),
     "ratio": ("Ratio", number),
     "support": ("Rows that meet it", percent),

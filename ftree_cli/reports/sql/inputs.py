@@ -1,6 +1,8 @@
 """Reads the columns of the table "data" as `predict` reads a file's, and tests conditions on them."""
 
 import math
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -14,7 +16,8 @@ from ftree_cli.tables.numbers import MISSING_NUMBER
 TABLE = '"data"'
 DAYS_BEFORE_1970 = 719_469  # counted from the end of February of the year 0
 # DuckDB reads a CSV column of these as booleans.
-SNIFFED_BOOLEANS = (["no", "yes"], ["f", "t"])
+SNIFFED_BOOLEANS = {"no": "false", "f": "false", "yes": "true", "t": "true"}
+DECIMAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 
 
 def cell(header: str) -> str:
@@ -59,14 +62,7 @@ def _test(condition: Condition, column: Predictor) -> str:
 
 def _level(text: str, levels: Sequence[str]) -> str:
     """Letter case counts only where it tells levels apart."""
-    spellings, folded = {level: level for level in levels}, [level.casefold() for level in levels]
-    spellings |= {f"{level}.0": level for level in levels if level.removeprefix("-").isdigit()}
-    if sorted(levels) == list(BOOLEANS):
-        spellings |= {
-            word: BOOLEANS[truth] for word, truth in (OTHER_BOOLEANS | {"0.0": 0, "1.0": 1}).items()
-        }
-    elif sorted(folded) in SNIFFED_BOOLEANS:
-        spellings |= dict(zip(BOOLEANS, sorted(levels, key=str.casefold), strict=True))
+    spellings, folded = _spellings(levels), [level.casefold() for level in levels]
     if len(set(folded)) < len(levels):
         return case([(literal(each), literal(level)) for each, level in spellings.items()], subject=text)
     # The database folds both sides, since SQLite folds only ASCII letters.
@@ -77,6 +73,27 @@ def _level(text: str, levels: Sequence[str]) -> str:
     found = case(branches, subject=f"LOWER({text})")
     markers = [marker for marker in MISSING_NUMBER if marker.casefold() in folded and marker not in levels]
     return case([(f"{text} NOT IN {listing(markers)}", found)]) if markers else found
+
+
+def _spellings(levels: Sequence[str]) -> dict[str, str]:
+    """The level that each text stands for, a level's own text first."""
+    spellings = {level: level for level in levels}
+    for whole in (level for level in levels if level.removeprefix("-").isdigit()):
+        spellings.setdefault(f"{whole}.0", whole)
+    if sorted(levels) == list(BOOLEANS):
+        truths = OTHER_BOOLEANS | {"0.0": 0, "1.0": 1}
+        return spellings | {word: BOOLEANS[truth] for word, truth in truths.items()}
+    retyped = [(text, level) for level in levels for text in _retyped(level)]
+    counts = Counter(text for text, _ in retyped)
+    return spellings | {text: level for text, level in retyped if counts[text] == 1 and text not in spellings}
+
+
+def _retyped(level: str) -> list[str]:
+    """A level's text after loading, if the rows at hand made its column look like booleans or numbers."""
+    if DECIMAL.fullmatch(level):
+        text = repr(float(level))
+        return list(dict.fromkeys([text, text.removesuffix(".0")]))
+    return [SNIFFED_BOOLEANS[level.casefold()]] if level.casefold() in SNIFFED_BOOLEANS else []
 
 
 def _seconds(text: str) -> str:
