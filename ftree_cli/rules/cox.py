@@ -57,6 +57,10 @@ class Cox(Loss):
         """Each row's expected events. As a diagonal, they bound the Hessian from above."""
         return self._risks(scores[0] - scores.max())[1]
 
+    def shrunk_toward(self, scores: Floats, share: float) -> Self:
+        """An order of events has no expected value."""
+        return self
+
     def strata(self) -> Ints:
         return self._rare_events()
 

@@ -63,6 +63,9 @@ class GappyComponents(Loss):
         _subtract_fitted(self.overlaps, self.patterns, scores.T.copy(), residuals)
         return residuals
 
+    def shrunk_toward(self, scores: Floats, share: float) -> Self:
+        return replace(self, products=self.products - share * self.residuals(scores))
+
 
 @kernel(math=VECTORISED)
 def _subtract_fitted(overlaps: Floats, patterns: Ints, row_scores: Floats, residuals: Floats) -> None:

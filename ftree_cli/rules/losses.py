@@ -64,6 +64,10 @@ class Loss:
         """Each row's second derivative, or one number that stands for those of all its columns."""
         return np.ones(scores.shape[1])
 
+    def shrunk_toward(self, scores: Floats, share: float) -> Self:
+        """With outcomes that have moved this share of the way to their expected values under `scores`."""
+        return replace(self, targets=self.targets - share * self.residuals(scores))
+
     def strata(self) -> Ints:
         """Sets of rows that every fold should have its share of."""
         return np.zeros(self.targets.shape[1], np.int64)
@@ -150,6 +154,9 @@ class Tweedie(Loss):
 
     def strata(self) -> Ints:
         return self._rare_events()
+
+    def shrunk_toward(self, scores: Floats, share: float) -> Self:
+        return replace(self, targets=(1 - share) * self.targets + share * rate(scores + self.offsets))
 
     def _parts(self, scores: Floats) -> tuple[Floats, Floats]:
         """The outcome and the mean, each times the mean to the power 1 - `power`."""

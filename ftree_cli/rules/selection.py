@@ -32,7 +32,7 @@ PATIENCE = ((3, 10), (1, 30))  # so many steps without progress, if they bring s
 LEAST_PROGRESS = 0.005  # as a share of the error
 NEGLIGIBLE = 1e-5  # of a constant's error
 LINEAR_REACH = 1.5  # times the lasso's error
-RELAXATION = 0.5  # of the penalty, for refits
+RELAXATION, SEARCH_RELAXATION = 0.5, 0.15  # of the penalty, for refits
 MOST_RELAXED_TERMS = 60
 USUAL_SEARCHED_TERMS = 28  # unless the user allows more
 # By default a term must lower the error by this share of the geometric mean of the explained and the
@@ -239,5 +239,5 @@ def _sizes_up_to(most: int) -> list[int]:
 
 
 def _imitating(selector: str, teachers: Sequence[Trial], size: int) -> Hyperparameters:
-    strength = RELAXATION * teachers[0].parameters.strength
+    strength = (SEARCH_RELAXATION if selector == "search" else RELAXATION) * teachers[0].parameters.strength
     return Hyperparameters(selector, strength, tuple(teacher.parameters for teacher in teachers), size)

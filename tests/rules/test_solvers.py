@@ -120,6 +120,14 @@ def test_a_row_weight_equals_repeating_the_row(family):
     assert chosen[0] == chosen[1]
 
 
+@pytest.mark.parametrize("family", FAMILIES)
+def test_outcomes_that_move_toward_a_forecast_lose_that_share_of_their_residuals(family):
+    loss = loss_of(family, overlapping_design()[2])
+    scores = np.random.default_rng(0).normal(size=loss.targets.shape)
+    found = loss.shrunk_toward(scores, 0.25).residuals(scores)
+    np.testing.assert_allclose(found, 0.75 * loss.residuals(scores), atol=1e-9)
+
+
 def test_the_weighted_lasso_agrees_with_scikit_learn():
     design, matrix, signals = overlapping_design()
     sample_weight = np.random.default_rng(0).lognormal(size=design.rows)
