@@ -30,7 +30,7 @@ SAME_AT_EVERY_SIZE = ("base_rate", "bias")  # or nearly
 CELLS_PER_CHUNK = 1 << 20
 SELECTOR_NAMES = {
     "lasso": "lasso",
-    "linear": "lasso on linear terms",
+    "linear": "lasso on lines and flags",
     "relaxed": "relaxed lasso",
     "forward": "forward selection",
     "search": "search",

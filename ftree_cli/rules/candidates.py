@@ -84,6 +84,13 @@ class Candidates:
     def predictors(self) -> list[set[int]]:
         return [set(self.splits["predictor"][path[path != NO_STEP] // 2].tolist()) for path in self.paths]
 
+    def single_conditions(self, predictors: Sequence[int]) -> Ints:
+        """The rules that have one condition, on one of these predictors."""
+        is_single = (self.paths[:, 1:] == NO_STEP).all(axis=1)
+        return np.flatnonzero(
+            is_single & np.isin(self.splits["predictor"][self.paths[:, 0] // 2], predictors)
+        )
+
     def of_minorities(self, bits: Bits, supports: Floats, rows: int) -> tuple[Self, Bits, Floats]:
         """Turn round each single condition that most rows meet: the intercept is the ordinary case."""
         is_turned = (supports > 0.5) & (self.paths[:, 1:] == NO_STEP).all(axis=1)

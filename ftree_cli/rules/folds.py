@@ -29,7 +29,7 @@ WARM_START_STEP = 0.5  # the ratio of one penalty to the last
 class Hyperparameters(NamedTuple):
     """How to make a model, in terms that mean the same in every fold."""
 
-    selector: str  # lasso, linear (the lasso on the plainest linear terms), relaxed, forward or search
+    selector: str  # lasso, linear (the lasso on the plainest terms), relaxed, forward or search
     strength: float  # of the penalty that the weights are fitted under
     # The lasso model that is relaxed, or those whose mean forward selection or the search imitates.
     sources: "tuple[Hyperparameters, ...]" = ()
@@ -133,7 +133,7 @@ class FoldSolver:
         start = self._latest.get(parameters.selector, self._constant)
         among: Ints | None = None
         if parameters.selector == "linear":
-            among = np.arange(1 + len(self._rows.training.linear_terms))
+            among = self._plainest_terms()
         elif parameters.selector == "relaxed":
             start = self.lists[parameters.sources[0]].fit
             among = start.terms
@@ -146,6 +146,17 @@ class FoldSolver:
         fit = solve(self._problem, start, self.pool.penalty.times(parameters.strength), ROUGH, among)
         self._latest[parameters.selector] = fit
         return TermList(self.pool, fit)
+
+    def _plainest_terms(self) -> Ints:
+        """The intercept, a line for each number, and a rule for each predictor with two values."""
+        training, candidates = self._rows.training, self.pool.candidates
+        flags = [
+            predictor
+            for predictor, column in enumerate(training.predictors.columns)
+            if predictor not in training.linear_terms and len(column.levels) <= 2
+        ]
+        rules = len(self.pool.design.dense) + candidates.single_conditions(flags)
+        return np.r_[np.arange(1 + len(training.linear_terms)), rules]
 
     def _searched(self, parameters: Hyperparameters) -> TermList:
         lists = self._lists_imitating(parameters)

@@ -165,7 +165,7 @@ class Validation:
         return path
 
     def _linear_path(self, rival: Trial) -> list[Trial]:
-        """The lasso without rules, if it comes close.
+        """The lasso on lines and flags alone, if it comes close.
 
         Rules flatter the rows that they were grown on, so the lasso takes them even where lines would do.
         """

@@ -136,3 +136,13 @@ def test_a_long_tailed_trend_is_clipped_only_on_request(winsorize):
     model = fitted(dataset(x, 10 * x[:, 0] + rng.normal(size=500)), winsorize=winsorize, max_terms=1)
     top = x.max() if winsorize is None else np.quantile(x, 0.975)
     assert model.terms[0].high == pytest.approx(top, rel=0.1)
+
+
+def test_a_flag_is_kept_where_lines_beat_rules():
+    found = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        x = np.c_[rng.integers(2, size=200), rng.normal(size=(200, 8))]
+        y = 0.55 * x[:, 0] + 0.5 * x[:, 1:5].sum(axis=1) + rng.normal(size=200)
+        found.append([0] in [term.predictors for term in fitted(dataset(x, y)).terms])
+    assert sum(found) >= 7, found
