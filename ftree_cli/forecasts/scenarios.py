@@ -3,19 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
 from ftree_cli.bands.calibration import NORMAL_SCORES, PROBABILITIES
 from ftree_cli.bands.dependence import Update
-from ftree_cli.data import Floats, Predictors
+from ftree_cli.data import Floats, Ints, Predictors
 from ftree_cli.forecasts.decline import Horizon
-from ftree_cli.forecasts.forecaster import Forecaster
+from ftree_cli.forecasts.forecaster import Batch, Forecaster
 from ftree_cli.forecasts.totals import Rollup, shared_parts
 from ftree_cli.memory import require_memory
+from ftree_cli.threads import blocks, map_in_order
 
 COMMON, GROUP, ROW, TAILS = range(4)  # streams of random numbers
 MOST_KEPT_UPDATES = 64
+CELLS_PER_TASK = 200_000
+SCORE_STEPS = np.diff(NORMAL_SCORES)
 
 
 def scenarios(
@@ -34,23 +38,32 @@ def scenarios(
     by_all, of_tails = draws(COMMON, 0), draws(TAILS, 0)[:, :1]
     tailless = replace(forecaster, horizon=Horizon())
     # Neighbouring rows often share their group, and many rows their observed points.
-    by_group = lru_cache(maxsize=1)(lambda group: draws(GROUP, group))
+    by_group = lru_cache(maxsize=forecaster.jobs + 1)(lambda group: draws(GROUP, group))
     update_for = lru_cache(maxsize=MOST_KEPT_UPDATES)(
         lambda is_gap: dependence.given(np.where(np.frombuffer(is_gap, bool), np.nan, 0.0)[None])
     )
-    for numbers, batch in rates.batches(rows, history, forecaster.chunk_rows // len(PROBABILITIES) + 1):
-        seen, quantiles = batch.history, rates.completed(batch)[1]
-        if seen is None:
-            seen = np.full((len(numbers), forecaster.history_schema.width), np.nan)
+
+    def of_batch(numbers: Ints, batch: Batch) -> Iterator[list[Floats]]:
+        quantiles = rates.completed(batch)[1].transpose(1, 0, 2).copy()
+        unseen = np.full((len(numbers), forecaster.history_schema.width), np.nan)
+        seen = unseen if batch.history is None else batch.history
         common, of_group = (part.mean(axis=-1) for part in shared_parts(tailless, batch.rows, seen))
-        for own, row in enumerate(numbers.tolist()):
+
+        def of_row(own: int) -> Floats:
+            row = int(numbers[own])
             local = draws(ROW, row)
             if of_group:
                 group = row if rows.groups is None else int(rows.groups[row])
                 local = np.sqrt(of_group) * by_group(group) + np.sqrt(1 - of_group) * local
             normal = np.sqrt(common[own]) * by_all + np.sqrt(1 - common[own]) * local
             update = update_for(np.isnan(seen[own, :width]).tobytes())
-            yield _curves(forecaster, quantiles[:, own], seen[own], update, normal, of_tails)
+            return _curves(forecaster, quantiles[own], seen[own], update, normal, of_tails)
+
+        tasks = blocks(len(numbers), CELLS_PER_TASK // (count * forecaster.schema.width) + 1)
+        return map_in_order(lambda task: [*map(of_row, range(task.start, task.stop))], tasks, forecaster.jobs)
+
+    for numbers, batch in rates.batches(rows, history, forecaster.chunk_rows // len(PROBABILITIES) + 1):
+        yield from chain.from_iterable(of_batch(numbers, batch))
 
 
 def total_scenarios(of_rows: Iterator[Floats], rollup: Rollup, count: int) -> Floats:
@@ -82,10 +95,11 @@ def _curves(
         standing = smooth[:, end, None] / max(float(np.linalg.norm(update.loadings[0, :, end])), 1e-300)
         shares = part.tail.common_shares(cumulative=False) if part.tail else np.empty(0)
         own = np.c_[scores[:, part.span], np.sqrt(1 - shares) * standing + np.sqrt(shares) * of_tails]
-        places = np.interp(own, NORMAL_SCORES, np.arange(len(NORMAL_SCORES)))
-        below = np.minimum(places.astype(np.int64), len(NORMAL_SCORES) - 2)
+        # Counting the scores passed vectorises, and is several times quicker than a binary search.
+        below = (own >= NORMAL_SCORES[1:-1, None, None]).sum(axis=0, dtype=np.uint8).astype(np.int64)
+        above = np.clip((own - NORMAL_SCORES.take(below)) / SCORE_STEPS.take(below), 0.0, 1.0)
         cells = below * quantiles.shape[1] + np.arange(span.start, span.stop)
         low, high = quantiles.take(cells), quantiles[1:].take(cells)
-        rates = low + (places - below) * (high - low)
+        rates = low + above * (high - low)
         found.append(part.ended(part.totals(rates), rates, ~np.isnan(part.observed(history))))
     return np.hstack(found)

@@ -91,18 +91,21 @@ class System:
 
         They are the group's coefficients, divided by its block of the inverse covariance.
         """
-        errors = np.empty(posterior.coefficients.shape)
-        corrections = np.empty((len(errors), len(self.inducing)))
+        errors, count = np.empty(posterior.coefficients.shape), len(self.points)
+        corrections, diagonal = np.empty((count, len(self.inducing))), np.empty(count)
         for cell in self.cells:
             correction = corrections[cell.rows] = cell.whitening.T @ (cell.loadings @ self.inner_whitening.T)
-            diagonal = np.einsum("ij,ij->j", cell.whitening, cell.whitening) - np.square(correction).sum(1)
-            errors[cell.rows] = posterior.coefficients[cell.rows] / diagonal[:, None]
+            own = diagonal[cell.rows] = np.einsum("ij,ij->j", cell.whitening, cell.whitening)
+            inverse = own - np.einsum("ij,ij->i", correction, correction)
+            errors[cell.rows] = posterior.coefficients[cell.rows] / inverse[:, None]
         for rows in groups:
-            block = -corrections[rows] @ corrections[rows].T
-            for number, within in members(self.cell_of[rows]):
+            correction, cells = corrections[rows], self.cell_of[rows]
+            block = np.diag(diagonal[rows])
+            for number in np.flatnonzero(np.bincount(cells) > 1):  # the cells with several of its rows
+                within = np.flatnonzero(cells == number)
                 columns = self.cells[number].whitening[:, self.place_of[rows[within]]]
-                block[np.ix_(within, within)] += columns.T @ columns
-            errors[rows] = np.linalg.solve(block, posterior.coefficients[rows])
+                block[within[:, None], within] = columns.T @ columns
+            errors[rows] = np.linalg.solve(block - correction @ correction.T, posterior.coefficients[rows])
         return errors
 
     def row_weights(self, features: Floats) -> Iterator[tuple[Ints, Ints, Floats]]:

@@ -1,24 +1,42 @@
 """Partial dependence from the trees' structure, equal to the brute-force average.
 
 A leaf is a box. A point joined with a background row lands in it when the point meets the box on the chosen
-predictors and the row meets it on the others. So each side is routed once, taking both branches wherever a
-split belongs to the other. For a tree that splits on a, and then on b, with four background rows:
+predictors and the row meets it on the others. So the points and the rows go down a tree together. A split
+parts one of the two sets, and hands the other on whole. With a chosen, two points and four rows:
 
-    leaf                        a < 1, b < 5    a < 1, b >= 5    a >= 1
-    rows that could reach it    3               1                4
-    the point a = 0 reaches     yes             yes              no        its shares are 3/4, 1/4, 0
+    node                   points    rows
+    root                   p q       1 2 3 4
+      a < 1                p         1 2 3 4
+        b < 5, a leaf      p         1 2 4      p gets 3/4 of this leaf's value
+        b >= 5, a leaf     p         3          and 1/4 of this one's
+      a >= 1, a leaf       q         1 2 3 4
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ftree_cli.data import Bools, Floats, Ints
+from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import kernel, subroutine
 from ftree_cli.threads import blocks, map_in_order
 from ftree_cli.trees.averaging import TREES_PER_TASK, Averager
-from ftree_cli.trees.nodes import LEAF, Tree, goes_left
-from ftree_cli.trees.vectors import add_scaled, clear
+from ftree_cli.trees.nodes import LEAF, ROW, Node, Nodes, Tree, goes_left
+from ftree_cli.trees.vectors import add_scaled
+
+# A node that is yet to be visited, and the stretch of each set's `order` that reaches it.
+VISIT = np.dtype(
+    [(name, np.int64) for name in ("node", "row_start", "row_stop", "point_start", "point_stop")]
+)
+
+
+class _Routed(NamedTuple):
+    columns: Floats  # (predictors, members)
+    order: Ints  # the members, rearranged as they are parted
+
+    @classmethod
+    def of(cls, columns: Floats) -> Self:
+        return cls(columns, np.arange(columns.shape[1], dtype=ROW))
 
 
 def partial_dependence(
@@ -26,14 +44,13 @@ def partial_dependence(
 ) -> Floats:
     trees, width = averager.forest.trees(), averager.values.shape[1]
     is_chosen, most_nodes = np.isin(np.arange(background.shape[1]), of), averager.forest.most_nodes
+    columns = np.ascontiguousarray(background.T), np.ascontiguousarray(points.T)
 
     def add_up(batch: slice) -> Floats:
-        totals = np.zeros((len(points), width))
-        counts, (pending, leaves) = np.empty(most_nodes), np.empty((2, most_nodes), np.int64)
+        totals, pending = np.zeros((len(points), width)), np.empty(most_nodes, VISIT)
+        routed_rows, routed_points = map(_Routed.of, columns)
         for tree, values in zip(trees[batch], averager.each_node_values(trees[batch]), strict=True):
-            _add_tree(
-                tree, values, background, is_chosen, ~is_chosen, points, counts, pending, leaves, totals
-            )
+            _add_tree(tree, values, is_chosen, routed_rows, routed_points, pending, totals)
         return totals
 
     totals = sum(map_in_order(add_up, blocks(len(trees), TREES_PER_TASK), jobs), np.zeros(1))
@@ -44,38 +61,45 @@ def partial_dependence(
 def _add_tree(
     tree: Tree,
     values: Floats,
-    background: Floats,
-    is_chosen: Bools,
-    is_other: Bools,
-    points: Floats,
-    counts: Floats,
-    pending: Ints,
-    leaves: Ints,
+    is_chosen: Ints,
+    rows: _Routed,
+    points: _Routed,
+    pending: Nodes,
     totals: Floats,
 ) -> None:
-    clear(counts)
-    for row in range(len(background)):
-        for k in range(_reach(tree, background[row], is_chosen, pending, leaves)):
-            counts[leaves[k]] += 1
-    for point in range(len(points)):
-        for k in range(_reach(tree, points[point], is_other, pending, leaves)):
-            if counts[leaves[k]] > 0:
-                add_scaled(totals[point], counts[leaves[k]], values[leaves[k]])
+    """Add to each point's total the value of every leaf that it reaches, times the rows that do."""
+    root, waiting = pending[0], 1
+    root["node"] = root["row_start"] = root["point_start"] = 0
+    root["row_stop"], root["point_stop"] = len(rows.order), len(points.order)
+    while waiting:
+        left, node = pending[waiting - 1], tree.nodes[pending[waiting - 1]["node"]]
+        own_rows = rows.order[left["row_start"] : left["row_stop"]]
+        own_points = points.order[left["point_start"] : left["point_stop"]]
+        if not len(own_rows) or not len(own_points):
+            waiting -= 1
+        elif node["predictor"] == LEAF:
+            for k in range(len(own_points)):
+                add_scaled(totals[own_points[k]], float(len(own_rows)), values[left["node"]])
+            waiting -= 1
+        else:  # the visit becomes that of the left child, and a copy that of the right one
+            pending[waiting] = left
+            right, predictor = pending[waiting], node["predictor"]
+            left["node"], right["node"] = node["left"], node["left"] + 1
+            if is_chosen[predictor]:
+                count = _move_left_first(node, tree.levels, points.columns[predictor], own_points)
+                left["point_stop"] = right["point_start"] = left["point_start"] + count
+            else:
+                count = _move_left_first(node, tree.levels, rows.columns[predictor], own_rows)
+                left["row_stop"] = right["row_start"] = left["row_start"] + count
+            waiting += 1
 
 
 @subroutine()
-def _reach(tree: Tree, row: Floats, is_free: Bools, pending: Ints, leaves: Ints) -> int:
-    """List the leaves that the row could reach if its free predictors took any value, and count them."""
-    pending[0], waiting, found = 0, 1, 0
-    while waiting:
-        waiting -= 1
-        index = pending[waiting]
-        while tree.nodes[index]["predictor"] != LEAF:
-            node = tree.nodes[index]
-            free = is_free[node["predictor"]]
-            pending[waiting] = node["left"] + 1  # kept only if free; this way there is no branch
-            waiting += free
-            index = node["left"] + 1 - (free | goes_left(node, tree.levels, row[node["predictor"]]))
-        leaves[found] = index
-        found += 1
-    return found
+def _move_left_first(split: Node, levels: Ints, column: Floats, members: Ints) -> int:
+    """Return how many go left. Every member is swapped, so that there is no branch to mispredict."""
+    count = np.uint64(0)
+    for k in range(len(members)):
+        member = members[k]
+        members[k], members[count] = members[count], member
+        count += np.uint64(goes_left(split, levels, column[member]))
+    return int(np.int64(count))
