@@ -13,8 +13,24 @@ import joblib
 
 from tests.bench.harness import Bench
 
-TOPICS = ["forests", "explanations", "distances", "rules", "rule_lists", "commands", "accuracy", "validation"]
-TOPICS += ["gaps", "blend", "spectra", "planning", "startup", "experts", "scale", "scale_large"]
+TOPICS = [
+    "forests",
+    "explanations",
+    "distances",
+    "rules",
+    "rule_lists",
+    "commands",
+    "accuracy",
+    "validation",
+    "gaps",
+    "blend",
+    "spectra",
+    "planning",
+    "startup",
+    "experts",
+    "scale",
+    "scale_large",
+]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("topics", nargs="*", default=TOPICS, help=", ".join(TOPICS))
