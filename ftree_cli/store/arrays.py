@@ -8,10 +8,12 @@ import numpy as np
 import pybase64
 
 from ftree_cli.data import Floats, Ints
+from ftree_cli.threads import blocks
 
 MOST_DECIMALS = 9
 MISSING = -(2**31)  # stands for NaN among whole numbers
 SAMPLE_SIZE = 500
+BLOCK_SIZE = 2**15  # values that stay in the cache while they are converted and checked
 
 
 class Packed(msgspec.Struct):
@@ -45,12 +47,15 @@ def pack(array: Floats | Ints) -> dict[str, Any]:
 
 def _to_whole(values: Floats, decimals: int) -> Any:
     """The values times a power of ten, or None unless that gives every one of them back."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        scaled = values * 10.0**decimals
-        whole = np.rint(scaled, out=scaled).astype("<i4")
-    is_missing = np.isnan(values)
-    whole[is_missing] = MISSING
-    return whole if ((_from_whole(whole, decimals) == values) | is_missing).all() else None
+    whole = np.empty(len(values), "<i4")
+    for block in blocks(len(values), BLOCK_SIZE):
+        part, is_missing = values[block], np.isnan(values[block])
+        with np.errstate(over="ignore", invalid="ignore"):
+            whole[block] = np.rint(part * 10.0**decimals)
+        whole[block][is_missing] = MISSING
+        if not ((_from_whole(whole[block], decimals) == part) | is_missing).all():
+            return None
+    return whole
 
 
 def _from_whole(whole: Any, decimals: int) -> Floats:

@@ -89,8 +89,12 @@ class Bench:
         )
 
     def write_curves(self, name, curves, prefix="w"):
-        frame = pd.DataFrame(curves.T, columns=[f"{prefix}{row}" for row in range(len(curves))])
-        self.write(name, pd.concat([pd.Series(np.arange(1, len(frame) + 1), name="t"), frame], axis=1))
+        ids, t = [f"{prefix}{row}" for row in range(len(curves))], np.arange(1, curves.shape[1] + 1)
+        if name.endswith(".csv") and not np.isnan(curves).any():  # pandas takes a minute on 50,000 columns
+            header = ",".join(["t", *ids])
+            np.savetxt(self.folder / name, np.c_[t, curves.T], "%.7g", ",", header=header, comments="")
+        else:
+            self.write(name, pd.concat([pd.Series(t, name="t"), pd.DataFrame(curves.T, columns=ids)], axis=1))
 
     def write_predictors(self, name, values, prefix="w", **more):
         frame = pd.DataFrame(values).add_prefix("x").assign(**more)
