@@ -17,7 +17,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ftree_cli.data import Floats, Ints
+from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.kernels import kernel, subroutine
 from ftree_cli.threads import blocks, map_in_order
 from ftree_cli.trees.averaging import TREES_PER_TASK, Averager
@@ -61,7 +61,7 @@ def partial_dependence(
 def _add_tree(
     tree: Tree,
     values: Floats,
-    is_chosen: Ints,
+    is_chosen: Bools,
     rows: _Routed,
     points: _Routed,
     pending: Nodes,

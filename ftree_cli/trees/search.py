@@ -21,8 +21,10 @@ from ftree_cli.trees.splits import (
     best_subset,
     best_threshold,
     find_level_bounds,
+    may_tie,
     record_subset,
     single_level_gain,
+    threshold_at,
 )
 from ftree_cli.trees.workspace import RANDOM_MODULUS, Limits, SortedPredictors, Workspace
 
@@ -69,7 +71,7 @@ def search_node(
             break
         precision = FINE if precision == COARSE and omitted > 0 else EXACT
     if winner >= 0:
-        _adopt_split(index, winner, drawn, first_level, work)
+        _adopt_split(predictors, index, winner, drawn, first_level, work)
     else:
         work.state["levels_used"] = first_level
     return winner >= 0
@@ -84,9 +86,11 @@ def _draw_predictors(predictors: SortedPredictors, mtry: int, node: Node, work: 
         other = drawn + state["random"] % (len(shuffled) - drawn)
         predictor = shuffled[other]
         shuffled[other], shuffled[drawn] = shuffled[drawn], predictor
-        lowest = predictors.columns[predictor, work.order[predictor, node["start"]]]
-        highest = predictors.columns[predictor, work.order[predictor, node["stop"] - 1]]
-        varies = lowest == lowest and lowest != highest
+        first, last = work.order[predictor, node["start"]], work.order[predictor, node["stop"] - 1]
+        varies = True
+        if may_tie(predictors.tie_bits[predictor], first):
+            lowest, highest = predictors.columns[predictor, first], predictors.columns[predictor, last]
+            varies = lowest == lowest and lowest != highest
         work.tried[predictor]["gain"] = 0.0 if varies else NO_GAIN
         work.doubts[predictor]["error"] = work.doubts[predictor]["omitted"] = 0.0
         varying += varies
@@ -100,11 +104,11 @@ def _search_predictor(
 ) -> None:
     column, order = predictors.columns[predictor], work.order[predictor, node["start"] : node["stop"]]
     split, doubt, scratch = work.tried[predictor], work.doubts[predictor], work.scratch
-    split["predictor"] = predictor
+    tie_bits, split["predictor"] = predictors.tie_bits[predictor], predictor
     split["levels_start"] = split["levels_stop"] = work.state["levels_used"]
     doubt["runner_up"], doubt["error"], doubt["omitted"] = NO_GAIN, 0.0, 0.0
     if predictors.level_counts[predictor] == 0:
-        best_threshold(cost, column, order, search, scratch, split, doubt)
+        best_threshold(cost, column, tie_bits, order, search, scratch, split, doubt, work.cuts[predictor])
         return
     levels = find_level_bounds(column, order, scratch.bounds)
     bounds = scratch.bounds[: levels + 1]
@@ -115,7 +119,7 @@ def _search_predictor(
         split["gain"], doubt["runner_up"] = best_subset(cost, order, levels, search, scratch)
     else:
         rank_levels(work.profiles, order, bounds, search.weights, scratch.ranking)
-        split["gain"] = best_ranked_subset(cost, column, order, levels, search, scratch, doubt)
+        split["gain"] = best_ranked_subset(cost, column, tie_bits, order, levels, search, scratch, doubt)
     record_subset(column, order, levels, search, scratch, split, work.levels)
     work.state["levels_used"] = split["levels_stop"]
 
@@ -141,14 +145,21 @@ def _is_settled(winner: int, drawn: int, least_gain: float, floor: float, work: 
 
 
 @subroutine(inline=True)
-def _adopt_split(index: int, winner: int, drawn: int, first_level: int, work: Workspace) -> None:
+def _adopt_split(
+    predictors: SortedPredictors, index: int, winner: int, drawn: int, first_level: int, work: Workspace
+) -> None:
     """Copy the winning split into its node, and note how every predictor did."""
     node, split = work.nodes[index], work.tried[winner]
     for k in range(drawn):
-        tally = work.tallies[work.shuffled[k]]
-        tally["gain"] += max(work.tried[work.shuffled[k]]["gain"], 0.0) / work.node_weights[index]
+        predictor = work.shuffled[k]
+        tally, tried = work.tallies[predictor], work.tried[predictor]
+        tally["gain"] += max(tried["gain"], 0.0) / work.node_weights[index]
         tally["nodes"] += 1
-    node["predictor"], node["gain"], work.left_counts[index] = winner, split["gain"], split["stop"]
+        is_kept = predictor == winner or len(work.rivals) > 0
+        if is_kept and predictors.level_counts[predictor] == 0:
+            tried["threshold"] = threshold_at(predictors.columns[predictor], work.cuts[predictor])
+    node["predictor"], node["gain"] = winner, split["gain"]
+    work.left_counts[index] = work.cuts[winner]["left_count"]
     node["threshold"], node["missing_left"] = split["threshold"], split["missing_left"]
     node["levels_start"], node["levels_stop"] = split["levels_start"], split["levels_stop"]
     if len(work.rivals):

@@ -14,6 +14,8 @@ NO_GAIN = -1e308
 # What is unsure about a predictor's best split. No other split of it is given more than `runner_up`, and the
 # other two are those of `Cost.prefix_gains`.
 DOUBT = np.dtype([("runner_up", np.float64), ("error", np.float64), ("omitted", np.float64)])
+# The rows on either side of a threshold, and how many go left.
+CUT = np.dtype([("below", ROW), ("above", ROW), ("left_count", np.int64)])
 POSITION_BITS = (1 << 24) - 1
 
 
@@ -34,15 +36,29 @@ class SplitScratch(NamedTuple):
 
 
 @subroutine(inline=True)
+def may_tie(tie_bits: Ints, row: int) -> bool:
+    """False if the row's value is known and unique. These bits stay in the cache, where the values do not."""
+    return (tie_bits[row >> 3] >> (row & 7)) & 1 == 1
+
+
+@subroutine(inline=True)
 def best_threshold(
-    cost: Cost, column: Floats, order: Ints, search: Search, scratch: SplitScratch, split: Node, doubt: Record
+    cost: Cost,
+    column: Floats,
+    tie_bits: Ints,
+    order: Ints,
+    search: Search,
+    scratch: SplitScratch,
+    split: Node,
+    doubt: Record,
+    place: Record,
 ) -> None:
-    """Fill in the best `split` of the rows in `order`, which ascend with the missing ones last.
+    """Find the gain and the `place` of the best cut in `order`, whose rows ascend with the missing ones last.
 
     A second scan sends those left: the values 1 2 5 NaN are scanned as they stand, and then as NaN 1 2 5.
     """
     count = known = len(order)
-    while column[order[known - 1]] != column[order[known - 1]]:
+    while may_tie(tie_bits, order[known - 1]) and column[order[known - 1]] != column[order[known - 1]]:
         known -= 1
     split["gain"] = NO_GAIN
     for missing_left in range(1 + (known < count)):
@@ -57,15 +73,15 @@ def best_threshold(
         stop = len(gains) if missing_left else min(len(gains), known)
         margin = 2 * error + omitted + 8 * search.tolerance
         cut, best, runner_up = _best_cut(
-            column, arranged[first:], gains[first:stop], search.tolerance, margin
+            column, tie_bits, arranged[first:], gains[first:stop], search.tolerance, margin
         )
         if cut >= 0 and best > split["gain"] + search.tolerance:
             is_close = omitted > 0 and runner_up > best - 2 * error - omitted - 4 * search.tolerance
             if is_close and cost.is_clear_winner(first + cut, search, gains):
                 runner_up = NO_GAIN
             doubt["runner_up"], split["gain"] = max(runner_up, split["gain"]), best
-            split["threshold"] = _between(column[arranged[first + cut]], column[arranged[first + cut + 1]])
-            split["stop"] = first + cut + 1  # the number of rows that go left
+            place["below"], place["above"] = arranged[first + cut], arranged[first + cut + 1]
+            place["left_count"] = first + cut + 1
             split["missing_left"] = missing_left if known < count else -1
         else:
             doubt["runner_up"] = max(doubt["runner_up"], best)
@@ -73,7 +89,7 @@ def best_threshold(
 
 @subroutine()
 def _best_cut(
-    column: Floats, order: Ints, gains: Floats, tolerance: float, margin: float
+    column: Floats, tie_bits: Ints, order: Ints, gains: Floats, tolerance: float, margin: float
 ) -> tuple[int, float, float]:
     """The best position between two different values, or -1; its gain; and a gain that no other one exceeds.
 
@@ -82,7 +98,7 @@ def _best_cut(
     if not len(gains):
         return -1, NO_GAIN, NO_GAIN
     cut, best, runner_up = _two_highest(gains)
-    if column[order[cut]] == column[order[cut + 1]]:
+    if may_tie(tie_bits, order[cut]) and column[order[cut]] == column[order[cut + 1]]:
         best = _sampled_gain(column, order, gains)
     elif best > runner_up + 2 * tolerance:
         return cut, best, runner_up
@@ -124,7 +140,8 @@ def _sampled_gain(column: Floats, order: Ints, gains: Floats) -> float:
 
 
 @subroutine(inline=True)
-def _between(low: float, high: float) -> float:
+def threshold_at(column: Floats, place: Record) -> float:
+    low, high = column[place["below"]], column[place["above"]]
     if high != high:
         return ABOVE_ALL
     middle = low / 2 + high / 2
@@ -170,7 +187,14 @@ def best_subset(
 
 @subroutine()
 def best_ranked_subset(
-    cost: Cost, column: Floats, order: Ints, levels: int, search: Search, scratch: SplitScratch, doubt: Record
+    cost: Cost,
+    column: Floats,
+    tie_bits: Ints,
+    order: Ints,
+    levels: int,
+    search: Search,
+    scratch: SplitScratch,
+    doubt: Record,
 ) -> float:
     """Try cutting many levels between neighbours in `scratch.ranking`. Mark the best in `scratch.sides`."""
     bounds, arranged, filled = scratch.bounds, scratch.arranged[: len(order)], 0
@@ -185,7 +209,7 @@ def best_ranked_subset(
             gains[k] = NO_GAIN  # missing values differ from each other, but are one level
     first = search.min_bucket - 1
     cut, best, doubt["runner_up"] = _best_cut(
-        column, arranged[first:], gains[first:], search.tolerance, np.inf
+        column, tie_bits, arranged[first:], gains[first:], search.tolerance, np.inf
     )
     filled = 0
     for rank in range(levels):

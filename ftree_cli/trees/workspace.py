@@ -9,7 +9,7 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.trees.lanes import LANES
 from ftree_cli.trees.nodes import NODE, ROW, Nodes
 from ftree_cli.trees.ranking import Profiles
-from ftree_cli.trees.splits import DOUBT, SplitScratch
+from ftree_cli.trees.splits import CUT, DOUBT, SplitScratch
 from ftree_cli.trees.vectors import Record, record
 
 RANDOM_MODULUS = 2**31 - 1
@@ -22,6 +22,7 @@ class SortedPredictors(NamedTuple):
     # (predictors + 1, rows + LANES): the rows by each predictor, missing last, and then heaviest first.
     order: Ints
     level_counts: Ints  # 0 for a predictor that splits on a threshold
+    tie_bits: Ints  # (predictors, rows / 8): see `may_tie`
 
     @classmethod
     def of(cls, values: Floats, level_counts: Ints, weights: Floats | None = None) -> Self:
@@ -29,10 +30,14 @@ class SortedPredictors(NamedTuple):
         columns = np.ascontiguousarray(values.T)
         rows = len(values)
         order = np.zeros((len(columns) + 1, rows + LANES), ROW)
+        is_tied = np.empty(columns.shape, bool)
         for index, column in enumerate(columns):
-            order[index, :rows] = np.argsort(column)
+            order[index, :rows] = ascending = np.argsort(column)
+            ordered = column[ascending]
+            rises = ordered[1:] > ordered[:-1]
+            is_tied[index, ascending] = ~(np.r_[True, rises] & np.r_[rises, True]) | np.isnan(ordered)
         order[-1, :rows] = np.arange(rows) if weights is None else np.argsort(-weights, kind="stable")
-        return cls(columns, order, level_counts)
+        return cls(columns, order, level_counts, np.packbits(is_tied, axis=1, bitorder="little"))
 
 
 class Limits(NamedTuple):
@@ -64,6 +69,7 @@ class Workspace(NamedTuple):
     shuffled: Ints  # the predictors, led by those drawn for the current node
     tried: Nodes  # by predictor: its best split of the current node
     doubts: NDArray[Any]  # a DOUBT for each of those
+    cuts: NDArray[Any]  # and a CUT, for a predictor that splits on a threshold
     state: Record  # of the random numbers, and the length of `levels` that is in use
     shows_no_effect: Ints  # by predictor: its many levels do not differ, so they are parted one at a time
     scratch: SplitScratch
@@ -100,6 +106,7 @@ class Workspace(NamedTuple):
             shuffled=np.empty(width, np.int64),
             tried=np.zeros(width, NODE),
             doubts=np.zeros(width, DOUBT),
+            cuts=np.zeros(width, CUT),
             state=record(random=np.int64, levels_used=np.int64),
             shows_no_effect=np.zeros(width, np.uint8),
             scratch=SplitScratch.of(rows, most_levels),

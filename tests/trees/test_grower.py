@@ -127,15 +127,23 @@ def test_screening_in_float32_changes_no_tree(kind, rows, points, min_bucket):
 @pytest.mark.parametrize("is_weighted", [False, True])
 @pytest.mark.parametrize("noise", [0.0, 0.02, 3.0])
 def test_a_signal_outside_the_leading_components_is_found(noise, is_weighted):
-    """Twelve strong directions owe nothing to the predictors, which act along a weak thirteenth."""
+    """Twenty strong directions owe nothing to the predictors, which act along one weak one."""
     rng = np.random.default_rng(0)
-    x, directions = rng.random((2500, 4)), np.linalg.qr(rng.normal(size=(160, 13)))[0].T
-    scores = np.c_[rng.normal(size=(2500, 12)) * np.geomspace(30, 2, 12), 3.0 * (x[:, 0] > x[:, 1])]
+    x, directions = rng.random((2500, 4)), np.linalg.qr(rng.normal(size=(160, 21)))[0].T
+    scores = np.c_[rng.normal(size=(2500, 20)) * np.geomspace(30, 2, 20), 3.0 * (x[:, 0] > x[:, 1])]
     y = scores @ directions + noise * rng.normal(size=(2500, 160))
     data = dataset(x, y)
     if is_weighted:
         data = replace(data, predictors=replace(data.predictors, weights=rng.lognormal(0, 3, 2500)))
     assert_screening_changes_nothing(GrowthSetup.of(squared_cost(y), data, Limits(3, 10, 5, 100), seed=0))
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.1, 0.4])
+def test_the_remainders_decide_between_neighbouring_cuts_as_they_would_in_float64(noise):
+    rng = np.random.default_rng(1)
+    x = rng.random((3000, 2))
+    y = np.outer(x[:, 0], np.ones(144)) + noise * rng.lognormal(size=(3000, 1)) * rng.normal(size=(3000, 144))
+    assert_screening_changes_nothing(GrowthSetup.of(squared_cost(y), dataset(x, y), Limits(1, 4, 2, 100), 0))
 
 
 def test_a_forest_on_long_curves_equals_an_exhaustive_search():
