@@ -38,7 +38,7 @@ def on_curves(bench):
     bench.write_predictors("x.csv", x)
     bench.write_curves("y.csv", y)
     trees = bench.size(500)
-    theirs = bench.script(ON_COMPONENTS.format(trees=trees, jobs=bench.jobs, settings=THEIRS))
+    theirs = bench.script(ON_COMPONENTS.format(trees=trees, jobs=bench.jobs, settings=THEIRS), budget=12)
     for work, options, target in [("exact", [], 2), ("`--components 8`", ["--components", 8], 4)]:
         ours = bench.ftree("fit", "x.csv", "y.csv", *OPTIONS, "--trees", trees, *options, "-o", "model.json")
         work = f"`fit`, {len(y):,} x 600, {trees} trees, {work}"

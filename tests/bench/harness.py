@@ -69,9 +69,9 @@ class Bench:
         is_enough = first.seconds > min(budget, 3) and not first.compiled
         return first if is_enough else self.process(command, max(budget, 1e-9))
 
-    def script(self, source):
+    def script(self, source, budget=3.0):
         """Time a peer's whole script."""
-        return self.process([sys.executable, "-c", source])
+        return self.process([sys.executable, "-c", source], budget)
 
     def heading(self, title, *columns):
         columns = columns or ("Work", "Peer", "ftree", "Peer's time", "Ratio", "Target")

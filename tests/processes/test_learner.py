@@ -10,7 +10,8 @@ from ftree_cli.models.process_fitting import fit_process
 from ftree_cli.processes import posterior
 from ftree_cli.sampling import Fold
 from ftree_cli.store.arrays import pack
-from ftree_cli.store.process_codec import fields_of, learner_from
+from ftree_cli.store.fields import read
+from ftree_cli.store.process_codec import StoredProcess, fields_of, learner_from
 from tests.reference import dataset, mixed_data
 
 T = np.linspace(0, 1, 8)
@@ -147,7 +148,8 @@ def test_the_stored_process_predicts_the_same_and_does_not_depend_on_jobs(in_cel
     data = mixed_data(0, rows)
     learner, x = fit_process(data, 1, 1).learner, data.predictors.values
     assert fields_of(learner) == fields_of(fit_process(data, 1, 2).learner)
-    assert (learner_from(fields_of(learner), data).predict(x, 2) == learner.predict(x, 1)).all()
+    stored = read(StoredProcess, fields_of(learner))
+    assert (learner_from(stored, data).predict(x, 2) == learner.predict(x, 1)).all()
 
 
 def test_any_array_of_the_wrong_shape_is_refused():
@@ -163,5 +165,5 @@ def test_any_array_of_the_wrong_shape_is_refused():
         sound = record[name]
         record[name] = pack(np.ones(np.add(sound["shape"], 1)))
         with pytest.raises(ValueError, match="process"):
-            learner_from(fields, data)
+            learner_from(read(StoredProcess, fields), data)
         record[name] = sound
