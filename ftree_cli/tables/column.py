@@ -1,6 +1,7 @@
 """One column of a table, and what its cells mean: numbers, dates or text."""
 
 import functools
+import re
 from dataclasses import dataclass, replace
 from typing import Literal, NoReturn, Self
 
@@ -9,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ftree_cli.data import Bools, Floats, Ints, date_texts
-from ftree_cli.errors import FtreeError
+from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.arrays import TEXT, Texts, distinct, matches, take, text_scalar, to_floats, to_texts
-from ftree_cli.tables.dates import AmbiguousDate, looks_like_date, parse_dates, to_seconds
+from ftree_cli.tables.dates import AmbiguousDate, looks_like_date, parse_dates, parse_formatted, to_seconds
+from ftree_cli.tables.dialect import NO_DATE_FORMAT, Dialect
 from ftree_cli.tables.numbers import (
     Notation,
     is_doubtful,
@@ -23,6 +25,7 @@ from ftree_cli.tables.numbers import (
 from ftree_cli.wording import quoted
 
 Kind = Literal["number", "date", "text"]
+RowWord = Literal["line", "row", "cell"]
 
 WRITE_NUMBERS = "Write a plain number or leave the cell empty"
 WRITE_DATES = "Write dates as YYYY-MM-DD"
@@ -42,7 +45,8 @@ class Origin:
 
     name: str
     notation: Notation
-    row_word: Literal["line", "row", "cell"]
+    row_word: RowWord
+    dialect: Dialect
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,22 @@ class Column:
         present = ~is_missing(texts)
         if self._prevails(looks_numeric(texts), present) or self._holds_amounts(present):
             return "number"
-        return "date" if self._prevails(looks_like_date(texts), present) else "text"
+        is_date = looks_like_date(texts) if self.formatted_dates is None else ~np.isnan(self.formatted_dates)
+        return "date" if self._prevails(is_date, present) else "text"
+
+    @functools.cached_property
+    def formatted_dates(self) -> Floats | None:
+        """Each level by the dialect's date format, if that fits any. Plain numbers must all fit."""
+        format = self.origin.dialect.date_format
+        # Times of day alone are not dates, and Parquet's own dates need no format.
+        if not format or format == NO_DATE_FORMAT or not re.search("%[YyGcx]", format):
+            return None
+        if _stored_kind(self.cells.type) == "date":
+            return None
+        texts, _ = self.levels
+        seconds, present = parse_formatted(texts, format), ~is_missing(texts)
+        fits = ~np.isnan(seconds[present])
+        return seconds if fits.any() and (fits.all() or not looks_numeric(texts)[present].all()) else None
 
     def numbers(self, fix: str = f"{WRITE_NUMBERS}.") -> Floats:
         """NaN where missing. `fix` is offered when a cell is no number."""
@@ -122,7 +141,11 @@ class Column:
         if unreadable.any():
             row = int(unreadable.argmax())
             if is_doubtful(self.texts[row : row + 1], self.origin.notation)[0]:
-                self.refuse(row, "could have decimals or thousands. Save it as plain CSV, like 1234.5.")
+                self.refuse(
+                    row, f"could have decimals or thousands. Name the decimal mark with {setting('decimal')}."
+                )
+            if looks_numeric(self.texts[row : row + 1])[0]:
+                fix = f"Write all numbers alike, or name the decimal mark with {setting('decimal')}."
             self.refuse(row, f"is not a number. {fix}")
         if (infinite := np.isinf(values)).any():
             self.refuse(int(infinite.argmax()), "is infinite. Write a number, or leave the cell empty.")
@@ -134,11 +157,14 @@ class Column:
             return to_seconds(self.cells)
         texts, codes = self.levels
         try:
-            seconds = parse_dates(texts)
+            seconds = parse_dates(texts) if self.formatted_dates is None else self.formatted_dates
         except AmbiguousDate as doubt:
             self.refuse(int((codes == doubt.position).argmax()), f"{doubt}. {fix}")
         if (unreadable := np.isnan(seconds) & ~is_missing(texts)).any():
-            self.refuse(int(unreadable[codes].argmax()), f"is not a date. {fix}")
+            format = (
+                "" if self.formatted_dates is None else f" in the format {self.origin.dialect.date_format}"
+            )
+            self.refuse(int(unreadable[codes].argmax()), f"is not a date{format}. {fix}")
         return seconds[codes]
 
     @property

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ftree_cli.data import Bools, Floats
+from ftree_cli.errors import setting
 from ftree_cli.tables.arrays import (
     Texts,
     holds,
@@ -23,6 +24,7 @@ from ftree_cli.tables.arrays import (
     to_texts,
     unpack_texts,
 )
+from ftree_cli.tables.dialect import Dialect
 from ftree_cli.threads import blocks
 
 log = logging.getLogger(__name__)
@@ -52,8 +54,11 @@ class Notation:
     doubtful: str = ""  # the marks that could stand for decimals or for thousands
 
     @classmethod
-    def of(cls, parts: Iterable[Texts], delimiter: str, name: str) -> Self:
-        """Follow the first numbers that can be read only one way, such as 12,5 or 1,234.5."""
+    def of(cls, parts: Iterable[Texts], delimiter: str, name: str, dialect: Dialect) -> Self:
+        """Follow the dialect, or the first numbers that can be read only one way, such as 12,5 or 1,234.5."""
+        given = None if dialect.decimal is None else cls(decimal_comma=dialect.decimal == ",")
+        if given and "decimal" not in dialect.shared:
+            return given
         parts = list(parts)
         if delimiter != ";" and not any(holds(part, ",") for part in parts):
             return cls()
@@ -63,6 +68,8 @@ class Notation:
                 comma_lead = int(_is_number(swap_marks(cells)).sum()) - int(_is_number(cells).sum())
                 dotted = matches(cells, EITHER_WAY % ".")
                 if comma_lead * STRAY_COMMAS > dotted.sum():  # a note such as 3,4 must not decide for 2.083
+                    if given and given.decimal_comma:
+                        return given
                     if delimiter == ";" and dotted.any():
                         _report_thousands(name, cells[dotted.argmax()].as_py(), ".")
                     return cls(decimal_comma=True, doubtful="" if delimiter == ";" else ".")
@@ -70,6 +77,8 @@ class Notation:
                     return cls()
                 if example is None and (either := matches(cells, EITHER_WAY % ",")).any():
                     example = cells[either.argmax()].as_py()
+        if given:
+            return given
         if delimiter != ",":
             return cls(doubtful=".," if delimiter == ";" else ",")
         # Programs that write decimal commas separate their cells with something else.
@@ -79,7 +88,8 @@ class Notation:
 
 
 def _report_thousands(name: str, example: str, mark: str) -> None:
-    log.warning("%s: reading numbers such as %s as %s.", name, example, example.replace(mark, ""))
+    message = f"%s: reading numbers such as %s as %s. {setting('decimal')} settles it."
+    log.warning(message, name, example, example.replace(mark, ""))
 
 
 def parse_numbers(cells: Texts, notation: Notation, wanted: Bools | None = None) -> tuple[Floats, Bools]:

@@ -1,6 +1,9 @@
-"""Parquet files as tables."""
+"""Parquet files and folders as tables."""
 
+import contextlib
 import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import orjson
@@ -13,19 +16,28 @@ from ftree_cli.errors import FtreeError
 from ftree_cli.memory import require_memory
 from ftree_cli.tables.arrays import TEXT, text_scalar, to_arrow, to_floats
 from ftree_cli.tables.column import Origin
-from ftree_cli.tables.limits import MAX_CELLS
+from ftree_cli.tables.dialect import Dialect
+from ftree_cli.tables.limits import MAX_CELLS, MAX_ROWS
 from ftree_cli.tables.numbers import Notation
 from ftree_cli.tables.table import Table
+from ftree_cli.threads import blocks
 
 PLAIN_NUMBERS = {stored.id for stored in (pa.float64(), pa.float32(), pa.int64(), pa.int32())}
+POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # those that float64 holds exactly
+CACHED_CELLS = 1 << 14
 
 
 class ParquetTable(Table):
-    def __init__(self, name: str, content: pa.Table) -> None:
+    def __init__(self, name: str, content: pa.Table, dialect: Dialect) -> None:
         self._content = content
         self._types = content.schema.types
         texts = (self._cells(index) for index, stored in enumerate(self._types) if _is_string(stored))
-        origin = Origin(name, Notation.of(texts, "", name), "row")
+        origin = Origin(
+            name,
+            Notation.of(texts, "", name, dialect),
+            "row",
+            replace(dialect, header=dialect.header or None),
+        )
         headers = [unicodedata.normalize("NFC", header).strip() for header in content.schema.names]
         super().__init__(origin, headers, np.arange(1, len(content) + 1))
 
@@ -38,8 +50,9 @@ class ParquetTable(Table):
                 cells.cast(pa.duration("us"), safe=False).cast(pa.int64()).combine_chunks()
             )
             return to_arrow(microseconds / (1e6 * SECONDS_PER_DAY))
-        if pa.types.is_float32(stored) or (pa.types.is_decimal(stored) and stored.scale > 0):
-            # By way of its digits, 0.7 becomes the same float as it would from CSV.
+        if pa.types.is_float32(stored):
+            return to_arrow(_as_written(to_floats(cells.combine_chunks())))
+        if pa.types.is_decimal(stored) and stored.scale > 0:
             return cells.cast(TEXT).cast(pa.float64()).combine_chunks()
         as_text = (_is_string, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null, pa.types.is_time)
         if any(is_of_type(stored) for is_of_type in as_text):
@@ -54,26 +67,79 @@ class ParquetTable(Table):
         for batch in self._content.select(indices[is_plain].tolist()).to_batches() if is_plain.any() else ():
             matrix = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
             if matrix.shape == values.shape:
-                return matrix.astype(np.float64, copy=False), indices[:0]
-            values[is_plain, start : start + len(batch)] = matrix
+                values = matrix.astype(np.float64, copy=False)
+            else:
+                values[is_plain, start : start + len(batch)] = matrix
             start += len(batch)
+        singles = np.flatnonzero([pa.types.is_float32(self._types[index]) for index in indices.tolist()])
+        for span in blocks(len(singles), CACHED_CELLS // len(self) + 1):
+            values[singles[span]] = _as_written(values[singles[span]].ravel()).reshape(-1, len(self))
         return values, np.flatnonzero(~is_plain)
 
 
-def read_parquet_table(content: bytes, name: str) -> Table:
-    try:
+def read_parquet_table(content: bytes, name: str, dialect: Dialect) -> Table:
+    with _refusing(f"{name}: the Parquet data is cut short or damaged. Copy or save it again."):
         file = pq.ParquetFile(pa.BufferReader(content))
-        MAX_CELLS.check(file.metadata.num_rows * file.metadata.num_columns, name)
-        require_memory(2 * 8 * file.metadata.num_rows * file.metadata.num_columns, f"Reading {name}")
-        table = file.read(use_threads=False)
-        table.validate(full=True)
-        return ParquetTable(name, _with_index_first(table))
+        _check_size(file.metadata.num_rows, file.metadata.num_columns, name)
+        return _table(file.read(use_threads=False), name, dialect)
+
+
+def read_parquet_folder(path: str, dialect: Dialect) -> Table:
+    """The parts of one table. Subfolders such as `year=2020` give a column."""
+    import pyarrow.dataset as ds
+
+    complaint = f"{path} is a directory, but not of the whole Parquet parts of one table. Name a file in it."
+    with _refusing(complaint):
+        parts = ds.dataset(path, format="parquet", partitioning="hive")
+        stored = pa.unify_schemas(
+            [part.physical_schema for part in parts.get_fragments()], promote_options="permissive"
+        )
+        # As text, so that well=007 keeps its zeros.
+        keys = pa.schema((name, pa.string()) for name in parts.schema.names if name not in stored.names)
+        schema = pa.unify_schemas([stored, keys])
+        parts = ds.dataset(path, schema, "parquet", partitioning=ds.partitioning(keys, flavor="hive"))
+        _check_size(parts.count_rows(), len(schema), path)
+        return _table(parts.to_table(use_threads=False), path, dialect)
+
+
+@contextlib.contextmanager
+def _refusing(complaint: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
     except (pa.ArrowException, OSError, ValueError, LookupError) as error:
-        if isinstance(error, MemoryError):
-            raise
-        raise FtreeError(
-            f"{name}: the Parquet data is cut short or damaged. Copy or save it again."
-        ) from error
+        raise FtreeError(complaint) from error
+
+
+def _check_size(rows: int, columns: int, name: str) -> None:
+    MAX_ROWS.check(rows, name)
+    MAX_CELLS.check(rows * columns, name)
+    require_memory(2 * 8 * rows * columns, f"Reading {name}")
+
+
+def _table(content: pa.Table, name: str, dialect: Dialect) -> Table:
+    content.validate(full=True)
+    return ParquetTable(name, _with_index_first(content), dialect)
+
+
+def _as_written(singles: Floats) -> Floats:
+    """Values of float32 by way of their shortest digits, so that 0.7 becomes the same float as from CSV.
+
+    Rounding to 9, 8, 7 and 6 digits in turn is several times faster than writing the digits out.
+    """
+    with np.errstate(all="ignore"):
+        places = 5 - np.floor(np.log10(np.abs(singles)))  # that hold six digits
+        is_usual = (places >= 0) & (places + 3 < len(POWERS_OF_TEN))
+        scales = POWERS_OF_TEN[np.where(is_usual, places, 0).astype(np.intp)]
+        values, stored = singles, singles.astype(np.float32)
+        for more in (1000, 100, 10, 1):
+            scale = scales * more
+            rounded = np.rint(singles * scale) / scale
+            values = np.where(rounded.astype(np.float32) == stored, rounded, values)
+    if len(others := np.flatnonzero(~is_usual & np.isfinite(places))):
+        values[others] = to_floats(to_arrow(stored[others]).cast(TEXT))
+    return values
 
 
 def _is_string(stored: pa.DataType) -> bool:

@@ -16,16 +16,17 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ftree_cli.data import Bools, Ints
-from ftree_cli.errors import FtreeError
+from ftree_cli.errors import FtreeError, setting
 from ftree_cli.memory import require_memory
 from ftree_cli.tables.arrays import Texts, holds, matches, pack_texts, to_arrow, unpack_texts
 from ftree_cli.tables.delimited import without_guards
+from ftree_cli.tables.dialect import Dialect
 from ftree_cli.tables.limits import MAX_BYTES, MAX_CELLS, MAX_LINE, MAX_ROWS
 from ftree_cli.threads import map_in_order
 
 BLOCK_CHARACTERS = 1 << 22
 SAMPLE_CHARACTERS = 1 << 20
-SAMPLE_LINES = 50
+PREAMBLE_LINES = 500  # in which the delimiter and the header are looked for
 # The comma comes last, because it also marks decimals and thousands.
 DELIMITERS = "\t;|,"
 SPACES = " \t\n"
@@ -62,10 +63,14 @@ class SplitText:
     blocks: list[Records]
 
 
-def split_text(stream: io.BufferedReader, name: str, jobs: int) -> SplitText:
-    texts = _decoded_blocks(stream, name)
-    first = next(texts, "")
-    delimiter = _find_delimiter(first)
+def split_text(stream: io.BufferedReader, name: str, dialect: Dialect, jobs: int) -> SplitText:
+    texts = _decoded_blocks(stream, name, dialect.encoding)
+    if dialect.skip and "skip" not in dialect.shared:
+        texts = _with_blank_lines(texts, dialect.skip)
+    if dialect.delimiter == " " and "delimiter" not in dialect.shared:
+        texts = map(_with_single_spaces, texts)
+    first = next(texts, "").removeprefix("\ufeff")
+    delimiter = _find_delimiter(first, dialect)
     pieces = _whole_records(itertools.chain([first], texts), delimiter, name)
     blocks = []
     cell_count = row_count = 0
@@ -76,14 +81,15 @@ def split_text(stream: io.BufferedReader, name: str, jobs: int) -> SplitText:
         MAX_CELLS.check(cell_count, name)
         MAX_ROWS.check(row_count, name)
         require_memory(8 * cell_count, f"Reading {name}")
-    return SplitText(delimiter, first.startswith('"'), blocks)
+    return SplitText(delimiter, first.lstrip().startswith('"'), blocks)
 
 
-def _decoded_blocks(stream: io.BufferedReader, name: str) -> Iterator[str]:
+def _decoded_blocks(stream: io.BufferedReader, name: str, encoding: str | None) -> Iterator[str]:
     """Whole lines, each ending in a line feed."""
     size = 0
+    fix = f"Name its encoding, as in {setting('encoding')} {'FILE=' * bool(encoding)}cp1252 or utf-16."
     try:
-        with io.TextIOWrapper(stream, encoding="utf-8-sig") as reader:
+        with io.TextIOWrapper(stream, encoding=encoding or "utf-8") as reader:
             while text := reader.read(BLOCK_CHARACTERS):
                 end_of_line = reader.readline(MAX_LINE.most + 1)
                 MAX_LINE.check(len(end_of_line), name)
@@ -91,17 +97,34 @@ def _decoded_blocks(stream: io.BufferedReader, name: str) -> Iterator[str]:
                 size += len(text)
                 MAX_BYTES.check(size, name)
                 if "\0" in text:
-                    raise FtreeError(f"{name} holds NUL bytes. Save it again as CSV in UTF-8.")
+                    raise FtreeError(
+                        f"{name} holds NUL bytes, so it is damaged or in another encoding. {fix}"
+                    )
                 # An accent is the same whether or not it was stored apart from its letter.
                 yield unicodedata.normalize("NFC", text if text.endswith("\n") else text + "\n")
-    except UnicodeDecodeError as error:
-        raise FtreeError(f"{name} is not UTF-8 text. Save it as CSV in UTF-8.") from error
+    except UnicodeError as error:
+        raise FtreeError(f"{name} is not {encoding or 'UTF-8'} text. {fix}") from error
 
 
-def _find_delimiter(text: str) -> str:
-    """The delimiter that cuts most of the first lines into the same number of cells."""
-    sample = text[: text.find("\n", SAMPLE_CHARACTERS) + 1 or None]
-    lines = [line for line in sample.split("\n", SAMPLE_LINES)[:SAMPLE_LINES] if line.strip()]
+def _with_blank_lines(texts: Iterator[str], count: int) -> Iterator[str]:
+    """Empty the first lines, whatever quotation marks they hold. The others keep their numbers."""
+    for text in texts:
+        *skipped, rest = text.split("\n", count)
+        count -= len(skipped)
+        yield "\n" * len(skipped) + rest
+
+
+def _with_single_spaces(text: str) -> str:
+    """For columns that are lined up with spaces."""
+    return re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]+", " ", text))
+
+
+def _find_delimiter(text: str, dialect: Dialect) -> str:
+    """The one that is named, or that cuts most of the first lines into the same number of cells."""
+    if dialect.delimiter and "delimiter" not in dialect.shared:
+        return dialect.delimiter
+    sample = text[: text.find("\n", SAMPLE_CHARACTERS) + 1 or None].lstrip("\n")
+    lines = [line for line in sample.split("\n", PREAMBLE_LINES)[:PREAMBLE_LINES] if line.strip()]
     unquoted = re.sub(r'"[^"]*"', "q", "\n".join(lines)).split("\n")
 
     def agreement(delimiter: str) -> int:
@@ -109,9 +132,11 @@ def _find_delimiter(text: str) -> str:
         del counts[0]
         return max(counts.values(), default=0)
 
+    best = max(DELIMITERS, key=agreement)
+    if dialect.delimiter and agreement(dialect.delimiter) >= agreement(best):
+        return dialect.delimiter
     if lines and SPACE_SEPARATED.fullmatch(lines[0].strip()):
         return " "
-    best = max(DELIMITERS, key=agreement)
     return best if agreement(best) else ","
 
 

@@ -3,7 +3,10 @@
 import contextlib
 import gzip
 import io
+import lzma
+import os
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
 
@@ -19,6 +22,27 @@ def source_name(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
+def split_part(path: str) -> tuple[str, str | None]:
+    """`book.xlsx#Oil` is a sheet of a workbook, and `all.zip#oil.csv` a file of an archive."""
+    file, mark, part = path.partition("#")
+    while mark and not os.path.exists(path):
+        if os.path.isfile(file):
+            return file, part
+        more, mark, part = part.partition("#")
+        file += f"#{more}"
+    return path, None
+
+
+@contextlib.contextmanager
+def unpacking(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, ValueError) as error:
+        raise FtreeError(f"{name}: the zip data is cut short or damaged. Copy or save it again.") from error
+    except NotImplementedError as error:
+        raise FtreeError(f"{name} is packed in an unusual way. Unpack it first.") from error
+
+
 @contextlib.contextmanager
 def open_input(path: str) -> Iterator[io.BufferedReader]:
     """Open an input to be read once, front to back, so that pipes serve as well as files."""
@@ -26,7 +50,9 @@ def open_input(path: str) -> Iterator[io.BufferedReader]:
     if path == "-" and sys.stdin is None:
         raise FtreeError("Standard input is closed. Name a file in place of -.")
     try:
-        with open(0 if path == "-" else path, "rb", closefd=path != "-") as stream:
+        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+            # This second buffer waits until it is full, so `peek` sees a whole signature on a slow pipe too.
+            stream = io.BufferedReader(file)
             is_packed = stream.peek().startswith(GZIP_SIGNATURE)
             yield io.BufferedReader(gzip.GzipFile(fileobj=stream)) if is_packed else stream
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:

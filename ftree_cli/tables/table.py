@@ -3,18 +3,20 @@
 import functools
 import logging
 import re
-import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Container, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.errors import FtreeError
+from ftree_cli.names import Names
 from ftree_cli.tables.arrays import is_filled, to_texts
 from ftree_cli.tables.column import Column, Origin
+from ftree_cli.tables.faults import read_each
 from ftree_cli.tables.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 from ftree_cli.wording import listed, quoted
 
@@ -35,6 +37,7 @@ class Table(ABC):
         MAX_CELLS.check(len(lines) * len(headers), origin.name)
         self.origin = origin
         self.name = origin.name
+        self.dialect = origin.dialect
         self.headers = ["" if PLACEHOLDER.fullmatch(header) else header for header in headers]
         self.lines = lines
         self.empty_lines: list[int] = []  # between rows, with a delimiter for every cell
@@ -55,26 +58,33 @@ class Table(ABC):
     def numbers(self, indices: Sequence[int]) -> Floats:
         """These columns, in ascending order, as the rows of a matrix."""
         values, unfilled = self._bulk_numbers(np.array(indices, np.int64))
-        for row in np.union1d(unfilled, np.flatnonzero(np.isinf(values).any(axis=1))):
+        rows = np.union1d(unfilled, np.flatnonzero(np.isinf(values).any(axis=1))).tolist()
+
+        def fill(row: int) -> None:
             values[row] = self.column(indices[row]).numbers()
+
+        read_each(fill, rows)
         return values
 
     def header_column(self, indices: Sequence[int]) -> Column:
         """Headers that are themselves data, such as the times above curves that lie in rows."""
-        origin = Origin(f"{self.name}, header", self.origin.notation, "cell")
+        origin = replace(self.origin, name=f"{self.name}, header", row_word="cell")
         return Column(
             origin, "t", to_texts([self.headers[index] for index in indices]), np.array(indices) + 1
         )
 
     def occupied_columns(self) -> list[int]:
         """All but those that have neither a header nor a value."""
-        return [i for i, header in enumerate(self.headers) if header or is_filled(self.column(i).texts).any()]
+        is_named = self.dialect.header is not False
+        named = (bool(header) and is_named for header in self.headers)
+        return [index for index, has_name in enumerate(named) if has_name or self._is_filled(index)]
+
+    def _is_filled(self, index: int) -> bool:
+        return bool(is_filled(self.column(index).texts).any())
 
     def find(self, name: str, rivals: Container[str] = ()) -> int | None:
         """The column of this name, or else one that differs in letter case or word gaps and is no rival's."""
-        alike = self._by_spelling.get(_spelling(name), [])
-        found = [index for index in alike if self.headers[index] == name]
-        found = found or [index for index in alike if self.headers[index] not in rivals]
+        found = self._names.find(name, rivals)
         if len(found) > 1:
             raise self._repeated(self.headers[found[0]])
         return found[0] if found else None
@@ -98,12 +108,8 @@ class Table(ABC):
                 raise self._repeated(header)
 
     @functools.cached_property
-    def _by_spelling(self) -> dict[str, list[int]]:
-        indices: dict[str, list[int]] = {}
-        for index, header in enumerate(self.headers):
-            if header:
-                indices.setdefault(_spelling(header), []).append(index)
-        return indices
+    def _names(self) -> Names:
+        return Names(self.headers)
 
     def _repeated(self, header: str) -> FtreeError:
         return FtreeError(
@@ -114,7 +120,3 @@ class Table(ABC):
 def counts_rows(ids: Sequence[str]) -> bool:
     """Whether these are the row names that R and pandas make up."""
     return ids[0] in ("0", "1") and all(id_ == str(row) for row, id_ in enumerate(ids, int(ids[0])))
-
-
-def _spelling(name: str) -> str:
-    return re.sub(r"[\s_.]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()

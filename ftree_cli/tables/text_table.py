@@ -3,46 +3,37 @@
 import io
 import itertools
 import logging
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from ftree_cli.data import Bools, Floats, Ints
-from ftree_cli.errors import FtreeError
-from ftree_cli.tables.arrays import Texts, is_filled, matches, take
-from ftree_cli.tables.column import Origin
-from ftree_cli.tables.dates import looks_like_date
-from ftree_cli.tables.numbers import Notation, is_missing, looks_numeric, parse_numbers
-from ftree_cli.tables.records import Records, SplitText, split_text
-from ftree_cli.tables.table import Table, counts_rows
+from ftree_cli.errors import FtreeError, setting
+from ftree_cli.tables.arrays import Texts, is_filled, take
+from ftree_cli.tables.column import Origin, RowWord
+from ftree_cli.tables.dialect import Dialect
+from ftree_cli.tables.headers import (
+    JUDGED_RECORDS,
+    Record,
+    column_names,
+    header_position,
+    is_above_data,
+    starts_with_units,
+)
+from ftree_cli.tables.numbers import Notation, parse_numbers
+from ftree_cli.tables.records import PREAMBLE_LINES, Records, split_text
+from ftree_cli.tables.table import Table
 from ftree_cli.tables.totals import ends_with_totals, is_labelled_total
 from ftree_cli.threads import map_in_order
 from ftree_cli.wording import counted, quoted
 
 log = logging.getLogger(__name__)
 
-LEADING_RECORDS = 30
 MOST_TOTALS_ROWS = 4
-JUDGED_CELLS = 200  # of each record, so that wide files cost no more than others
-NO_UNIT = r"|-+|[(\[].*[)\]]|(?i:units?|text|name|id|date|y+-m+-d+)"
-
-
-@dataclass(frozen=True)
-class _Record:
-    cells: Texts
-    line: int
-
-    @property
-    def start(self) -> Texts:
-        return self.cells[:JUDGED_CELLS]
-
-    @property
-    def filled(self) -> int:
-        """The first cell always counts, because R and pandas leave it empty in a header."""
-        return 1 + int(is_filled(self.cells)[1:].sum())
+PREAMBLE_CELLS = 200_000  # the search for a header ends here, so that wide files cost no more than others
+KEEP_ROWS = f"{setting('header')} keeps every row."
 
 
 @dataclass(frozen=True)
@@ -81,24 +72,25 @@ class TextTable(Table):
         return values, np.flatnonzero(sum(map_in_order(fill, tasks, self._jobs)))
 
 
-def read_text_table(stream: io.BufferedReader, name: str, jobs: int) -> Table:
-    text = split_text(stream, name, jobs)
-    leading = list(itertools.islice(_records(text.blocks), LEADING_RECORDS))
-    if not leading:
-        raise FtreeError(f"{name} is empty. Check the step that writes it.")
-    position = _header_position(leading)
-    header, body = leading[position], leading[position + 1 :]
-    if position:
-        log.info("%s: the table starts on line %d.", name, header.line)
-    headers = _headers(header, body, text)
-    above = header.line
-    if _starts_with_units(body, len(headers)):
-        above = body[0].line
-        log.warning("%s: left out line %d, which holds units.", name, above)
-    origin = Origin(name, Notation.of((block.cells for block in text.blocks), text.delimiter, name), "line")
+def read_text_table(
+    stream: io.BufferedReader, name: str, dialect: Dialect, jobs: int, row_word: RowWord = "line"
+) -> Table:
+    text = split_text(stream, name, dialect, jobs)
+    leading, dialect = _first_records(text.blocks, name, dialect)
+    if dialect.header is False:
+        headers = [f"column{number}" for number in range(1, len(leading[0].cells) + 1)]
+        above = leading[0].line - 1
+    else:
+        header, *body = leading
+        headers, above = column_names(header, body, text), header.line
+        if not dialect.header and starts_with_units(body, len(headers)):
+            above = body[0].line
+            log.warning(f"%s: left out {row_word} %d, which holds units. {KEEP_ROWS}", name, above)
+    parts = [_cells_below(block, leading[0].line - 1) for block in text.blocks]
+    origin = Origin(name, Notation.of(parts, text.delimiter, name, dialect), row_word, dialect)
 
     def table_down_to(line: int) -> Table:
-        lines, rows = _rows_between(text.blocks, above, line, len(headers), name)
+        lines, rows = _rows_between(text.blocks, above, line, len(headers), origin)
         table = TextTable(origin, headers, lines, rows, jobs)
         full = np.concatenate([block.lines[block.sizes == len(headers)] for block in text.blocks])
         table.empty_lines = np.setdiff1d(
@@ -107,6 +99,8 @@ def read_text_table(stream: io.BufferedReader, name: str, jobs: int) -> Table:
         return table
 
     trailing = list(itertools.islice(_records(text.blocks, backwards=True), MOST_TOTALS_ROWS))
+    if dialect.header is not None:
+        return table_down_to(trailing[0].line)
     # Totals may be followed by averages, so the first of such rows speaks for them all.
     labelled = list(
         itertools.takewhile(lambda record: record.line > above and is_labelled_total(record.start), trailing)
@@ -114,67 +108,67 @@ def read_text_table(stream: io.BufferedReader, name: str, jobs: int) -> Table:
     for suspect in reversed(labelled or trailing[:1]):
         table = table_down_to(suspect.line)
         if ends_with_totals(table, suspect.start):
-            log.warning("%s: left out the totals from line %d on.", name, suspect.line)
+            log.warning(f"%s: left out the totals from {row_word} %d on. {KEEP_ROWS}", name, suspect.line)
             return table_down_to(suspect.line - 1)
     return table
 
 
-def _records(blocks: Sequence[Records], backwards: bool = False) -> Iterator[_Record]:
+def _first_records(blocks: Sequence[Records], name: str, dialect: Dialect) -> tuple[list[Record], Dialect]:
+    """The table's first records, and the dialect without the shared settings that they rule out."""
+    skip = dialect.skip
+    leading = _leading(blocks, 0)
+    if not leading:
+        below = f" below line {skip}" if skip else ""
+        raise FtreeError(f"{name} is empty{below}. Check the step that writes it.")
+    found = leading[header_position(leading) :]
+    if skip and "skip" in dialect.shared:
+        leading = _leading(blocks, skip)
+        would_cut = found[0].line <= skip and not (leading and is_above_data(leading))
+        if would_cut and (dialect.header is not False or not leading or is_above_data(found)):
+            log.info(f"%s starts with its table, so {setting('skip')} is not for it.", name)
+            leading, skip = found, None
+    elif skip is None and (dialect.header is None or ("header" in dialect.shared and is_above_data(found))):
+        if found[0] is not leading[0]:
+            log.info(f"%s: the table starts on line %d. {setting('skip')} sets another.", name, found[0].line)
+        leading = found
+    if dialect.header is False and "header" in dialect.shared and _names_columns(leading):
+        log.info("%s has a header after all, so it keeps it.", name)
+        dialect = replace(dialect, header=None)
+    return leading[:JUDGED_RECORDS], dialect
+
+
+def _names_columns(records: Sequence[Record]) -> bool:
+    """Words above numbers do, and so does a first cell that is `id` or empty."""
+    return is_above_data(records) or records[0].cells[0].as_py().casefold() in ("", "id")
+
+
+def _leading(blocks: Sequence[Records], skip: int) -> list[Record]:
+    leading: list[Record] = []
+    cells = 0
+    for record in _records(blocks, above=skip):
+        leading.append(record)
+        cells += len(record.cells)
+        if len(leading) >= (JUDGED_RECORDS if cells > PREAMBLE_CELLS else PREAMBLE_LINES):
+            break
+    return leading
+
+
+def _records(blocks: Sequence[Records], backwards: bool = False, above: int = 0) -> Iterator[Record]:
     """Those that are not empty."""
     step = -1 if backwards else 1
     for block in blocks[::step]:
-        for index in np.flatnonzero(block.has_content)[::step]:
-            yield _Record(block.record(index), int(block.lines[index]))
+        filled = is_filled(block.cells)
+        for index in np.flatnonzero(block.has_content & (block.lines > above))[::step]:
+            count = 1 + np.count_nonzero(filled[block.bounds[index] + 1 : block.bounds[index + 1]])
+            yield Record(block.record(index), int(block.lines[index]), int(count))
 
 
-def _header_position(leading: Sequence[_Record]) -> int:
-    """Titles and group names leave cells empty, so the header is the fullest record above the numbers."""
-    filled = [record.filled for record in leading]
-    usual = Counter(reversed(filled)).most_common(1)[0][0]
-    wide = [index for index, count in enumerate(filled) if 2 * count > min(usual, max(filled))]
-    with_numbers = (index for index in wide if looks_numeric(leading[index].start).any())
-    first_numbers = next(with_numbers, wide[0])
-    above_numbers = [index for index in wide if index < first_numbers]
-    return max(above_numbers, key=filled.__getitem__, default=wide[0])
-
-
-def _headers(header: _Record, body: Sequence[_Record], text: SplitText) -> list[str]:
-    """The header's cells, one for each cell of a row where that can be arranged."""
-    headers = [" ".join(cell.split("\n")) for cell in header.cells.to_pylist()]
-    width = Counter(len(record.cells) for record in body).most_common(1)[0][0] if body else len(headers)
-    if width < len(headers) and not any(headers[width:]):
-        return headers[:width]
-    if width > len(headers) and not any(is_filled(record.cells)[len(headers) :].any() for record in body):
-        return headers + [""] * (width - len(headers))
-    # R's write.table gives row names no header. A header that has lost a name looks the same, hence the care.
-    if width == len(headers) + 1:
-        row_names = [record.cells[0].as_py() for record in body]
-        are_row_names = counts_rows(row_names) or row_names == headers[: len(body)]
-        if text.starts_quoted or (text.delimiter != "," and are_row_names):
-            return ["", *headers]
-    return headers
-
-
-def _starts_with_units(body: Sequence[_Record], width: int) -> bool:
-    """Whether the first record has words above the columns of numbers, and nothing that could be data."""
-    below = [record.start for record in body[1:] if len(record.cells) == width]
-    if width == 1 or not below or len(body[0].cells) != width:
-        return False
-    cells = body[0].start
-    if (_looks_measured(cells) | matches(cells, r"#.+|[+-]?\d+[.,]\d.*")).any():
-        return False
-    cells_below = pa.concat_arrays(below)
-    measured, missing = (test(cells_below).reshape(len(below), -1) for test in (_looks_measured, is_missing))
-    is_measured = measured.any(axis=0) & (measured | missing).all(axis=0)
-    return bool((is_measured & ~is_missing(cells)).any() and matches(cells, NO_UNIT)[~is_measured].all())
-
-
-def _looks_measured(cells: Texts) -> Bools:
-    return looks_numeric(cells) | looks_like_date(cells)
+def _cells_below(block: Records, line: int) -> Texts:
+    return block.cells[block.bounds[block.lines.searchsorted(line, "right")] :]
 
 
 def _rows_between(
-    blocks: Sequence[Records], above: int, last: int, width: int, name: str
+    blocks: Sequence[Records], above: int, last: int, width: int, origin: Origin
 ) -> tuple[Ints, list[_Rows]]:
     lines, rows = [], []
     for block in blocks:
@@ -185,9 +179,11 @@ def _rows_between(
             fix = (
                 "Is it cut short, or a note?" if size < width else "Quote any cell that holds the delimiter."
             )
+            if ragged[0] == is_row.argmax() and not lines:
+                fix += f" If the table starts elsewhere or is cut wrongly, add {setting('skip')} or {setting('delimiter')}."
             raise FtreeError(
-                f"{name}, line {block.lines[ragged[0]]}: the row that starts with {quoted(first_cell)} has "
-                f"{counted(size, 'cell')}, but the header has {width:,}. {fix}"
+                f"{origin.name}, {origin.row_word} {block.lines[ragged[0]]}: the row that starts with "
+                f"{quoted(first_cell)} has {counted(size, 'cell')}, but the table has {counted(width, 'column')}. {fix}"
             )
         lines.append(block.lines[is_row])
         rows.append(_Rows(block.cells, block.bounds[:-1][is_row]))

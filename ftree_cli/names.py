@@ -1,0 +1,34 @@
+"""When two spellings name the same column, id or category."""
+
+import re
+import unicodedata
+from collections.abc import Container, Sequence
+
+GAP = re.compile(r"[\s_.]+")
+
+
+def without_point_zero(text: str) -> str:
+    """pandas writes 2 as 2.0 in a column that has empty cells."""
+    return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdigit() else text
+
+
+def loosely(name: str) -> str:
+    """Without letter case and the kind of gap between words: `Top Depth`, `top_depth` and `top.depth`."""
+    return GAP.sub(" ", without_point_zero(unicodedata.normalize("NFKC", name)).casefold()).rstrip()
+
+
+class Names:
+    """A list of names to look others up in."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+        self._by_spelling: dict[str, list[int]] = {}
+        for index, name in enumerate(names):
+            if name:
+                self._by_spelling.setdefault(loosely(name), []).append(index)
+
+    def find(self, name: str, rivals: Container[str] = ()) -> list[int]:
+        """Where this name stands, or else where it is spelled loosely and no rival claims it."""
+        alike = self._by_spelling.get(loosely(name), [])
+        exact = [index for index in alike if self._names[index] == name]
+        return exact or [index for index in alike if self._names[index] not in rivals]

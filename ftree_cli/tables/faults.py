@@ -1,0 +1,35 @@
+"""Report all the bad columns of a file in one run."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from ftree_cli.errors import FtreeError, UsageError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_FAULTS = 20
+
+
+class Faults(FtreeError):
+    def __init__(self, messages: list[str]) -> None:
+        self.messages = messages
+        count = f"More than {MOST_FAULTS}" if len(messages) > MOST_FAULTS else len(messages)
+        super().__init__("\n  ".join([f"{count} columns cannot be read:", *messages[:MOST_FAULTS]]))
+
+
+def read_each(read: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Like `map`, but a refusal waits for those of the later items."""
+    results, messages = [], []
+    for item in items:
+        try:
+            results.append(read(item))
+        except UsageError:
+            raise
+        except FtreeError as error:
+            messages += error.messages if isinstance(error, Faults) else [str(error)]
+            if len(messages) > MOST_FAULTS:
+                break
+    if messages:
+        raise Faults(messages) if len(messages) > 1 else FtreeError(messages[0])
+    return results
