@@ -64,6 +64,10 @@ class RowRoles:
     date: str | None = None  # a predictor
     weight: str | None = None
     date_source: Literal["column", "ids", "first records"] | None = None  # None without an order in time
+    # Where the training table also held the curves: its id, time and value columns, or its ranges of columns.
+    long: str | None = None
+    curves: tuple[str, ...] = ()
+    period: Literal["day", "week", "year"] | None = None  # that a series was cut into
     start: str | None = None  # the dates that ages count from; None for each row's first value
 
 

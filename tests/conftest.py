@@ -12,6 +12,7 @@ import pytest
 
 from ftree_cli.commands.option_names import with_option_names
 from ftree_cli.errors import FtreeError
+from ftree_cli.tables.faults import Faults
 
 
 class Shell:
@@ -93,7 +94,7 @@ def refusal():
     def refusal(function, *args, **options):
         with pytest.raises(FtreeError) as caught:
             function(*args, **options)
-        assert "\n" not in str(caught.value)
+        assert "\n" not in str(caught.value) or isinstance(caught.value, Faults)
         return with_option_names(str(caught.value))
 
     return refusal

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ftree_cli.commands.files import Files
 from ftree_cli.commands.measuring import Measuring
 from ftree_cli.commands.options import CurveLayout, PlotPath, Run, TableOutput
 from ftree_cli.errors import FtreeError
@@ -23,6 +24,7 @@ def distmat(
     plot: PlotPath = None,
     measuring: Measuring,
     layout: CurveLayout,
+    files: Files,
     run: Run,
 ) -> None:
     """Measure the distance between every two curves."""
@@ -39,7 +41,9 @@ def distmat(
 
     check_plot_path(plot)
     check_outputs([out.output, plot], curve_paths)
-    curves = Curves(*read_curve_sets(curve_paths, **vars(layout), jobs=run.threads))
+    curves = Curves(
+        *read_curve_sets(curve_paths, **vars(layout), dialects=files.dialects(curve_paths), jobs=run.threads)
+    )
     if mds and mds > len(curves.ids):
         raise FtreeError(
             f"--mds {mds} asks for more axes than there are curves ({len(curves.ids):,}). Lower it."

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from ftree_cli.commands.files import Files
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
     CurveLayout,
@@ -17,6 +18,7 @@ from ftree_cli.commands.options import (
     TableOutput,
 )
 from ftree_cli.errors import UsageError
+from ftree_cli.names import Names, loosely
 
 if TYPE_CHECKING:
     from ftree_cli.data import Schema
@@ -43,6 +45,7 @@ def effects(
     curve_predictor: CurvePredictors = None,
     id_column: IdColumn = None,
     layout: CurveLayout,
+    files: Files,
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
@@ -76,6 +79,7 @@ def effects(
             id_column=id_column,
             curve_predictor=curve_predictor,
             **vars(layout),
+            dialects=files.dialects([predictors_path, *source_paths(curve_predictor)]),
             jobs=run.threads,
         )
     elif learner.training:
@@ -117,12 +121,11 @@ def _scaled_predictors(text: str, varied: list[int], schema: "Schema") -> list[i
 
 
 def _predictors_named(option: str, of: str, schema: "Schema") -> list[int]:
-    names, curves = schema.names, {curve.name.casefold(): curve for curve in schema.curves}
-    known = {name.casefold(): index for index, name in enumerate(names)} | {n: i for i, n in enumerate(names)}
+    known, curves = Names(schema.names), {loosely(curve.name): curve for curve in schema.curves}
     chosen = []
-    for word in [of] if of in known else map(str.strip, of.split(",")):
-        if word not in known and word.casefold() not in known:
-            if curve := curves.get(word.casefold()):
+    for word in [of] if known.find(of) else map(str.strip, of.split(",")):
+        if not (found := known.find(word)):
+            if curve := curves.get(loosely(word)):
                 raise UsageError(
                     f"{option} {word}: a whole curve has no single value to vary. Name one of its points, "
                     f"as in {option} {curve.columns[len(curve.anchors) // 2].name!r}, or see which "
@@ -131,5 +134,5 @@ def _predictors_named(option: str, of: str, schema: "Schema") -> list[int]:
             points = [f"{each.columns[0].name}, {each.columns[1].name}, ..." for each in curves.values()]
             columns = [column.name for column in schema.columns if not column.curve]
             raise UsageError(f"{option} {word}: the model's predictors are {', '.join(columns + points)}.")
-        chosen.append(known[word if word in known else word.casefold()])
+        chosen.append(found[0])
     return chosen

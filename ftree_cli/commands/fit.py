@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from ftree_cli.commands.files import Files
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
     Columns,
@@ -20,6 +21,7 @@ from ftree_cli.commands.options import (
 )
 from ftree_cli.distances.names import METRICS
 from ftree_cli.errors import FtreeError, UsageError
+from ftree_cli.tables.dialect import Dialects
 from ftree_cli.trees.names import COSTS, DEFAULT_TREES, MAX_DEPTH, MAX_STRETCH
 
 if TYPE_CHECKING:
@@ -198,6 +200,7 @@ def fit(
     ] = None,
     columns: Columns,
     layout: CurveLayout,
+    files: Files,
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
@@ -216,8 +219,7 @@ def fit(
     cp_value, mtry_value = _auto_or(cp, "--cp", float, 0), _auto_or(mtry, "--mtry", int, 1)
     if cp_value == "auto" and not is_single:
         raise UsageError("--cp auto prunes a single tree. Ensembles tune their leaf size instead.")
-    columns.check(curves)
-    layout.check(curves, columns.start, columns.curve_predictor)
+    columns.check(predictors, curves, layout)
 
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_dataset
@@ -235,10 +237,17 @@ def fit(
     sources = [predictors, *(curves or []), *source_paths(columns.curve_predictor)]
     inputs = [*sources, costing.matrix_path, costing.sigma_inv, costing.function_path]
     check_outputs([output, oob], inputs)
+    dialects = files.dialects([*sources, costing.matrix_path, costing.sigma_inv])
     forms: dict[str, Any] = {"curve_components": type == ModelType.blend, "seed": seed}
     with _executor(scheduler, run.threads) as executor:
         data = read_dataset(
-            predictors, curves or [], **vars(columns), **vars(layout), **forms, jobs=run.threads
+            predictors,
+            curves or [],
+            **vars(columns),
+            **vars(layout),
+            **forms,
+            dialects=dialects,
+            jobs=run.threads,
         )
         if type == ModelType.blend and (
             classes := [each.name for each in data.responses if each.grid.kind == "class"]
@@ -248,7 +257,7 @@ def fit(
                 "Use --type randomforest, or `ftree rules`."
             )
         options = TreeOptions(
-            criterion=_criterion(costing, data, run.threads),
+            criterion=_criterion(costing, data, dialects, run.threads),
             type="single" if is_single else "bagging" if type == ModelType.bagging else "randomforest",
             trees=trees
             or (blended_trees(len(data.predictors.ids)) if type == ModelType.blend else DEFAULT_TREES),
@@ -300,7 +309,7 @@ def _executor(scheduler: str | None, jobs: int) -> contextlib.AbstractContextMan
     return on_cluster(scheduler) if scheduler else contextlib.nullcontext(on_threads(jobs))
 
 
-def _criterion(costing: CostOptions, data: "Dataset", jobs: int) -> "Criterion":
+def _criterion(costing: CostOptions, data: "Dataset", dialects: Dialects, jobs: int) -> "Criterion":
     from ftree_cli.datasets.custom_cost import load_cost_function
     from ftree_cli.datasets.matrices import read_distances, read_matrix
     from ftree_cli.trees.criteria import Criterion
@@ -309,11 +318,11 @@ def _criterion(costing: CostOptions, data: "Dataset", jobs: int) -> "Criterion":
     distance: Any = (costing.distance or "euclidean").lower()
     sigma_inv = function = None
     if costing.matrix_path:
-        distance = read_distances(costing.matrix_path, data.predictors.ids, jobs=jobs)[1]
+        distance = read_distances(costing.matrix_path, data.predictors.ids, jobs, dialects)[1]
     if costing.function_path and costing.cost:
         function = load_cost_function(costing.function_path, costing.cost.rpartition(":")[2])
     if costing.sigma_inv:
-        sigma_inv = read_matrix(costing.sigma_inv)[1]
+        sigma_inv = read_matrix(costing.sigma_inv, jobs, dialects)[1]
         for response in data.responses:
             if len(sigma_inv) != len(response.grid):
                 raise FtreeError(

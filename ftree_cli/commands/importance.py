@@ -5,6 +5,7 @@ from typing import Annotated, cast
 
 from typer import Option
 
+from ftree_cli.commands.files import Files
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
     CurveLayout,
@@ -46,6 +47,7 @@ def importance(
     curve_predictor: CurvePredictors = None,
     id_column: IdColumn = None,
     layout: CurveLayout,
+    files: Files,
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
@@ -84,6 +86,7 @@ def importance(
             id_column=id_column,
             curve_predictor=curve_predictor,
             **vars(layout),
+            dialects=files.dialects([predictors_path, *source_paths(curve_predictor)]),
             jobs=run.threads,
         )
     if by_stretch:

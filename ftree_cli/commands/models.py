@@ -44,6 +44,14 @@ def forecaster_for(
     return Forecaster(model, jobs, levels, cumulative, response, per, outlook.reach())
 
 
+def own_curve_paths(model: "Model", predictors_path: str | None) -> list[str]:
+    """The table of predictors, where it could hold the true curves too."""
+    from ftree_cli.datasets.model_tables import predicts_curves
+
+    could_hold = predicts_curves(model.schema) or model.schema.roles.long
+    return [predictors_path] if predictors_path and could_hold else []
+
+
 def with_history(
     rows: "Predictors", forecaster: "Forecaster", outlook: Outlook, **layout: Any
 ) -> tuple["Predictors", "Floats | None"]:

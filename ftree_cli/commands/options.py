@@ -117,9 +117,35 @@ class CurveLayout:
     long: Annotated[
         str | None,
         Option(
-            metavar="ID,T,VALUE[,...]", help="Curves have one row per id and time.", rich_help_panel=READING
+            metavar="ID,T,VALUE[,...]",
+            help="A row per id and time. T may be YEAR+MONTH. With one file, it has the predictors too.",
+            rich_help_panel=READING,
         ),
     ] = None
+    curve: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FIRST:LAST",
+            help="These columns are each row's curve. With one file, the others are its predictors.",
+            rich_help_panel=READING,
+        ),
+    ] = None
+    period: Annotated[
+        Literal["day", "week", "year"] | None,
+        Option(
+            metavar="day|week|year",
+            help="Cut one series into a curve per period. --long then takes T,VALUE.",
+            rich_help_panel=READING,
+        ),
+    ] = None
+    by_position: Annotated[
+        bool,
+        Option(
+            "--by-position",
+            help="Pair rows and curves in order, whatever their ids.",
+            rich_help_panel=READING,
+        ),
+    ] = False
     calendar: Annotated[
         bool,
         Option("--calendar", help="Align --long dates by calendar, not by age.", rich_help_panel=READING),
@@ -145,6 +171,14 @@ class CurveLayout:
             )
         if self.calendar and self.long is None:
             raise UsageError("--calendar goes with --long. Dates in other curve files always stay dates.")
+        if self.curve and (self.long or self.period):
+            raise UsageError("--curve names a wide table's columns, so it cannot go with --long or --period.")
+        if self.period and self.calendar:
+            raise UsageError("--period counts t from the start of each period. Leave --calendar out.")
+
+    @property
+    def locates_curves(self) -> bool:
+        return bool(self.long or self.curve or self.period)
 
     def check(
         self,
@@ -153,6 +187,7 @@ class CurveLayout:
         curve_predictors: list[str] | None = None,
     ) -> None:
         given = {"--long": self.long, "--step": self.step, "--repeats": self.repeats, "--start": start}
+        given |= {"--curve": self.curve[0] if self.curve else None, "--period": self.period}
         for option, value in given.items():
             if value is not None and not (curve_paths or (curve_predictors and option != "--start")):
                 raise UsageError(f"{option} describes curve files, but none is given.")
@@ -163,7 +198,7 @@ class CurveLayout:
         """For a command that reads no curves but those of its rows."""
         if curve_predictors and not predictors_path:
             raise UsageError("--curve-predictor gives the curves of PREDICTORS. Give that table too.")
-        self.check(curve_predictors)
+        self.check([predictors_path] if predictors_path and self.locates_curves else curve_predictors)
 
 
 def _is_step(text: str) -> bool:
@@ -216,11 +251,19 @@ class Columns:
     start: StartColumn = None
     curve_predictor: CurvePredictors = None
 
-    def check(self, curve_paths: list[str] | None) -> None:
+    def check(self, predictors_path: str, curve_paths: list[str] | None, layout: CurveLayout) -> None:
+        if layout.locates_curves and not (curve_paths or self.target):
+            curve_paths = [predictors_path]
         if bool(curve_paths) == bool(self.target):
             raise UsageError(
-                "Give either curve files after the predictors, or --target COL to predict a column."
+                "Give either curve files after the predictors, or --target COL to predict a column. "
+                "If this table holds the curves too, say where with --long, --curve or --period."
             )
+        if layout.curve and self.target:
+            raise UsageError(
+                "--curve is a response. To predict --target from a curve, use --curve-predictor."
+            )
+        layout.check(curve_paths, self.start, self.curve_predictor)
 
 
 def with_groups(

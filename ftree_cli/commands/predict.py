@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ftree_cli.commands.files import Files
 from ftree_cli.commands.models import errors_of, forecaster_for, with_history
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
@@ -74,6 +75,7 @@ def predict(
     id_column: IdColumn = None,
     start: StartColumn = None,
     curve_layout: CurveLayout,
+    files: Files,
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
@@ -102,6 +104,7 @@ def predict(
 
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_new_rows
+    from ftree_cli.datasets.model_tables import read_rows_table
     from ftree_cli.datasets.plans import read_known_points, read_labels, with_groups
     from ftree_cli.forecasts.familiarity import report_unfamiliar
     from ftree_cli.forecasts.scenarios import scenarios, total_scenarios
@@ -111,14 +114,15 @@ def predict(
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs
-    from ftree_cli.tables.reader import read_table
     from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
-    check_outputs(
-        [out.output, plot], [model_path, predictors_path, *curve_paths, *source_paths(curve_predictor)]
+    inputs = [predictors_path, *curve_paths, *source_paths(curve_predictor)]
+    check_outputs([out.output, plot], [model_path, *inputs])
+    jobs, reading = (
+        run.threads,
+        {**vars(curve_layout), "dialects": files.dialects(inputs), "jobs": run.threads},
     )
-    jobs, reading = run.threads, {**vars(curve_layout), "jobs": run.threads}
     model = load_model(model_path, bool(levels or samples) or outlook.is_asked, jobs)
     if samples:
         errors_of(model, model_path)
@@ -126,7 +130,7 @@ def predict(
     if per_tree and trees is not model.learner:
         raise UsageError("--per-tree needs a tree, bagged trees or a random forest.")
     forecaster = forecaster_for(model, model_path, jobs, levels, cumulative, response, per, outlook)
-    table, training = read_table(predictors_path, jobs), model.learner.training
+    table, training = read_rows_table(predictors_path, model.schema, **reading), model.learner.training
     rows = read_new_rows(
         table,
         model.schema,

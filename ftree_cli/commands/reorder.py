@@ -2,10 +2,11 @@
 
 import logging
 import math
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from ftree_cli.commands.files import Files
 from ftree_cli.commands.measuring import MEASURING, Measuring
 from ftree_cli.commands.options import CurveLayout, CurvePaths, IdColumn, PlotPath, Run, TableOutput
 from ftree_cli.distances.names import LINKAGES, LinkageName
@@ -42,12 +43,15 @@ def reorder(
     measuring: Measuring,
     id_column: IdColumn = None,
     layout: CurveLayout,
+    files: Files,
     run: Run,
 ) -> None:
     """Put curves in an order where neighbours are alike, to use as a predictor."""
     if bool(curve_paths) == bool(distance):
         raise UsageError("Give either curve files or --distance FILE.")
-    if distance and (place_paths or measuring != Measuring() or layout != CurveLayout()):
+    if distance and (
+        place_paths or measuring != Measuring() or layout != CurveLayout(by_position=layout.by_position)
+    ):
         raise UsageError(
             "--distance FILE is already measured. --place and the options for curves need curve files."
         )
@@ -73,18 +77,19 @@ def reorder(
     check_plot_path(plot)
     inputs = [path for path in (*(curve_paths or ()), *(place_paths or ()), distance, append) if path]
     check_outputs([out.output, plot], inputs)
-    new = None
+    new, dialects = None, files.dialects(inputs)
+    reading: dict[str, Any] = {**vars(layout), "dialects": dialects, "jobs": run.threads}
     if distance:
-        ids, matrix = read_distances(distance)
+        ids, matrix = read_distances(distance, dialects=dialects)
         known, description = Curves(ids, ()), "distance"
     else:
-        found = read_curves(curve_paths or [], **vars(layout), jobs=run.threads)
+        found = read_curves(curve_paths or [], **reading)
         known = Curves(found.kept_ids, found.responses)
         require_room_to_order(len(known.ids), measured=False)
         if place_paths and len(place_paths) != len(curve_paths or ()):
             names = ", ".join(response.name for response in found.responses)
             raise UsageError(f"Give --place once for each curve file, to cover {names}.")
-        new = _read_new_curves(place_paths, found, layout, run.threads) if place_paths else None
+        new = _read_new_curves(place_paths, found, reading) if place_paths else None
         matrix, description = measuring.measure(known, run.threads, new), measuring.describe(known)
     count = len(known.ids)
     distances, new_distances = matrix[:count], matrix[count:]
@@ -100,13 +105,18 @@ def reorder(
     result_ids = (new or known).ids
     values = place(new_distances, order, new.ids, known.ids) if new else positions(order)
     table = {"id": result_ids, name: values}
-    columns = with_column(append, name, result_ids, values, id_column=id_column) if append else table
+    matching: dict[str, Any] = {
+        "id_column": id_column,
+        "by_position": layout.by_position,
+        "dialects": dialects,
+    }
+    columns = with_column(append, name, result_ids, values, **matching) if append else table
     if plot:
         plot_order(plot, known, distances, dendrogram, order, description)
     write_table(columns, out.output, out.format, sources=inputs if append else ())
 
 
-def _read_new_curves(paths: list[str], known: "Pairing", layout: CurveLayout, jobs: int) -> "Curves":
+def _read_new_curves(paths: list[str], known: "Pairing", reading: dict[str, Any]) -> "Curves":
     """New curves under the names of the known responses, and at their points."""
     from ftree_cli.datasets.curve_sets import read_curves
     from ftree_cli.datasets.known_axes import KnownAxes
@@ -114,5 +124,5 @@ def _read_new_curves(paths: list[str], known: "Pairing", layout: CurveLayout, jo
 
     grids = {response.name: response.grid for response in known.responses}
     axes = KnownAxes(grids, known.kept_ids, known.starts, advice="Give each curve from its beginning.")
-    new = read_curves(paths, axes, **vars(layout), jobs=jobs)
+    new = read_curves(paths, axes, **reading)
     return Curves(new.kept_ids, new.responses)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ftree_cli import __version__
-from ftree_cli.commands.models import forecaster_for, with_history
+from ftree_cli.commands.files import Files
+from ftree_cli.commands.models import forecaster_for, own_curve_paths, with_history
 from ftree_cli.commands.option_names import with_option_names
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
@@ -50,6 +51,7 @@ def report(
     id_column: IdColumn = None,
     start: StartColumn = None,
     layout: CurveLayout,
+    files: Files,
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
@@ -72,10 +74,10 @@ def report(
     )
     if predictors_path is None and describes_rows:
         raise UsageError("These options describe rows to forecast. Give PREDICTORS too, or leave them out.")
-    layout.check([*(curves or []), *(outlook.history or [])], None, curve_predictor)
 
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_new_rows, read_outcomes
+    from ftree_cli.datasets.model_tables import has_own_curves, read_rows_table
     from ftree_cli.datasets.outcomes import has_targets
     from ftree_cli.datasets.plans import read_labels, with_groups
     from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
@@ -89,21 +91,25 @@ def report(
     from ftree_cli.reports.page.views import Plan, views
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs, open_output
-    from ftree_cli.tables.reader import read_table
     from ftree_cli.tables.sources import source_name
 
     inputs = [path for path in (model_path, predictors_path, *(curves or [])) if path is not None]
     inputs += [*(outlook.history or []), *source_paths(curve_predictor)]
     check_outputs([output], inputs)
     model, jobs = load_model(model_path, True, run.threads), run.threads
+    layout.check(
+        [*(curves or []), *(outlook.history or []), *own_curve_paths(model, predictors_path)],
+        None,
+        curve_predictor,
+    )
     levels = levels or (USUAL_BAND if _has_bands(model) else [])
     forecaster = forecaster_for(model, model_path, jobs, levels, False, response, outlook=outlook)
     learner, rows, data, measured, is_flattered = model.learner, None, None, {}, False
     opening, closing = [], []
     with collected_notices() as notices:
         if predictors_path is not None:
-            table = read_table(predictors_path, jobs)
-            of_curves = {**vars(layout), "jobs": jobs}
+            of_curves = {**vars(layout), "dialects": files.dialects(inputs[1:]), "jobs": jobs}
+            table = read_rows_table(predictors_path, model.schema, **of_curves)
             reading = {
                 "id_column": id_column,
                 "curve_predictor": curve_predictor,
@@ -116,7 +122,11 @@ def report(
             )
             rows, history = with_history(rows, forecaster, outlook, **of_curves)
             report_unfamiliar(model, rows, table.name)
-            if curves or has_targets(table, model.schema):
+            if (
+                curves
+                or has_targets(table, model.schema)
+                or has_own_curves(table, model.schema, **vars(layout))
+            ):
                 data = read_outcomes(table, curves, model.schema, learner.training, **reading)
                 is_flattered = report_training_rows(model, data, table.name)
                 measured = measured_scores(
@@ -138,10 +148,10 @@ def report(
             *closing,
         ]
     title = f"{'Forecast' if rows else 'Model'} of {joined(list(forecaster.schema.grids))}"
-    files = joined(list(dict.fromkeys(Path(source_name(path)).name for path in inputs)))
+    names = joined(list(dict.fromkeys(Path(source_name(path)).name for path in inputs)))
     notices = list(dict.fromkeys(map(with_option_names, notices)))
     with open_output(output, sources=inputs) as stream:
-        stream.write(page(title, sections, notices, f"Made by ftree {__version__} from {files}."))
+        stream.write(page(title, sections, notices, f"Made by ftree {__version__} from {names}."))
 
 
 def _has_bands(model: "Model") -> bool:

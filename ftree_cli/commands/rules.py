@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Option
 
+from ftree_cli.commands.files import Files
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
     Columns,
@@ -112,6 +113,7 @@ def rules(
     ] = None,
     columns: Columns,
     layout: CurveLayout,
+    files: Files,
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
@@ -121,10 +123,9 @@ def rules(
         raise UsageError(
             "--from-model supplies rules, which --select skope and --terms linear would not use."
         )
-    if effect_curves and not curve_paths:
+    if effect_curves and columns.target:
         raise UsageError("--effect-curves needs curves as the response. A target's effects are its weights.")
-    columns.check(curve_paths)
-    layout.check(curve_paths, columns.start, columns.curve_predictor)
+    columns.check(predictors_path, curve_paths, layout)
 
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_dataset
@@ -148,7 +149,13 @@ def rules(
     inputs = [predictors_path, *(curve_paths or ()), *source_paths(columns.curve_predictor), from_model]
     check_outputs([output, table, effect_curves, plot], inputs)
     data = read_dataset(
-        predictors_path, curve_paths or [], **vars(columns), **vars(layout), seed=seed, jobs=run.threads
+        predictors_path,
+        curve_paths or [],
+        **vars(columns),
+        **vars(layout),
+        dialects=files.dialects(inputs[:-1]),
+        seed=seed,
+        jobs=run.threads,
     )
     log_curve_predictors(data.schema)
     trees = (

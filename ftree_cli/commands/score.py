@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ftree_cli.commands.models import errors_of, forecaster_for
+from ftree_cli.commands.files import Files
+from ftree_cli.commands.models import errors_of, forecaster_for, own_curve_paths
 from ftree_cli.commands.options import (
     CurveLayout,
     CurvePaths,
@@ -47,6 +48,7 @@ def score(
     id_column: IdColumn = None,
     start: StartColumn = None,
     layout: CurveLayout,
+    files: Files,
     run: Run,
 ) -> None:
     """Measure a model's accuracy on data with known outcomes, or print its held-out errors."""
@@ -55,29 +57,39 @@ def score(
         raise UsageError("Coverage needs both ends of a band, such as --quantiles 0.1,0.9.")
     check_per(per, cumulative)
     if predictors is None and (
-        levels or by or cumulative or known or id_column or curve_predictor or layout != CurveLayout()
+        levels
+        or by
+        or cumulative
+        or known
+        or id_column
+        or curve_predictor
+        or start
+        or layout != CurveLayout()
+        or files != Files()
     ):
         raise UsageError("These options describe data to score. Give PREDICTORS too, or leave them out.")
-    layout.check(curves, start, curve_predictor)
 
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_outcomes
+    from ftree_cli.datasets.model_tables import read_rows_table
     from ftree_cli.datasets.plans import read_labels
     from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
     from ftree_cli.forecasts.lookback import BY_POINT, look_back
     from ftree_cli.reports.validation import validation_table
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs
-    from ftree_cli.tables.reader import read_table
     from ftree_cli.tables.writer import write_table
 
-    check_outputs([out.output], [model_path, predictors, *(curves or []), *source_paths(curve_predictor)])
+    inputs = [predictors, *(curves or []), *source_paths(curve_predictor)]
+    check_outputs([out.output], [model_path, *inputs])
     model = load_model(model_path, bool(levels or known) or predictors is None, run.threads)
     if predictors is None:
         write_table(validation_table(errors_of(model, model_path)), out.output, out.format)
         return
     forecaster = forecaster_for(model, model_path, run.threads, levels, cumulative, per=per)
-    table = read_table(predictors, run.threads)
+    layout.check(curves or own_curve_paths(model, predictors), start, curve_predictor)
+    reading = {**vars(layout), "dialects": files.dialects(inputs), "jobs": run.threads}
+    table = read_rows_table(predictors, model.schema, **reading)
     data = read_outcomes(
         table,
         curves or [],
@@ -86,8 +98,7 @@ def score(
         id_column=id_column,
         start=start,
         curve_predictor=curve_predictor,
-        **vars(layout),
-        jobs=run.threads,
+        **reading,
     )
     report_unfamiliar(model, data.predictors, table.name)
     if not (known and model.learner.training):  # a history gets a training row its held-out forecast

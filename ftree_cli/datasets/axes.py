@@ -2,17 +2,19 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 import numpy as np
 
-from ftree_cli.data import Floats, Grid, Response
+from ftree_cli.data import Floats, Grid, Response, RowRoles
 from ftree_cli.datasets import grids
 from ftree_cli.datasets.ages import ages, own_axis, requested_axis
 from ftree_cli.datasets.curves import Curves
 from ftree_cli.datasets.ids import picked
 from ftree_cli.datasets.readings import COMBINE, Readings
 from ftree_cli.errors import FtreeError, setting
+from ftree_cli.tables.dialect import Dialects
 from ftree_cli.units import NAMED_UNITS, SECONDS_PER_DAY, Axis, named_axis
 from ftree_cli.wording import counted, listed, quoted
 
@@ -30,6 +32,24 @@ class Layout:
     calendar: bool = False
     step: str | None = None  # a number, or the name of a unit
     repeats: str | None = None  # sum or mean
+    curve: Sequence[str] | None = None  # ranges of columns, each FIRST:LAST
+    period: Literal["day", "week", "year"] | None = None
+    by_position: bool = False
+    dialects: Dialects = field(default_factory=dict)
+    is_recalled: bool = False  # from a model, so it gives way in a file that is laid out otherwise
+
+    @property
+    def locates_curves(self) -> bool:
+        """Whether it could find them in a table that also has predictors."""
+        return bool(self.long or self.curve or self.period)
+
+    def as_fitted(self, fitted: RowRoles) -> Self:
+        return replace(self, long=fitted.long, curve=fitted.curves, period=fitted.period, is_recalled=True)
+
+    def recalling(self, fitted: RowRoles) -> Self:
+        """The layout of a model's training file, unless the user gives another."""
+        is_given = self.long or self.curve or self.period not in (None, fitted.period)
+        return self if is_given else self.as_fitted(fitted)
 
     @property
     def unit_name(self) -> str | None:
@@ -42,6 +62,7 @@ def with_own_axes(
     """The files' responses, and each row's start date: that of `starts`, or else of its first value."""
     if starts is not None:
         files = [Readings.of(f) if isinstance(f, Curves) and f.kind == "date" else f for f in files]
+    files = [in_named_unit(file, layout) for file in files]
     origins = first_dates(files) if starts is None else starts
     responses: list[Response] = []
     for file in files:
@@ -53,6 +74,16 @@ def with_own_axes(
         else:
             responses += _responses(file, _named(file, layout), layout)
     return tuple(responses), origins
+
+
+def in_named_unit(file: CurveFile, layout: Layout) -> CurveFile:
+    """Times whose unit is known, as on a clock, in that of the step. `repeats` combines those of one step."""
+    if not (file.unit and layout.unit_name):
+        return file
+    readings = Readings.of(file) if isinstance(file, Curves) else file
+    times = np.round(readings.times * named_axis(file.unit).seconds / named_axis(layout.unit_name).seconds, 9)
+    readings = replace(readings, times=np.floor(times) if layout.repeats else times, unit=layout.unit_name)
+    return readings.combined(layout.repeats) if layout.repeats and len(times) else readings
 
 
 def first_dates(files: Sequence[CurveFile]) -> Floats | None:
@@ -155,7 +186,8 @@ def _wide_responses(curves: Curves, layout: Layout) -> list[Response]:
 
 
 def _named(file: CurveFile, layout: Layout) -> Axis:
-    return named_axis(layout.unit_name) if layout.unit_name and file.kind == "number" else Axis()
+    unit = file.unit or layout.unit_name
+    return named_axis(unit) if unit and file.kind == "number" else Axis()
 
 
 def _sets_grid(file: CurveFile, layout: Layout) -> bool:

@@ -10,13 +10,14 @@ from ftree_cli.curves.features import CurveFeatures
 from ftree_cli.data import CurvePredictor, Dataset, Ints, Predictor, Predictors, Response
 from ftree_cli.datasets.axes import CurveFile, with_own_axes
 from ftree_cli.datasets.curve_sets import without_empty_points
-from ftree_cli.datasets.curve_sources import OPTION, ColumnRange, Source, find_columns
+from ftree_cli.datasets.curve_sources import OPTION, Source
 from ftree_cli.datasets.curves import Curves
 from ftree_cli.datasets.groups import replicate_groups
 from ftree_cli.datasets.ids import locate, picked
 from ftree_cli.datasets.known_axes import KnownAxes, on_known_axes
 from ftree_cli.datasets.matching import Pairing, locate_rows, row_keys
 from ftree_cli.datasets.outcomes import model_names
+from ftree_cli.datasets.ranges import ColumnRange, find_columns
 from ftree_cli.datasets.roles import Roles
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.tables.table import Table
@@ -153,7 +154,7 @@ def _of_rows(table: Table, source: Source, pairing: Pairing, is_training: bool) 
     file = source.read(pairing.ids)
     if isinstance(source, ColumnRange):
         return file.take(pairing.rows), np.arange(len(pairing.rows))
-    keys = row_keys(table, pairing.id_index, pairing.ids, file.source, file.ids)
+    keys = row_keys(table, pairing.id_index, pairing.ids, file.source, file.ids, source.layout.by_position)
     positions = (
         locate_rows(table.name, keys, file.source, file.ids) if is_training else locate(keys, file.ids)
     )

@@ -9,10 +9,11 @@ import numpy as np
 
 from ftree_cli.data import Grid, Ints, Predictors, Response
 from ftree_cli.datasets.axes import CurveFile, Layout, with_own_axes
+from ftree_cli.datasets.curve_files import CurveFiles
 from ftree_cli.datasets.curves import Curves
 from ftree_cli.datasets.ids import locate, picked
 from ftree_cli.datasets.known_axes import KnownAxes, on_known_axes
-from ftree_cli.datasets.matching import CurveFiles, Pairing, align
+from ftree_cli.datasets.matching import Pairing, align
 from ftree_cli.errors import FtreeError
 from ftree_cli.tables.arrays import releasing_arrow_memory
 from ftree_cli.wording import counted, listed, quoted
@@ -40,6 +41,10 @@ def read_curves_of(
 ) -> Pairing:
     """The curves of those of `rows` that have any, on `known` axes. Other curves are passed over."""
     files = CurveFiles(paths, Layout(**layout), jobs).read(rows.ids)
+    if layout.get("by_position"):
+        files = [
+            replace(file, ids=list(rows.ids)) if len(file.ids) == len(rows.ids) else file for file in files
+        ]
     positions = [locate(rows.ids, file.ids) for file in files]
     for file, own in zip(files, positions, strict=True):
         if own.max() < 0:

@@ -10,6 +10,8 @@ from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.arrays import is_filled
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.limits import MAX_MAGNITUDE, MAX_POINTS
+from ftree_cli.tables.times import holds_times, missing_t, read_times
+from ftree_cli.units import Axis, named_axis
 from ftree_cli.wording import quoted
 
 TRY_LONG = f"If the file has one row per id and time, add {setting('long')} ID,T,VALUE."
@@ -35,6 +37,11 @@ class Curves:
     def kind(self) -> Literal["number", "date", "label", "class", "scalar"]:
         return self.response.grid.kind
 
+    @property
+    def unit(self) -> str | None:
+        """Of t, where the way it is written shows it."""
+        return self.response.grid.axis.unit if self.response.grid.axis else None
+
     def take(self, rows: Ints) -> Self:
         return replace(self, ids=[self.ids[row] for row in rows], response=self.response.take(rows))
 
@@ -48,31 +55,21 @@ def check_magnitude(source: str, ids: list[str], values: Floats) -> None:
         )
 
 
-def read_times(column: Column) -> Floats:
-    """A column of numbers or dates that has no gaps."""
-    times = (
-        column.dates() if column.kind == "date" else column.numbers("Write t as numbers, or as YYYY-MM-DD.")
-    )
-    if np.isnan(times).any():
-        raise _missing_t(column, int(np.isnan(times).argmax()))
-    if (too_large := np.abs(times) > MAX_MAGNITUDE).any():
-        column.refuse(int(too_large.argmax()), f"is beyond {MAX_MAGNITUDE:g}. Use a larger unit.")
-    return times
+def read_grid(column: Column, fix: str = TRY_LONG, merges: bool = False) -> tuple[Grid, Ints | None]:
+    """The grid, and the order that sorts the file's points onto it if they are not sorted.
 
-
-def read_grid(column: Column) -> tuple[Grid, Ints | None]:
-    """The grid, and the order that sorts the file's points onto it if they are not sorted."""
+    With `merges` a time may repeat, and each of the file's points gets its place on the grid instead.
+    """
     labels, codes = column.levels
-    times = codes.astype(np.float64) if column.kind == "text" else read_times(column)
+    times = read_times(column) if holds_times(column) else None
     if not (filled := is_filled(column.texts)).all():
-        raise _missing_t(column, int(filled.argmin()))
-    order = np.argsort(times, kind="stable")
-    if (repeats := order[1:][np.diff(times[order]) == 0]).size:
-        column.refuse(int(repeats.min()), f"appears twice as t. {TRY_LONG}")
-    if column.kind == "text":
-        return Grid.labelled("label", labels.to_pylist()), None
-    return Grid(column.kind, times[order]), None if (np.diff(order) == 1).all() else order
-
-
-def _missing_t(column: Column, row: int) -> FtreeError:
-    return FtreeError(f"{column.place(row)}: t is missing. Fill it in, or remove the row.")
+        raise missing_t(column, int(filled.argmin()))
+    values = codes.astype(np.float64) if times is None else times.values
+    points, firsts, places = np.unique(values, return_index=True, return_inverse=True)
+    if len(points) < len(values) and not merges:
+        column.refuse(int(np.setdiff1d(np.arange(len(values)), firsts)[0]), f"appears twice as t. {fix}")
+    if times is None:
+        grid = Grid.labelled("label", labels.to_pylist())
+    else:
+        grid = Grid(times.kind, points, axis=named_axis(times.unit) if times.unit else Axis())
+    return grid, None if (np.diff(places) == 1).all() else places if merges else firsts

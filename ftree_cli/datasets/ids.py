@@ -1,7 +1,7 @@
 """Which column holds the ids, and which ids of two files are the same."""
 
+import contextlib
 import re
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,16 +9,20 @@ from numpy.typing import ArrayLike
 
 from ftree_cli.data import Ints
 from ftree_cli.errors import FtreeError, setting
-from ftree_cli.tables.arrays import is_filled
+from ftree_cli.names import loosely, without_point_zero
+from ftree_cli.tables.arrays import is_filled, to_texts
 from ftree_cli.tables.column import Column
-from ftree_cli.tables.table import Table
+from ftree_cli.tables.dates import YEAR, AmbiguousDate, looks_like_date, parse_dates
+from ftree_cli.tables.table import Table, counts_rows
 from ftree_cli.wording import quoted
 
 # id, well_id, Well ID, PassengerId
 ID_NAME = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]")
 OBSERVATION_NAME = re.compile(
-    r"(well|sample|station|subject|site)[ _]?(name|no|nr|number|code)?|name|api|uwi", re.IGNORECASE
+    r"(well|sample|station|subject|site|patient|specimen)[ _]?(name|no|nr|number|code)?|name|api|uwi",
+    re.IGNORECASE,
 )
+ONE_ROW = f"Give each id one row, or read a row per id and time with {setting('long')} ID,T,VALUE."
 
 
 def is_id_name(header: str) -> bool:
@@ -34,7 +38,27 @@ def default_id_index(table: Table) -> int | None:
 
 
 def chosen_id_index(table: Table, id_column: str | None) -> int | None:
-    return None if id_column is None else table.require(id_column, setting("id_column"))
+    return table.id_index if id_column is None else table.require(id_column, setting("id_column"))
+
+
+def named_id_index(table: Table) -> int | None:
+    """The first column that is named like ids, and differs in every row."""
+    named = (index for index, header in enumerate(table.headers) if is_id_name(header))
+    return next((index for index in named if is_distinct(table.column(index))), None)
+
+
+def is_distinct(column: Column) -> bool:
+    return (
+        column.is_interpretable
+        and len(column.levels[0]) == len(column)
+        and bool(is_filled(column.texts).all())
+    )
+
+
+def are_made_up(ids: Sequence[str]) -> bool:
+    """Whether they only number the curves, as programs do for want of names: 1, 2, ... or V1, V2, ..."""
+    numbers = [re.sub(r"^(V|X|column|Column ?)", "", id_) for id_ in ids]
+    return counts_rows(numbers) or (ids[0] == "column2" and counts_rows(["1", *numbers]))
 
 
 def row_numbers(count: int) -> list[str]:
@@ -48,7 +72,7 @@ def check_filled(column: Column) -> None:
         )
 
 
-def read_ids(column: Column, fix: str = "Keep one row for each id.") -> list[str]:
+def read_ids(column: Column, fix: str = ONE_ROW) -> list[str]:
     check_filled(column)
     ids: list[str] = column.texts.to_pylist()
     if len(set(ids)) < len(ids):
@@ -66,7 +90,10 @@ def locate(wanted: Sequence[str], available: Sequence[str]) -> Ints:
     """
     positions = _positions(wanted, available)
     if np.count_nonzero(positions >= 0) < min(len(wanted), len(available)):
-        wanted_keys, available_keys = list(map(_key, wanted)), list(map(_key, available))
+        dates = _as_dates(wanted), _as_dates(available)
+        wanted_keys, available_keys = (
+            dates if all(dates) else (list(map(_key, x)) for x in (wanted, available))
+        )
         if len(set(wanted_keys)) == len(wanted) and len(set(available_keys)) == len(available):
             return _positions(wanted_keys, available_keys)
     return positions
@@ -89,6 +116,15 @@ def _positions(wanted: Sequence[str], available: Sequence[str]) -> Ints:
 
 
 def _key(id_: str) -> str:
-    """Undo letter case, pandas' 12.0 for 12, and R's X12 and St..Johns in headers."""
-    plain = re.sub(r"^X(?=\d)|(?<=\d)\.0$", "", unicodedata.normalize("NFKC", id_))
-    return re.sub(r"[\W_]", ".", plain).casefold()
+    """Also undo R's X12 and St..Johns in headers."""
+    return loosely(re.sub(r"\W", ".", without_point_zero(re.sub(r"^X(?=\d)", "", id_))))
+
+
+def _as_dates(ids: Sequence[str]) -> list[str]:
+    """In one spelling, if all are dates. A year stands for its first day."""
+    if ids and (re.fullmatch(YEAR, ids[0]) or looks_like_date(to_texts(ids[:1]))[0]):
+        with contextlib.suppress(AmbiguousDate):
+            seconds = parse_dates(to_texts([re.sub(f"^({YEAR})$", r"\1-01-01", id_) for id_ in ids]))
+            if not np.isnan(seconds).any():
+                return list(map(str, seconds.tolist()))
+    return []

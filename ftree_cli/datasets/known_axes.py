@@ -9,7 +9,7 @@ import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Grid, Response, Schema
 from ftree_cli.datasets.ages import ages, own_axis, usual_gap
-from ftree_cli.datasets.axes import CurveFile, Layout, as_ages, first_dates
+from ftree_cli.datasets.axes import CurveFile, Layout, as_ages, first_dates, in_named_unit
 from ftree_cli.datasets.curves import Curves
 from ftree_cli.datasets.grids import places_on, response_on
 from ftree_cli.datasets.ids import locate, picked
@@ -50,7 +50,7 @@ def on_known_axes(
 ) -> tuple[tuple[Response, ...], Floats | None]:
     """The responses by their known names and in that order, and each row's start, which may be `given`."""
     names = iter(model_names([name for file in files for name in file.names], list(known.grids)))
-    named = [(file, [next(names) for _ in file.names]) for file in files]
+    named = [(in_named_unit(file, layout), [next(names) for _ in file.names]) for file in files]
     named = [(_readable(file, known.grids[own[0]], layout), own) for file, own in named]
     aged = [(file, known.grids[own[0]].axis) for file, own in named if _needs_ages(file, known.grids[own[0]])]
     starts = first_dates([file for file, _ in named])
@@ -88,7 +88,7 @@ def _readable(file: CurveFile, grid: Grid, layout: Layout) -> CurveFile:
         raise _no_common_point(file, grid)
     if isinstance(file, Curves) and grid.kind != "label":
         places = places_on(grid, file.response.grid.points)
-        if layout.unit_name or (np.nan_to_num(places) % 1).any():
+        if layout.unit_name or file.unit or (np.nan_to_num(places) % 1).any():
             return Readings.of(file)
     return file
 
@@ -149,8 +149,8 @@ def _in_known_units(readings: Readings, grid: Grid, layout: Layout, starts: Floa
             return replace(readings, kind="number", times=times)
         assert starts is not None
         return as_ages(readings, starts, axis, layout.repeats)
-    if layout.unit_name and axis and axis.unit:
-        return replace(readings, times=readings.times * (named_axis(layout.unit_name).seconds / axis.seconds))
+    if (unit := readings.unit or layout.unit_name) and axis and axis.unit:
+        return replace(readings, times=readings.times * (named_axis(unit).seconds / axis.seconds))
     return readings
 
 

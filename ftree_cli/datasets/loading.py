@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,27 @@ from ftree_cli.datasets.curve_predictors import (
 from ftree_cli.datasets.curve_sets import read_curves, without_empty_points, without_unobserved
 from ftree_cli.datasets.curve_sources import Source, open_sources, source_id_index
 from ftree_cli.datasets.groups import read_groups
-from ftree_cli.datasets.ids import chosen_id_index, default_id_index, picked
+from ftree_cli.datasets.ids import chosen_id_index, picked
 from ftree_cli.datasets.known_axes import KnownAxes, on_known_axes
 from ftree_cli.datasets.matching import (
     Pairing,
     pair_with_curves,
     table_ids,
+)
+from ftree_cli.datasets.model_tables import (
+    known_id_index,
+    model_columns,
+    predicts_curves,
+    read_rows_table,
+    spare_id_index,
+)
+from ftree_cli.datasets.one_table import (
+    own_curves,
+    own_id_index,
+    per_id,
+    per_id_if_long,
+    with_layout,
+    without_own_curves,
 )
 from ftree_cli.datasets.outcomes import targets_in_table
 from ftree_cli.datasets.predictors import encode_column, side_by_side
@@ -34,12 +50,14 @@ from ftree_cli.datasets.roles import Roles, learn_predictors, learn_targets
 from ftree_cli.datasets.time_order import dates_of_new_rows, with_default_dates, with_named_dates
 from ftree_cli.datasets.weights import has_weight, read_weights
 from ftree_cli.datasets.wild_values import report_wild_values
-from ftree_cli.errors import FtreeError, setting
+from ftree_cli.errors import setting
 from ftree_cli.tables.arrays import releasing_arrow_memory
 from ftree_cli.tables.column import Column
+from ftree_cli.tables.faults import also_checking, read_each
 from ftree_cli.tables.reader import read_table
 from ftree_cli.tables.table import Table
-from ftree_cli.wording import counted, listed
+from ftree_cli.tables.times import read_dates
+from ftree_cli.wording import listed
 
 log = logging.getLogger(__name__)
 
@@ -67,11 +85,16 @@ def read_dataset(
 ) -> Dataset:
     """Training data: the rows that have a response, in the order of the predictor file.
 
-    The responses are the curve files, or without any the targets. `layout` has the fields of `Layout`.
+    The responses are the curve files, the targets, or else the table's own curves.
+    `layout` has the fields of `Layout`.
     `curve_components` adds principal component scores to the columns of each `curve_predictor`.
     """
-    table = read_table(predictors_path, jobs)
-    sources = open_sources(table, curve_predictor, Layout(**layout), bool(curve_paths), jobs, drop)
+    laid_out = Layout(**layout)
+    is_alone = laid_out.locates_curves and not (curve_paths or target)
+    table = (per_id if is_alone else per_id_if_long)(
+        read_table(predictors_path, jobs, laid_out.dialects), laid_out
+    )
+    sources = open_sources(table, curve_predictor, laid_out, bool(curve_paths) or is_alone, jobs, drop)
     lists = {
         "target": target,
         "drop": drop,
@@ -82,13 +105,20 @@ def read_dataset(
     roles = Roles.of(table, lists, singles, ordered or ())
     id_index = chosen_id_index(table, id_column)
     roles = with_ranges(roles, table, id_index, sources, keeps_some=bool(keep))
-    if curve_paths:
-        not_ids = {*roles.dropped, *roles.kept, roles.weight}
-        pairing = pair_with_curves(table, id_index, curve_paths, Layout(**layout), jobs, not_ids)
+    dropped, roles = list(roles.dropped), without_own_curves(roles, table, laid_out, is_alone)
+    check_predictors = partial(learn_predictors, table, roles, rows=np.arange(len(table)), has_curves=True)
+    if curve_paths or is_alone:
+        if curve_paths:
+            not_ids = {*roles.dropped, *roles.kept, roles.weight}
+            pairing = pair_with_curves(table, id_index, curve_paths, laid_out, jobs, not_ids)
+        else:
+            id_index = own_id_index(table, id_index)
+            with also_checking(partial(check_predictors, id_index)):
+                pairing = own_curves(table, id_index, laid_out, dropped)
         roles.check_id_column(table, pairing.id_index)
         pairing = pairing.where(_has_weight(table, roles.weight, pairing.rows))
         starts = _starts(table, roles.start, pairing.rows)
-        pairing = pairing.placed(*with_own_axes(pairing.files, Layout(**layout), starts))
+        pairing = pairing.placed(*with_own_axes(pairing.files, laid_out, starts))
     else:
         if id_index is None:
             id_index = source_id_index(
@@ -96,12 +126,14 @@ def read_dataset(
             )
         roles.check_id_column(table, id_index)
         pairing = _weighted_rows(table, id_index, roles.weight)
-        pairing = replace(pairing, responses=learn_targets(table, roles, pairing.kept_ids, pairing.rows))
+        with also_checking(partial(check_predictors, id_index, rows=pairing.rows)):
+            pairing = replace(pairing, responses=learn_targets(table, roles, pairing.kept_ids, pairing.rows))
     pairing = without_unobserved(table.name, pairing)
     for response in pairing.responses:
         report_wild_values(pairing.kept_ids, response)
     curves = training_curves(table, sources, pairing)
     rows = _training_rows(table, roles, pairing, curves)
+    rows = replace(rows, roles=with_layout(rows.roles, table, laid_out, is_alone))
     data = Dataset(rows, tuple(map(without_empty_points, pairing.responses)))
     return with_features(data, curves, curve_components, seed, jobs)
 
@@ -125,11 +157,13 @@ def read_new_rows(
     get start dates: from the column `start`, or the model's if the table has it.
     `with_starts` asks for those alone.
     """
-    table = read_table(path, jobs)
-    indices = _model_columns(table, schema)
-    id_index = _known_id_index(table, schema, id_column)
-    id_index = _default_id_index(table, indices) if id_index is None else id_index
-    sources = open_sources(table, curve_predictor, Layout(**layout), with_curves, jobs)
+    table = read_rows_table(path, schema, jobs=jobs, **layout)
+    indices = model_columns(table, schema)
+    id_index = known_id_index(table, schema, id_column)
+    id_index = spare_id_index(table, indices) if id_index is None else id_index
+    laid_out = Layout(**layout).recalling(schema.roles)
+    has_curves = with_curves or bool(schema.roles.long and predicts_curves(schema))
+    sources = open_sources(table, curve_predictor, laid_out, has_curves, jobs)
     rows = _new_rows(table, indices, schema, _weighted_rows(table, id_index, None), sources)
     if blank := picked(rows.ids, np.isnan(rows.values).all(axis=1)):
         log.warning("%s: every predictor is missing for %s.", table.name, listed(blank))
@@ -154,23 +188,32 @@ def read_outcomes(
 
     `training` has the start dates of the ids that the model knows.
     """
-    table = read_table(predictors_path, jobs)
-    indices = _model_columns(table, schema)
-    id_index = _known_id_index(table, schema, id_column)
+    table = read_rows_table(predictors_path, schema, jobs=jobs, **layout)
+    laid_out = Layout(**layout).recalling(schema.roles)
+    is_alone = not curve_paths and predicts_curves(schema) and laid_out.locates_curves
+    is_alone = is_alone and bool(laid_out.long or laid_out.curve or not laid_out.is_recalled)
+    table = per_id(table, laid_out) if is_alone else table
+    indices = model_columns(table, schema)
+    id_index = known_id_index(table, schema, id_column)
     weight_index = _role_index(table, schema, schema.roles.weight)
-    if curve_paths:
-        pairing = pair_with_curves(table, id_index, curve_paths, Layout(**layout), jobs)
+    if curve_paths or is_alone:
+        if curve_paths:
+            pairing = pair_with_curves(table, id_index, curve_paths, laid_out, jobs)
+        else:
+            pairing = own_curves(
+                table, spare_id_index(table, indices) if id_index is None else id_index, laid_out
+            )
         pairing = pairing.where(_has_weight(table, weight_index, pairing.rows))
         starts = _starts(table, _start_index(table, schema, start), pairing.rows)
         known = KnownAxes.of(schema, training)
-        pairing = pairing.placed(*on_known_axes(pairing.files, Layout(**layout), known, starts))
+        pairing = pairing.placed(*on_known_axes(pairing.files, laid_out, known, starts))
     else:
-        id_index = _default_id_index(table, indices) if id_index is None else id_index
+        id_index = spare_id_index(table, indices) if id_index is None else id_index
         pairing = _weighted_rows(table, id_index, weight_index)
         pairing = pairing.placed(targets_in_table(table, schema, pairing.kept_ids, pairing.rows), None)
     pairing = without_unobserved(table.name, pairing)
     weights = _weights(table, weight_index, pairing.rows)
-    sources = open_sources(table, curve_predictor, Layout(**layout), bool(curve_paths), jobs)
+    sources = open_sources(table, curve_predictor, laid_out, bool(curve_paths) or is_alone, jobs)
     rows = _new_rows(table, indices, schema, pairing, sources)
     return Dataset(replace(rows, weights=weights), pairing.responses)
 
@@ -209,8 +252,8 @@ def _training_rows(
 def _new_rows(
     table: Table, indices: Sequence[int], schema: Schema, pairing: Pairing, sources: Sequence[Source]
 ) -> Predictors:
-    cells = (table.column(index).take(pairing.rows) for index in indices)
-    encoded = list(map(encode_column, cells, schema.columns))
+    pairs = zip(indices, schema.columns, strict=False)
+    encoded = read_each(lambda pair: encode_column(table.column(pair[0]).take(pairing.rows), pair[1]), pairs)
     columns = tuple(column for column, _ in encoded)
     values = side_by_side([each for _, each in encoded]) if encoded else np.empty((len(pairing.rows), 0))
     id_column = _header(table, pairing.id_index)
@@ -236,7 +279,7 @@ def _weights(table: Table, index: int | None, rows: Ints) -> Floats | None:
 
 
 def _starts(table: Table, index: int | None, rows: Ints) -> Floats | None:
-    return None if index is None else table.column(index).take(rows).dates()
+    return None if index is None else read_dates(table.column(index).take(rows))
 
 
 def _start_index(table: Table, schema: Schema, start: str | None) -> int | None:
@@ -255,26 +298,3 @@ def _role_index(table: Table, schema: Schema, name: str | None) -> int | None:
 
 def _header(table: Table, index: int | None) -> str | None:
     return None if index is None else table.headers[index]
-
-
-def _known_id_index(table: Table, schema: Schema, id_column: str | None) -> int | None:
-    """The column that the user names, or else the one that held the ids when the model was fitted."""
-    if id_column is None and schema.id_column:
-        return table.find(schema.id_column)
-    return chosen_id_index(table, id_column)
-
-
-def _default_id_index(table: Table, predictor_indices: Sequence[int]) -> int | None:
-    index = default_id_index(table)
-    return None if index in predictor_indices else index
-
-
-def _model_columns(table: Table, schema: Schema) -> list[int]:
-    names = [column.name for column in schema.columns if not column.curve]
-    indices = [table.find(name, rivals=names) for name in names]
-    if absent := [name for name, index in zip(names, indices, strict=True) if index is None]:
-        raise FtreeError(
-            f"{table.name} lacks {counted(len(absent), 'column')} of the model: {listed(absent, 12)}. "
-            f"It has {listed(table.headers, 12)}."
-        )
-    return [index for index in indices if index is not None]

@@ -1,57 +1,148 @@
 """Curves from a table with one row per id and time."""
 
 import re
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ftree_cli.datasets.curves import read_times
+from ftree_cli.data import Floats, Ints
+from ftree_cli.datasets.axes import Layout
 from ftree_cli.datasets.ids import check_filled
 from ftree_cli.datasets.readings import COMBINE, Readings
+from ftree_cli.datasets.wild_values import without_wild_column
 from ftree_cli.errors import UsageError, setting
+from ftree_cli.tables.arrays import Texts
+from ftree_cli.tables.column import Column
+from ftree_cli.tables.dialect import NO_DATE_FORMAT
+from ftree_cli.tables.faults import read_each
 from ftree_cli.tables.limits import MAX_MAGNITUDE
+from ftree_cli.tables.numbers import is_missing
 from ftree_cli.tables.table import Table
+from ftree_cli.tables.times import Times, joined_dates, read_times
 from ftree_cli.wording import quoted
 
 SERIAL_DATES = 10_000
+OPTION = setting("long")
 
 
-def parse_long(option: str) -> list[str]:
+def parse_long(option: str, form: str = "ID,T,VALUE") -> list[str]:
     names = [name.strip() for name in option.split(",")]
-    if len(names) < 3 or not all(names) or len(set(names)) < len(names):
-        raise UsageError(
-            f"{setting('long')} {option}: name three or more different columns, as in ID,T,VALUE."
-        )
+    if len(names) <= form.count(",") or not all(names) or len(set(names)) < len(names):
+        raise UsageError(f"{OPTION} {option}: name different columns, as in {form} or {form},VALUE.")
     return names
 
 
-def read_long(table: Table, names: list[str], calendar: bool, repeats: str | None) -> Readings:
-    """A response for each value column."""
-    id_column, t_column, *value_columns = (
-        table.column(table.require(name, setting("long"))) for name in names
-    )
-    check_filled(id_column)
-    ids, owners = id_column.levels
-    times = read_times(t_column)
-    is_named_date = re.search(r"(?<!up)date", t_column.header, re.IGNORECASE)
-    if is_named_date and t_column.kind == "number" and times.min() > SERIAL_DATES and not calendar:
-        # Taken as numbers, 20240131 or a spreadsheet's 45322 would put each curve at its own stretch of t.
-        t_column.refuse(
-            0, f"is a number. Write dates as YYYY-MM-DD, or add {setting('calendar')} to keep the numbers."
-        )
+def time_names(table: Table, name: str) -> list[str]:
+    """T may be several columns, as in YEAR+MONTH or DATE+TIME."""
+    return [name] if table.find(name) is not None else [part.strip() for part in name.split("+")]
 
-    order = np.lexsort((times, owners))
-    values = np.array([column.numbers()[order] for column in value_columns])
-    for column, record in np.argwhere(np.abs(values) > MAX_MAGNITUDE)[:1]:
-        fix = "Use a larger unit, or empty the cell if it means missing."
-        value_columns[column].refuse(int(order[record]), f"is beyond {MAX_MAGNITUDE:g}. {fix}")
-    kind: Literal["number", "date"] = "date" if t_column.kind == "date" else "number"
-    rows = owners[order].astype(np.int64)
-    readings = Readings(table.name, ids.to_pylist(), tuple(names[2:]), kind, rows, times[order], values)
-    if not len(repeated := readings.repeats()):
+
+def has_columns(table: Table, names: Sequence[str]) -> bool:
+    return all(table.find(part) is not None for name in names for part in time_names(table, name))
+
+
+def time_column(table: Table, indices: Sequence[int]) -> Column:
+    first, *others = map(table.column, indices)
+    return joined_dates([first, *others]) if others else first
+
+
+class LongTable:
+    """A table whose rows are records, each with an id and a time."""
+
+    ids: Texts
+    owners: Ints  # each record's index into `ids`
+
+    def __init__(self, table: Table, layout: Layout) -> None:
+        assert layout.long
+        id_name, time_name, *self.value_names = parse_long(layout.long)
+        self.table, self.layout = table, layout
+        self.id_index = table.require(id_name, OPTION)
+        self.time_indices = [table.require(name, OPTION) for name in time_names(table, time_name)]
+        check_filled(id_column := table.column(self.id_index))
+        self.ids, self.owners = id_column.levels
+
+    @property
+    def description(self) -> str:
+        """The names that find the same columns in another file."""
+        return self.layout.long or ""
+
+    @property
+    def value_indices(self) -> list[int]:
+        """Those of the value columns that the table has."""
+        return [index for index in map(self.table.find, self.value_names) if index is not None]
+
+    def added_columns(self) -> dict[str, Texts]:
+        """Predictors that the ids themselves give."""
+        return {}
+
+    def representatives(self, index: int) -> tuple[Ints, Ints]:
+        """Each id's first record with a value in this column, or its first. Then the records that differ."""
+        column = self.table.column(index)
+        if not column.is_interpretable:
+            keys: Floats = np.zeros(len(column))
+        elif column.kind == "number" and not column.non_numbers.any():
+            keys = column.parsed_numbers
+        else:
+            keys = np.where(is_missing(column.texts), np.nan, column.levels[1])
+        records, filled = np.empty(len(self.ids), np.int64), np.flatnonzero(~np.isnan(keys))
+        for candidates in (np.arange(len(keys)), filled):
+            owners, firsts = np.unique(self.owners[candidates], return_index=True)
+            records[owners] = candidates[firsts]
+        return records, filled[keys[filled] != keys[records][self.owners[filled]]]
+
+    def read(self) -> Readings:
+        """A response for each value column. Repeated records are refused, or left to be combined."""
+        table, names = self.table, self.value_names
+        if self.layout.is_recalled and self.value_indices:
+            names = [name for name in names if table.find(name) is not None]
+        columns = [table.column(table.require(name, OPTION)) for name in names]
+        t_column, times = self._times()
+        order = np.lexsort((times.values, self.owners))
+        values = np.array([each[order] for each in read_each(self._values, columns)])
+        rows, ids = self.owners[order].astype(np.int64), self.ids.to_pylist()
+        readings = Readings(
+            table.name, ids, tuple(names), times.kind, rows, times.values[order], values, times.unit
+        )
+        if self.layout.repeats is None and len(repeated := readings.repeats()):
+            earlier, later = order[repeated[0] : repeated[0] + 2]
+            place = f"{table.origin.row_word} {table.lines[earlier]}"
+            t_column.refuse(later, f"is also on {place} for {quoted(ids[self.owners[later]])}. {COMBINE}")
         return readings
-    if repeats is None:
-        earlier, later = order[repeated[0] : repeated[0] + 2]
-        place = f"{table.origin.row_word} {table.lines[earlier]}"
-        t_column.refuse(later, f"is also on {place} for {quoted(ids[owners[later]].as_py())}. {COMBINE}")
-    return readings.combined(repeats)
+
+    def _values(self, column: Column) -> Floats:
+        values = column.numbers()
+        for record in np.flatnonzero(np.abs(values) > MAX_MAGNITUDE)[:1]:
+            fix = "Use a larger unit, or empty the cell if it means missing."
+            column.refuse(int(record), f"is beyond {MAX_MAGNITUDE:g}. {fix}")
+        return without_wild_column(column, values)
+
+    def _times(self) -> tuple[Column, Times]:
+        column = time_column(self.table, self.time_indices)
+        times = read_times(column)
+        keeps_numbers = self.layout.calendar or self.table.dialect.date_format == NO_DATE_FORMAT
+        is_named_date = re.search(r"(?<!up)date", column.header, re.IGNORECASE)
+        if (
+            is_named_date
+            and times.kind == "number"
+            and times.values.min() > SERIAL_DATES
+            and not keeps_numbers
+        ):
+            # Taken as numbers, a spreadsheet's 45322 would put each curve at its own stretch of t.
+            fix = f"or keep the numbers with {setting('date_format')} {NO_DATE_FORMAT}"
+            column.refuse(0, f"is a number. Write dates as YYYY-MM-DD, {fix}.")
+        return column, times
+
+
+def combined(readings: Readings, layout: Layout) -> Readings:
+    return readings.combined(layout.repeats) if layout.repeats and len(readings.repeats()) else readings
+
+
+def with_values_of(table: Table, layout: Layout) -> Layout:
+    """For a file with the id and time columns of `layout`, whose values may go by other names."""
+    assert layout.long
+    id_name, time_name, *values = parse_long(layout.long)
+    keys = [table.find(name) for name in (id_name, *time_names(table, time_name))]
+    if all(table.find(name) is None for name in values):
+        values = [name for index, name in enumerate(table.headers) if name and index not in keys] or values
+    return replace(layout, long=",".join([id_name, time_name, *values]))

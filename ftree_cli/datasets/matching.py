@@ -1,4 +1,4 @@
-"""Read curve files, and pair their curves with each other and with rows of predictors."""
+"""Pair the curves of files with each other and with rows of predictors."""
 
 import logging
 from collections.abc import Container, Sequence
@@ -6,28 +6,28 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pyarrow.compute as pc
 
 from ftree_cli.data import Bools, Floats, Ints, Response
 from ftree_cli.datasets.axes import CurveFile, Layout
-from ftree_cli.datasets.curves import Curves
+from ftree_cli.datasets.curve_files import CurveFiles, swapped
 from ftree_cli.datasets.ids import (
+    are_made_up,
     default_id_index,
+    is_distinct,
     is_id_name,
     locate,
+    named_id_index,
     overlap,
     picked,
     read_ids,
     row_numbers,
 )
-from ftree_cli.datasets.long_curves import parse_long, read_long
-from ftree_cli.datasets.readings import Readings
-from ftree_cli.datasets.wide_curves import T_NAME, WideCurves
+from ftree_cli.datasets.orientation import T_NAME
+from ftree_cli.datasets.predictors import FEWEST_NEARLY_DISTINCT
 from ftree_cli.errors import FtreeError, setting
-from ftree_cli.tables.arrays import to_floats, to_numpy, to_texts
+from ftree_cli.tables.arrays import to_floats, to_texts
 from ftree_cli.tables.column import Column
-from ftree_cli.tables.formats import plain_name
-from ftree_cli.tables.reader import read_table
+from ftree_cli.tables.dates import looks_like_date
 from ftree_cli.tables.table import Table, counts_rows
 from ftree_cli.wording import counted, listed
 
@@ -35,40 +35,7 @@ log = logging.getLogger(__name__)
 
 # A column is taken for the ids even with a few repeats, so that those get reported.
 NEARLY_UNIQUE = 0.9
-
-
-class CurveFiles:
-    """The curve files of one command."""
-
-    def __init__(
-        self, paths: Sequence[str], layout: Layout, jobs: int, predictors: Container[str] = ()
-    ) -> None:
-        self._paths, self._layout, self._jobs, self._predictors = paths, layout, jobs, predictors
-        self._long = None if layout.long is None else parse_long(layout.long)
-        # The others wait their turn, so that only one file's text is in memory at a time.
-        self._opened = [self._open(paths[0])]
-
-    @property
-    def possible_ids(self) -> list[list[str]]:
-        first = self._opened[0]
-        return first.possible_ids if isinstance(first, WideCurves) else [first.ids]
-
-    def read(self, known_ids: Sequence[str] | None) -> list[CurveFile]:
-        found: list[CurveFile] = []
-        for path in self._paths:
-            file = self._opened.pop() if self._opened else self._open(path)
-            found.append(file.read(response_name(path), known_ids) if isinstance(file, WideCurves) else file)
-            known_ids = known_ids or found[0].ids
-            del file  # before the next one is opened
-        return _with_distinct_names(found)
-
-    def _open(self, path: str) -> WideCurves | Readings:
-        table = read_table(path, self._jobs)
-        return (
-            WideCurves(table, self._predictors)
-            if self._long is None
-            else read_long(table, self._long, self._layout.calendar, self._layout.repeats)
-        )
+LEAST_CHANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -118,16 +85,14 @@ def pair_with_curves(
     not_ids: Container[int | None] = (),
 ) -> Pairing:
     """`id_index` is the id column if it is known, and otherwise the curves' ids help to find it."""
-    if layout.long is not None and _is_long(table, parse_long(layout.long)):
-        raise _swapped(table)
-    files = CurveFiles(paths, layout, jobs, table.headers)
+    files = CurveFiles(paths, layout, jobs, table)
     if _is_wide(table, files.possible_ids):
-        raise _swapped(table)
+        raise swapped(table)
     if id_index is None:
-        id_index = find_id_index(table, files.possible_ids, not_ids)
+        id_index = find_id_index(table, [] if layout.by_position else files.possible_ids, not_ids)
     ids = table_ids(table, id_index)
-    curves = files.read(ids)
-    keys = row_keys(table, id_index, ids, curves[0].source, curves[0].ids)
+    curves = files.read(row_numbers(len(ids)) if layout.by_position else ids)
+    keys = row_keys(table, id_index, ids, curves[0].source, curves[0].ids, layout.by_position)
     return replace(align(table.name, keys, curves), id_index=id_index, ids=ids)
 
 
@@ -139,6 +104,8 @@ def find_id_index(
     `not_ids` have another role, so shuffled row numbers in them are not taken for ids.
     """
     default = default_id_index(table)
+    if not (possible_ids := [ids for ids in possible_ids if ids]):
+        return default
 
     def score(index: int) -> float:
         texts = table.column(index).texts.to_pylist()
@@ -147,23 +114,39 @@ def find_id_index(
     scores = {} if default is None else {default: score(default)}
     if default is not None and table.headers[default] and scores[default] > 0.5:
         return default
-    wanted = to_texts([id_ for ids in possible_ids for id_ in ids])
-    fewest = min(len(table), *map(len, possible_ids)) / 2
     for index in range(len(table.headers)):
         column = table.column(index)
         if _could_hold_ids(column) and not (index in not_ids and _could_be_ranks(column)):
             # A few numbers can match by chance. Names cannot.
-            hits = to_numpy(pc.is_in(column.levels[0], wanted)).sum()
-            if (hits > fewest or column.kind != "number") and (found := score(index)):
+            is_telling = column.kind != "number" or any(
+                _matches_beyond_chance(column, i) for i in possible_ids
+            )
+            if is_telling and (found := score(index)):
                 scores[index] = found
     best = max(scores, key=lambda index: (scores[index], bool(table.headers[index])), default=None)
     if best is not None and _could_be_ranks(column := table.column(best)):
         log.warning(
             f"%s matches rows to curves. Confirm that with {setting('id_column')}, "
-            f"or match by position with {setting('drop')}.",
+            f"or add {setting('by_position')}.",
             column.title,
         )
     return best
+
+
+def _matches_beyond_chance(column: Column, ids: Sequence[str]) -> bool:
+    """Whole numbers must hold most of the ids. Where they lie densely, they must hold little else."""
+    numbers = column.parsed_numbers[np.isfinite(column.parsed_numbers)]
+    is_named = is_id_name(column.header)
+    if not is_named and (numbers % 1 > 0).any():
+        return False
+    texts, ids = column.levels[0].to_pylist(), list(dict.fromkeys(ids))
+    hits = int(np.count_nonzero(locate(texts, ids) >= 0))
+    if 2 * hits <= min(len(texts), len(ids)):
+        return False
+    if is_named or 2 * hits > len(texts) + len(ids) - hits or not len(numbers):
+        return True
+    density = min(len(texts) / (float(numbers.max()) - float(numbers.min()) + 1), 1)
+    return bool(density**hits < LEAST_CHANCE)
 
 
 def _could_be_ranks(column: Column) -> bool:
@@ -209,7 +192,8 @@ def locate_rows(source: str, ids: Sequence[str], curve_source: str, curve_ids: S
     if positions.max() < 0:
         raise FtreeError(
             f"{source} and {curve_source} have no id in common: {listed(ids, 3)} against "
-            f"{listed(curve_ids, 3)}. Spell them alike, or name the id column with {setting('id_column')}."
+            f"{listed(curve_ids, 3)}. Spell them alike, name the id column with {setting('id_column')}, "
+            f"or add {setting('by_position')}."
         )
     if spare := picked(curve_ids, ~np.isin(np.arange(len(curve_ids)), positions)):
         count = counted(len(spare), "curve")
@@ -218,64 +202,50 @@ def locate_rows(source: str, ids: Sequence[str], curve_source: str, curve_ids: S
 
 
 def row_keys(
-    table: Table, id_index: int | None, ids: Sequence[str], curve_source: str, curve_ids: Sequence[str]
+    table: Table,
+    id_index: int | None,
+    ids: Sequence[str],
+    curve_source: str,
+    curve_ids: Sequence[str],
+    by_position: bool = False,
 ) -> Sequence[str]:
     """The id of each row's curve: the row's own, or that of the curve in its position if it has none."""
     are_row_numbers = id_index is None or (not table.headers[id_index] and counts_rows(ids))
-    if not are_row_numbers or set(curve_ids) <= set(ids):
+    if not by_position and (not are_row_numbers or set(curve_ids) <= set(ids)):
         return ids
     if len(curve_ids) != len(table):
         raise FtreeError(
             f"{table.name} has {counted(len(table), 'row')} for {counted(len(curve_ids), 'curve')} in "
             f"{curve_source}, and no column holds their ids, such as {listed(curve_ids[:1])}. "
-            "Add an id column, or give each row its curve in the same order."
+            f"Name that column with {setting('id_column')}, or give each row its curve in the same order."
         )
-    if expected := list(filter(is_id_name, table.headers)):
-        message = "%s: %s does not hold the curves' ids, such as %s, so rows are matched by position."
-        log.warning(message, table.name, listed(expected), listed(curve_ids[:1]))
-    else:
+    if by_position:
+        return curve_ids
+    if not (expected := _unmatched_ids(table, curve_ids)):
         log.info("%s has no id column, so its rows are matched to the curves by position.", table.name)
+    elif are_made_up(curve_ids):
+        message = "%s has no ids to compare with %s, so rows are matched by position."
+        log.warning(message, curve_source, expected.title)
+    else:
+        raise FtreeError(
+            f"{expected.title} does not hold the ids of {curve_source}: "
+            f"{listed(expected.texts[:3].to_pylist())} against {listed(curve_ids[:3])}. "
+            f"Spell them alike, or add {setting('by_position')} if the order is the same."
+        )
     return curve_ids
 
 
-def _is_long(table: Table, names: Sequence[str]) -> bool:
-    if any(table.find(name) is None for name in names):
-        return False
-    return len(table.column(table.require(names[0], setting("long"))).levels[0]) < len(table)
+def _unmatched_ids(table: Table, curve_ids: Sequence[str]) -> Column | None:
+    """A column that plainly identifies rows: by its header, its many names, or dates like the curves'."""
+    if (index := named_id_index(table)) is not None:
+        return table.column(index)
+    kind = "date" if looks_like_date(to_texts(curve_ids[:1]))[0] else "text"
+    columns = map(table.column, range(len(table.headers)) if len(table) >= FEWEST_NEARLY_DISTINCT else ())
+    return next((c for c in columns if c.is_interpretable and c.kind == kind and is_distinct(c)), None)
 
 
 def _is_wide(table: Table, possible_ids: Sequence[Sequence[str]]) -> bool:
     """Whether the table's headers are the ids in the first column of the file that was given as curves."""
     first, *others = table.headers
     could_be_curves = len(others) > 1 and (not first or bool(T_NAME.fullmatch(first)))
-    return could_be_curves and any(overlap(others, ids) > 0.5 for ids in possible_ids[1:])
-
-
-def _swapped(table: Table) -> FtreeError:
-    return FtreeError(
-        f"{table.name} holds curves, not predictors. Give the predictors first, then the curves."
-    )
-
-
-def response_name(path: str) -> str:
-    is_unnamed = path == "-" or path.startswith(("/dev/fd/", "/dev/stdin", "/proc/"))
-    return "curves" if is_unnamed else plain_name(path).stem.encode(errors="replace").decode()
-
-
-def _with_distinct_names(found: Sequence[CurveFile]) -> list[CurveFile]:
-    taken: set[str] = set()
-
-    def distinct(wanted: str) -> str:
-        name, copies = wanted, 1
-        while name in taken:
-            copies += 1
-            name = f"{wanted}_{copies}"
-        taken.add(name)
-        return name
-
-    return [
-        replace(file, response=replace(file.response, name=distinct(file.response.name)))
-        if isinstance(file, Curves)
-        else replace(file, names=tuple(map(distinct, file.names)))
-        for file in found
-    ]
+    return could_be_curves and any(overlap(others, ids) > 0.5 for ids in possible_ids[1:2])

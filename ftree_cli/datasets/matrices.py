@@ -11,6 +11,7 @@ from ftree_cli.datasets.ids import locate, picked, read_ids, row_numbers
 from ftree_cli.errors import FtreeError
 from ftree_cli.tables.arrays import releasing_arrow_memory, to_texts
 from ftree_cli.tables.column import Column
+from ftree_cli.tables.dialect import Dialects
 from ftree_cli.tables.limits import MAX_MAGNITUDE
 from ftree_cli.tables.numbers import looks_numeric
 from ftree_cli.tables.reader import read_table
@@ -23,17 +24,21 @@ ROUNDING = 1e-6  # of the largest distance: what single precision leaves of symm
 TILE = 256
 
 
-def read_matrix(path: str, jobs: int = 1) -> tuple[list[str] | None, Floats]:
+def read_matrix(
+    path: str, jobs: int = 1, dialects: Dialects | None = None
+) -> tuple[list[str] | None, Floats]:
     """A square matrix of finite numbers, and its labels if it has any."""
-    labels, transposed = _read_transposed(read_table(path, jobs))
+    labels, transposed = _read_transposed(read_table(path, jobs, dialects))
     return labels, np.ascontiguousarray(transposed.T)
 
 
 @releasing_arrow_memory()
-def read_distances(path: str, ids: Sequence[str] | None = None, jobs: int = 1) -> tuple[list[str], Floats]:
+def read_distances(
+    path: str, ids: Sequence[str] | None = None, jobs: int = 1, dialects: Dialects | None = None
+) -> tuple[list[str], Floats]:
     """A matrix of distances, in the order of `ids` when they are given."""
     name = source_name(path)
-    labels, matrix = _read_transposed(read_table(path, jobs))
+    labels, matrix = _read_transposed(read_table(path, jobs, dialects))
     has_ids, labels = labels is not None, labels or row_numbers(len(matrix))
     _make_symmetric(matrix, labels, name)
     if ids is None:
@@ -56,7 +61,9 @@ def _read_transposed(table: Table) -> tuple[list[str] | None, Floats]:
     headers = [table.headers[index] for index in indices]
     if len(indices) == len(table) + 2 and not headers[0]:  # row numbers stand before the labels
         indices, headers = indices[1:], headers[1:]
-    if len(indices) == len(table) + 1 and looks_numeric(to_texts(headers)).all():
+    if table.dialect.header is False and len(indices) == len(table):
+        labels, matrix = None, table.numbers(indices)
+    elif len(indices) == len(table) + 1 and looks_numeric(to_texts(headers)).all():
         labels = None
         matrix = np.column_stack([table.header_column(indices).numbers(), table.numbers(indices)])
     elif len(indices) == len(table) + 1:

@@ -8,6 +8,7 @@ import numpy as np
 from ftree_cli.data import Grid, Ints, Response, Schema
 from ftree_cli.datasets.predictors import encode_levels
 from ftree_cli.datasets.roles import target_response
+from ftree_cli.datasets.wild_values import without_wild_column
 from ftree_cli.errors import FtreeError
 from ftree_cli.tables.arrays import is_filled
 from ftree_cli.tables.table import Table
@@ -38,6 +39,8 @@ def targets_in_table(table: Table, schema: Schema, ids: list[str], rows: Ints) -
         values, unknown = (
             encode_levels(column, grid.labels) if grid.kind == "class" else (column.numbers(), [])
         )
+        if grid.kind != "class":
+            values = without_wild_column(column, values)
         if unknown:
             texts, codes = column.levels
             values[np.isin(texts.to_pylist(), unknown)[codes]] = -1

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Predictors, Schema
+from ftree_cli.datasets.axes import Layout
 from ftree_cli.datasets.curve_sets import read_curves_of
 from ftree_cli.datasets.groups import group_codes, read_levels
 from ftree_cli.datasets.ids import locate, picked
@@ -27,6 +28,7 @@ def read_known_points(
     schema: Schema,
     training: Dataset | None,
     option: str,
+    jobs: int = 1,
     **layout: Any,
 ) -> tuple[Predictors, Floats]:
     """The rows with any start dates that the files show, and their curves, with NaN where unknown."""
@@ -34,7 +36,8 @@ def read_known_points(
         raise UsageError(
             f"{setting(option)} takes curves, and this model predicts a column. Use `ftree score`."
         )
-    found = read_curves_of(rows, paths, KnownAxes.of(schema, training), **layout)
+    recalled = vars(Layout(**layout).recalling(schema.roles))
+    found = read_curves_of(rows, paths, KnownAxes.of(schema, training), jobs=jobs, **recalled)
     curves = np.full((len(rows.ids), schema.width), np.nan)
     for response in found.responses:
         curves[found.rows, schema.spans[response.name]] = response.values

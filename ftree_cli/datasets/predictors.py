@@ -1,7 +1,6 @@
 """Turn columns into numbers that models can use: when fitting, and again in the same way when predicting."""
 
 import logging
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ import numpy as np
 from ftree_cli.data import Floats, Predictor
 from ftree_cli.datasets.ids import ID_NAME
 from ftree_cli.errors import setting
+from ftree_cli.names import loosely, without_point_zero
 from ftree_cli.tables.arrays import matches
 from ftree_cli.tables.column import WRITE_DATES, WRITE_NUMBERS, Column
 from ftree_cli.tables.limits import MAX_LEVELS
@@ -70,7 +70,7 @@ def encode_column(column: Column, predictor: Predictor) -> tuple[Predictor, Floa
 def encode_levels(column: Column, levels: Sequence[str]) -> tuple[Floats, list[str]]:
     """Each row's index among the levels or NaN, and the unknown texts that do not mean missing."""
     exact = {level: index for index, level in enumerate(levels)}
-    loose = {_loosely(level): index for index, level in enumerate(levels)}
+    loose = {loosely(level): index for index, level in enumerate(levels)}
     if tuple(levels) == BOOLEANS:
         loose |= OTHER_BOOLEANS
     elif len(loose) < len(levels):
@@ -78,9 +78,9 @@ def encode_levels(column: Column, levels: Sequence[str]) -> tuple[Floats, list[s
     texts, codes = column.levels
     indices, unknown = [], []
     for text in texts.to_pylist():
-        index = exact.get(text, exact.get(_whole(text)))
+        index = exact.get(text, exact.get(without_point_zero(text)))
         if index is None and text and text not in MISSING_NUMBER:
-            index = loose.get(_loosely(text))
+            index = loose.get(loosely(text))
             unknown += [text] if index is None else []
         indices.append(np.nan if index is None else index)
     return np.array(indices, np.float64)[codes], unknown
@@ -128,32 +128,25 @@ def find_levels(column: Column, na_is_missing: Callable[[], bool]) -> tuple[str,
     if {text.casefold() for text in known} <= set(BOOLEANS):
         return BOOLEANS
     try:
-        return tuple(sorted({_whole(text) for text in known}, key=lambda text: (float(text), text)))
+        return tuple(
+            sorted({without_point_zero(text) for text in known}, key=lambda text: (float(text), text))
+        )
     except ValueError:
         pass
     # Beside codes such as EU and APAC, NA is one more code.
     are_codes = all(text.isupper() and 2 <= len(text) <= 5 for text in known) and "YES" not in known
     if "NA" in texts and not are_codes and na_is_missing():
         texts.remove("NA")
-    return tuple(sorted(set(map(_whole, texts))))
+    return tuple(sorted(set(map(without_point_zero, texts))))
 
 
 def report_lookalikes(column: Column, levels: Sequence[str]) -> None:
     """They may be one category typed two ways, or two, as the genotypes AA and Aa are."""
     first_spelling: dict[str, str] = {}
     for level in levels:
-        if (other := first_spelling.setdefault(_loosely(level), level)) != level:
+        if (other := first_spelling.setdefault(loosely(level), level)) != level:
             pair = listed([other, level])
             log.warning(
                 "%s: %s are separate categories. Spell them alike if they are one.", column.title, pair
             )
             return
-
-
-def _whole(text: str) -> str:
-    """pandas writes 2 as 2.0 in a column that has empty cells."""
-    return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdigit() else text
-
-
-def _loosely(text: str) -> str:
-    return unicodedata.normalize("NFKC", _whole(text)).casefold().removesuffix(".")

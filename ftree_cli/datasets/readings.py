@@ -13,6 +13,13 @@ from ftree_cli.wording import quoted
 COMBINE = f"Add {setting('repeats')} sum for amounts, or {setting('repeats')} mean for rates and levels."
 
 
+def combine_runs(values: Floats, firsts: Ints, how: str) -> Floats:
+    """The `sum` or the `mean` of the columns from each of `firsts` to the next. NaN where all are empty."""
+    totals = np.add.reduceat(np.nan_to_num(values), firsts, axis=1)
+    counts = np.add.reduceat(~np.isnan(values), firsts, axis=1, dtype=np.int64)
+    return np.where(counts > 0, totals / (np.maximum(counts, 1) if how == "mean" else 1), np.nan)
+
+
 @dataclass(frozen=True)
 class Readings:
     """One file's records, in order of id and then of time."""
@@ -24,6 +31,7 @@ class Readings:
     rows: Ints  # each record's index into `ids`
     times: Floats
     values: Floats  # (responses, records), NaN where empty
+    unit: str | None = None  # of times that are numbers, where the way they are written shows it
 
     @classmethod
     def of(cls, curves: Curves) -> Self:
@@ -31,7 +39,7 @@ class Readings:
         rows, points = np.nonzero(~np.isnan(response.values))
         kind: Literal["number", "date"] = "date" if response.grid.kind == "date" else "number"
         times, values = response.grid.points[points], response.values[rows, points]
-        return cls(curves.source, curves.ids, (response.name,), kind, rows, times, values[None])
+        return cls(curves.source, curves.ids, (response.name,), kind, rows, times, values[None], curves.unit)
 
     @property
     def continues(self) -> Bools:
@@ -66,9 +74,7 @@ class Readings:
     def combined(self, how: str) -> Self:
         """One record for each id and time: the `sum` or the `mean` of their values."""
         firsts = np.flatnonzero(np.r_[True, ~self.continues | (np.diff(self.times) != 0)])
-        totals = np.add.reduceat(np.nan_to_num(self.values), firsts, axis=1)
-        counts = np.add.reduceat(~np.isnan(self.values), firsts, axis=1, dtype=np.int64)
-        values = np.where(counts > 0, totals / (np.maximum(counts, 1) if how == "mean" else 1), np.nan)
+        values = combine_runs(self.values, firsts, how)
         return replace(self, rows=self.rows[firsts], times=self.times[firsts], values=values)
 
     def time_text(self, record: int) -> str:

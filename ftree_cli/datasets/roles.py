@@ -19,9 +19,11 @@ from ftree_cli.datasets.predictors import (
     side_by_side,
     writes_na_for_missing,
 )
+from ftree_cli.datasets.wild_values import without_wild_column
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.memory import require_memory
 from ftree_cli.tables.arrays import matches, to_texts
+from ftree_cli.tables.faults import read_each
 from ftree_cli.tables.limits import MAX_CLASSES
 from ftree_cli.tables.numbers import looks_numeric
 from ftree_cli.tables.table import Table
@@ -95,8 +97,7 @@ class Roles:
 
 
 def learn_targets(table: Table, roles: Roles, ids: list[str], rows: Ints) -> tuple[Response, ...]:
-    responses = []
-    for index in roles.targets:
+    def learn(index: int) -> Response:
         column = table.column(index).take(rows)
         if not roles.declares(index) and column.kind == "date":
             raise FtreeError(
@@ -113,8 +114,10 @@ def learn_targets(table: Table, roles: Roles, ids: list[str], rows: Ints) -> tup
             if meaning.levels
             else Grid.labelled("scalar", [meaning.name])
         )
-        responses.append(target_response(table.name, ids, meaning.name, grid, values))
-    return tuple(responses)
+        values = values if meaning.levels else without_wild_column(column, values)
+        return target_response(table.name, ids, meaning.name, grid, values)
+
+    return tuple(read_each(learn, roles.targets))
 
 
 def target_response(source: str, ids: list[str], name: str, grid: Grid, values: Floats) -> Response:
@@ -133,7 +136,8 @@ def learn_predictors(
     """Every column that has no other role and can tell rows apart, encoded for these rows."""
     taken = {id_index, *roles.targets, *roles.dropped, roles.group, roles.weight}
     indices = [index for index in sorted(roles.kept) or table.occupied_columns() if index not in taken]
-    _check_has_header(table)
+    if table.dialect.header is None:
+        _check_has_header(table, [h for index, h in enumerate(table.headers) if index not in roles.dropped])
     table.check_distinct([index for index in indices if table.headers[index]])
 
     @functools.cache
@@ -141,7 +145,8 @@ def learn_predictors(
         return any(writes_na_for_missing(table.column(index)) for index in [*indices, *roles.targets])
 
     learned = []
-    for index in indices:
+
+    def learn(index: int) -> None:
         column = table.column(index).take(rows)
         if not column.header:
             if index:  # the first holds row names
@@ -156,6 +161,8 @@ def learn_predictors(
                 log.warning("%s: left out %s, which is empty.", table.name, quoted(column.header))
             else:
                 learned.append((meaning, values))
+
+    read_each(learn, indices)
     if has_curves and not learned:
         return (), np.empty((len(rows), 0))
     if not learned:
@@ -182,11 +189,14 @@ def _parse_ordered(option: str) -> tuple[str, list[str]]:
     return name, levels
 
 
-def _check_has_header(table: Table) -> None:
+def _check_has_header(table: Table, names: list[str]) -> None:
     """Numbers can head columns, as wavelengths do, but then they rise or fall."""
-    headers = to_texts(table.headers)
-    decimals = picked(table.headers, matches(headers, r"-?\d+\.\d+"))
+    headers = to_texts(names)
+    decimals = picked(names, matches(headers, r"-?\d+\.\d+"))
     steps = np.diff(list(map(float, decimals)))
     are_sorted = (len(steps) > 1 and (steps > 0).all()) or (len(steps) > 5 and (steps < 0).all())
     if decimals and not are_sorted and 2 * looks_numeric(headers).sum() >= len(headers):
-        raise FtreeError(f"{table.name} starts with data, such as {decimals[0]}. Add a row of column names.")
+        raise FtreeError(
+            f"{table.name} starts with data, such as {decimals[0]}. Add a row of column names or "
+            f"{setting('no_header')}, or confirm that this is one with {setting('header')}."
+        )

@@ -1,38 +1,58 @@
 """Curves from a table that has a column for each observation, or a row."""
 
 import functools
+import itertools
 import logging
-import re
 from collections.abc import Container, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ftree_cli.data import Floats, Grid, Response
+from ftree_cli.data import Floats, Grid, Ints, Response
 from ftree_cli.datasets.curves import TRY_LONG, Curves, read_grid
-from ftree_cli.datasets.ids import is_id_name, overlap, read_ids
-from ftree_cli.errors import FtreeError
-from ftree_cli.tables.arrays import to_texts
-from ftree_cli.tables.dates import looks_like_date
-from ftree_cli.tables.numbers import looks_numeric, parse_numbers
+from ftree_cli.datasets.ids import check_filled, is_id_name, overlap, read_ids, row_numbers
+from ftree_cli.datasets.long_curves import time_column
+from ftree_cli.datasets.orientation import (
+    ORIENT,
+    T_NAME,
+    are_times,
+    check_has_header,
+    is_even,
+    is_key,
+    lies_in_rows,
+    pattern,
+)
+from ftree_cli.datasets.ranges import UNNAMED, column_range, require_span, without_name
+from ftree_cli.datasets.readings import COMBINE, combine_runs
+from ftree_cli.datasets.wild_values import checked_numbers
+from ftree_cli.errors import FtreeError, setting
+from ftree_cli.names import loosely
+from ftree_cli.tables.column import Column
 from ftree_cli.tables.table import Table, counts_rows
+from ftree_cli.tables.times import looks_like_clock
 from ftree_cli.tables.totals import is_total_curve
-from ftree_cli.wording import quoted
+from ftree_cli.wording import listed, quoted
 
 log = logging.getLogger(__name__)
 
-T_NAME = re.compile(
-    r"(t|x|time|timestamp|datetime|date|age|step|period|argvals?|wave(length|number)|frequency"
-    r"|(second|minute|hour|day|week|month|quarter|year)s?)([ _]*[(\[].*)?",
-    re.IGNORECASE,
-)
-SERIAL_NUMBER = 10_000  # uneven whole numbers from here up look more like ids than like times
+CURVE = setting("curve")
+MOST_LABELS = 20  # columns at either end of curves in rows, among which the ids are looked for
+NAME_CURVES = f"name the curves with {ORIENT} columns {CURVE} FIRST:LAST"
+REPEATED = f"{COMBINE} {TRY_LONG}"
 
 
 class WideCurves:
-    """A table of curves, which does not yet know which way round it is."""
+    """A table of curves, which does not yet know which way round it is. `ranges` name its values' columns."""
 
-    def __init__(self, table: Table, predictors: Container[str] = ()) -> None:
-        self._table, self._predictors = table, predictors
+    def __init__(
+        self,
+        table: Table,
+        predictors: Container[str] = (),
+        ranges: Sequence[str] = (),
+        repeats: str | None = None,
+    ) -> None:
+        self._table, self._predictors, self._ranges, self._repeats = table, predictors, ranges, repeats
+        self._ranged = {index for text in ranges for index in require_span(table, text, CURVE)}
         self._indices = _data_columns(table)
         self._headers = [table.headers[index] for index in self._indices]
         self._first = table.column(self._indices[0])
@@ -40,64 +60,153 @@ class WideCurves:
 
     @functools.cached_property
     def possible_ids(self) -> list[list[str]]:
-        """The headers, and the first column unless it is plainly t. Years are ids if predictors have them."""
+        """The headers, and any labels of rows unless the first is plainly t. Predictors make years ids."""
         counts_time = self._first_is_named_t and self._first.kind == "number"
-        if self._first.header == "t" or (counts_time and self._first.header not in self._predictors):
+        is_t = self._first.header == "t" or (counts_time and self._first.header not in self._predictors)
+        could_count_rows = self._first.header != "t" and are_times(self._headers[1:4]).all()
+        if is_t and not (could_count_rows or self._ranges or self._table.dialect.orient == "rows"):
             return [self._headers]
-        return [self._headers, self._first.texts.to_pylist()]
+        if is_t and not (self._ranges or self._table.dialect.orient == "rows"):
+            return [self._headers, []]
+        return [self._headers, *(self._table.column(index).texts.to_pylist() for index in self._labels)]
 
-    def read(self, name: str, known_ids: Sequence[str] | None) -> Curves:
+    def read(self, name: str, known_ids: Sequence[str] | None) -> list[Curves]:
         """`known_ids` come from another file, and settle what this file's own names cannot."""
         table = self._table
-        self._check_has_header()
-        if self._lies_in_rows(known_ids):
-            ids = read_ids(self._first, TRY_LONG)
-            indices = self._checked(self._indices[1:])
-            grid, order = read_grid(table.header_column(indices))
-            values = np.ascontiguousarray(table.numbers(indices).T)
+        if self._ranges:
+            in_rows = table.dialect.orient != "columns"
         else:
-            has_t = self._starts_with_t(known_ids)
-            indices = self._checked(self._indices[1:] if has_t else self._indices)
-            ids = [table.headers[index] for index in indices]
-            steps = Grid("number", np.arange(1.0, len(table) + 1))
-            grid, order = read_grid(self._first) if has_t else (steps, None)
-            values = table.numbers(indices)
-            if not has_t:
-                table.report_empty_rows("a t")
-            if is_total_curve(ids, values):
-                log.warning("%s: left out the totals in column %s.", table.name, quoted(ids.pop()))
-                values = values[:-1]
-        values = values if order is None else values.take(order, axis=1)
-        return Curves(table.name, ids, Response(name, grid, values))
+            check_has_header(table, self._indices, known_ids)
+            in_rows = lies_in_rows(table, self._indices, self.possible_ids, known_ids)
+        return self._read_rows(name, known_ids) if in_rows else self._read_columns(name, known_ids)
 
     @functools.cached_property
-    def _header_numbers(self) -> Floats:
-        return parse_numbers(to_texts(self._headers), self._table.origin.notation)[0]
+    def _labels(self) -> list[int]:
+        """The columns that could name rows: the first, and those at either end that cannot be points."""
+        indices = self._indices
+        if self._ranges:
+            return [index for index in indices if index not in self._ranged][: 2 * MOST_LABELS]
+        points = set(self._points(indices[1:]))
+        return [indices[0], *[index for index in indices[1:] if index not in points][: 2 * MOST_LABELS]]
 
-    def _lies_in_rows(self, known_ids: Sequence[str] | None) -> bool:
-        if len(self.possible_ids) == 1 or len(self._indices) == 1:
-            return False
-        names_observations = is_id_name(self._first.header)
-        if known_ids is not None:
-            in_header, in_column = (overlap(known_ids, ids) for ids in self.possible_ids)
-            if in_header != in_column and not (names_observations and in_column):
-                return in_column > in_header
-        if names_observations or self._first_is_named_t:
-            return names_observations
-        if self._first.kind == "number":
-            numbers = self._first.numbers()
-            are_serial = numbers.min() >= SERIAL_NUMBER and not _is_even(numbers)
-            looks_turned = are_serial and _is_even(self._header_numbers[1:])
-        else:
-            times = to_texts(self._headers[1:])
-            looks_turned = (
-                self._first.kind == "text" and (looks_numeric(times) | looks_like_date(times)).all()
+    def _points(self, indices: list[int]) -> list[int]:
+        """From the first to the last column that is headed by a time, or else that holds no text."""
+        table = self._table
+        times = np.flatnonzero(are_times([table.headers[index] for index in indices]))
+        if len(times) > 1 and (2 * len(times) >= len(indices) or len(times) == np.ptp(times) + 1 > 2):
+            return indices[times[0] : times[-1] + 1]
+
+        def is_label(index: int) -> bool:
+            column = table.column(index)
+            return (
+                column.is_interpretable
+                and column.kind != "number"
+                and bool(len(column.levels[0]) > 1 or column.texts[0].as_py())
             )
-        is_open = known_ids is None and self._first.header and _is_even(self._header_numbers[1:])
-        if looks_turned or is_open:
-            message = "%s: reading each %s as a curve. To settle it, head the first column id or t."
-            log.warning(message, self._table.name, "row" if looks_turned else "column")
-        return bool(looks_turned)
+
+        kept = list(itertools.dropwhile(is_label, indices))
+        return list(itertools.dropwhile(is_label, kept[::-1]))[::-1]
+
+    def _read_rows(self, name: str, known_ids: Sequence[str] | None) -> list[Curves]:
+        table, key = self._table, self._id_index(known_ids)
+        if key is None:
+            table.report_empty_rows("an id")
+            ids, owners = row_numbers(len(table)), None
+        elif self._repeats:
+            check_filled(column := table.column(key))
+            ids, owners = column.levels[0].to_pylist(), column.levels[1]
+        else:
+            ids, owners = read_ids(table.column(key), REPEATED), None
+        if self._ranges:
+            ranges = [column_range(table, text, CURVE) for text in self._ranges]
+            found = [
+                each.read(row_numbers(len(table)) if owners is not None else ids).response for each in ranges
+            ]
+            found = [replace(each, name=name) if each.name == UNNAMED else each for each in found]
+        else:
+            others = [index for index in self._indices if index != key]
+            indices = self._checked(self._points(others))
+            if names := [table.headers[i] for i in sorted(set(others) - set(indices)) if table.headers[i]]:
+                message = f"%s: left out %s beside the curves. {CURVE} FIRST:LAST names their columns."
+                log.warning(message, table.name, listed(names))
+            has_t = table.dialect.header is not False
+            grid, order = read_grid(table.header_column(indices)) if has_t else (_steps(len(indices)), None)
+            values = np.ascontiguousarray(checked_numbers(table, indices).T)
+            found = [Response(name, grid, values if order is None else values.take(order, axis=1))]
+        if owners is not None and len(ids) < len(table):
+            found = [replace(each, values=self._combined(each.values.T, owners).T.copy()) for each in found]
+        return [Curves(table.name, ids, each) for each in found]
+
+    def _id_index(self, known_ids: Sequence[str] | None) -> int | None:
+        """For curves in rows: the column with the known ids, an id's name, or a different label per row."""
+        columns = {index: self._table.column(index) for index in self._labels}
+        columns = {index: column for index, column in columns.items() if self._could_name_rows(index, column)}
+        distinct = [index for index, column in columns.items() if len(column.levels[0]) == len(column)]
+        if known_ids is not None and columns and not counts_rows(known_ids):
+            shares = {
+                index: overlap(known_ids, column.texts.to_pylist()) for index, column in columns.items()
+            }
+            if max(shares.values()):
+                return max(shares, key=shares.__getitem__)
+        named = [index for index, column in columns.items() if is_id_name(column.header)]
+        return next(iter([*named, *distinct, *([] if self._ranges else columns)]), None)
+
+    def _could_name_rows(self, index: int, column: Column) -> bool:
+        if not column.is_interpretable:
+            return False
+        if not column.header or is_key(column.header) or column.kind != "number":
+            return True
+        is_point = index == self._indices[0] and not self._ranges and index in self._points(self._indices)
+        if column.non_numbers.any():
+            return not is_point
+        is_whole = bool((np.modf(column.parsed_numbers)[0] == 0).all())
+        if is_point:  # among labels such as `oil` and `gas`, only the other file's name for its ids tells
+            return is_whole and (column.header in self._predictors or counts_rows(column.texts.to_pylist()))
+        return is_whole and (len(column.levels[0]) == len(column) or column.header in self._predictors)
+
+    def _read_columns(self, name: str, known_ids: Sequence[str] | None) -> list[Curves]:
+        table = self._table
+        if self._ranges:
+            keys = [index for index in self._indices[:1] if index not in self._ranged]
+            sets = [(without_name(t)[0] or name, list(require_span(table, t, CURVE))) for t in self._ranges]
+        else:
+            keys = self._indices[: self._time_width(known_ids)]
+            sets = [(name, self._indices[len(keys) :])]
+        if keys:
+            grid, places = read_grid(time_column(table, keys), REPEATED, merges=bool(self._repeats))
+        else:
+            grid, places = _steps(len(table)), None
+            table.report_empty_rows("a t")
+        found = []
+        for own_name, indices in sets:
+            ids = [table.headers[index] for index in self._checked(indices)]
+            values = table.numbers(indices)
+            if not (self._ranges or table.dialect.header) and is_total_curve(ids, values):
+                message = f"%s: left out the totals in column %s. {setting('header')} keeps them."
+                log.warning(message, table.name, quoted(ids.pop()))
+                values = values[:-1]
+            values = checked_numbers(table, indices, values)
+            if places is not None:
+                values = self._combined(values, places) if self._repeats else values.take(places, axis=1)
+            found.append(Curves(table.name, ids, Response(own_name, grid, values)))
+        return found
+
+    def _combined(self, values: Floats, places: Ints) -> Floats:
+        """One column for each place."""
+        assert self._repeats
+        order = np.argsort(places, kind="stable")
+        firsts = np.flatnonzero(np.diff(places[order], prepend=-1))
+        return combine_runs(values.take(order, axis=1), firsts, self._repeats)
+
+    def _time_width(self, known_ids: Sequence[str] | None) -> int:
+        """How many of the first columns hold t."""
+        names = [loosely(header) for header in self._headers[:3]]
+        if names[:2] == ["year", "month"]:
+            return 2 + (names[2:] == ["day"])
+        if len(names) > 2 and self._first.kind == "date":
+            second = self._table.column(self._indices[1])
+            return 1 + bool(second.is_written and looks_like_clock(second.cells[:1])[0])
+        return int(self._starts_with_t(known_ids))
 
     def _starts_with_t(self, known_ids: Sequence[str] | None) -> bool:
         header, *others = self._headers
@@ -105,38 +214,39 @@ class WideCurves:
             return False
         if not header or self._first_is_named_t or self._first.kind != "number":
             return True
-        if not others or any(_pattern(other) == _pattern(header) for other in others):
+        is_headed = self._table.dialect.header is not False
+        if not others or (is_headed and any(pattern(other) == pattern(header) for other in others)):
             return False
         values = self._first.numbers()
-        if _breaks_pattern(header, others) or _is_even(values):
+        if _breaks_pattern(header, others) or is_even(values):
             return True
         steps, second = np.diff(values), self._table.column(self._indices[1])
+        if not is_headed and known_ids is not None and len(known_ids) - len(others) in (0, 1):
+            return len(known_ids) == len(others)
         if (steps > 0).all():
             is_unclear = known_ids is None and (np.diff(second.numbers()) >= 0).all()
         else:  # wavenumbers and pressures fall, but so does the curve of a well that has no row
             is_unclear = known_ids is not None and (steps < 0).all()
         if is_unclear:
-            raise FtreeError(f"{self._first.title} could be t or a curve. Head it t, or add a column t.")
+            raise FtreeError(f"{self._first.title} could be t or a curve. Head it t, or {NAME_CURVES}.")
         if not (steps > 0).all():
-            log.warning("%s is read as a curve. If it is t, head it t.", self._first.title)
+            log.warning(f"%s is read as a curve. If it is t, head it t, or {NAME_CURVES}.", self._first.title)
         return bool((steps > 0).all())
 
     def _checked(self, indices: list[int]) -> list[int]:
         name = self._table.name
         if not indices:
-            raise FtreeError(f"{name} has one column and no curves. Separate cells with commas or tabs.")
+            raise FtreeError(
+                f"{name} has no numbers for curves. If its cells are cut wrongly, add {setting('delimiter')}."
+            )
         if unnamed := [index for index in indices if not self._table.headers[index]]:
             raise FtreeError(f"{name}: column {unnamed[0] + 1} has no header. Name it or remove it.")
         self._table.check_distinct(indices)
         return indices
 
-    def _check_has_header(self) -> None:
-        """Ids may be whole numbers, but they do not have decimals or start the series of times below them."""
-        numbers = self._header_numbers
-        if not np.isfinite(numbers).all() or counts_rows(self._headers) or self._first.kind != "number":
-            return
-        if (numbers % 1 > 0).any() or _is_even(np.r_[numbers[0], self._first.numbers()]):
-            raise FtreeError(f"{self._table.name} starts with data. Add a header: t, then each curve's id.")
+
+def _steps(count: int) -> Grid:
+    return Grid("number", np.arange(1.0, count + 1))
 
 
 def _data_columns(table: Table) -> list[int]:
@@ -147,7 +257,7 @@ def _data_columns(table: Table) -> list[int]:
         raise FtreeError(f"{table.name} is empty. Check the step that writes it.")
     if len(indices) > 2 and not headers[0] and _starts_with_row_names(table, indices):
         indices, headers = indices[1:], headers[1:]
-    if headers[0] and not _is_key(headers[0]):
+    if headers[0] and not is_key(headers[0]):
         keys = (index for index in indices if table.headers[index].casefold() in ("t", "time", "date", "id"))
         key = next(keys, indices[0])
         return [key, *(index for index in indices if index != key)]
@@ -157,27 +267,13 @@ def _data_columns(table: Table) -> list[int]:
 def _starts_with_row_names(table: Table, indices: Sequence[int]) -> bool:
     """Whether an unnamed first column stands before t or the ids, and is not itself one of them."""
     second, *others = (table.headers[index] for index in indices[1:])
-    if _is_key(second):
+    if is_key(second):
         return True
     is_no_curve = not second or table.column(indices[1]).kind != "number" or _breaks_pattern(second, others)
     return is_no_curve and counts_rows(table.column(indices[0]).texts.to_pylist())
 
 
-def _is_key(header: str) -> bool:
-    return bool(T_NAME.fullmatch(header)) or is_id_name(header)
-
-
-def _is_even(values: Floats) -> bool:
-    gaps = np.diff(np.sort(values)) if np.isfinite(values).all() else values[:0]
-    return len(gaps) > 1 and gaps[0] > 0 and np.allclose(gaps, gaps[0], rtol=0.01, atol=0)
-
-
 def _breaks_pattern(header: str, others: Sequence[str]) -> bool:
     """Whether the other headers follow a pattern, and this one does not."""
-    patterns = set(map(_pattern, others))
-    return len(others) > 1 and len(patterns) == 1 and _pattern(header) not in patterns
-
-
-def _pattern(header: str) -> str:
-    """What W001 and W002 have in common."""
-    return re.sub(r"\d+", "0", header)
+    patterns = set(map(pattern, others))
+    return len(others) > 1 and len(patterns) == 1 and pattern(header) not in patterns

@@ -1,19 +1,79 @@
-"""Names the training outcomes that dwarf all others, as a typo or a code for "missing" does."""
+"""Values that dwarf all others, as a typo or a code for "missing" does: refused if gross, or else named."""
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ftree_cli.data import Floats, Ints, Response
-from ftree_cli.wording import listed, quoted
+from ftree_cli.errors import FtreeError, setting
+from ftree_cli.tables.column import Column
+from ftree_cli.tables.table import Table
+from ftree_cli.wording import counted, listed, quoted
 
 log = logging.getLogger(__name__)
 
 FEWEST_ROWS = 20
 WILD_SHARE = 0.01  # of the rows; more of them are a kind of their own
 WILD_SPANS = 10.0  # beyond the other rows' values, in widths of their range
+WILD_RATIO = 100  # of the smallest wild cell to the largest other one
+MOST_CODES = 0.2  # of the cells, where all wild ones hold the same number
+SAMPLED_CELLS = 10_000
+NAMED_CELLS = 5
+WILD = setting("wild")
+
+
+def checked_numbers(table: Table, indices: Sequence[int], values: Floats | None = None) -> Floats:
+    """These columns as the rows of a matrix, which may have been read already."""
+    values = table.numbers(indices) if values is None else values
+    return _without_wild_cells(values, lambda row: table.column(indices[row]))
+
+
+def without_wild_column(column: Column, values: Floats) -> Floats:
+    return _without_wild_cells(values[None], lambda _: column)[0]
+
+
+def _without_wild_cells(values: Floats, column_of: Callable[[int], Column]) -> Floats:
+    """Refuse, keep or empty the wild cells, as the dialect says. Each row of `values` is a file's column."""
+    if not (bound := _wild_bound(values.ravel(order="K"))) or column_of(0).origin.dialect.wild == "keep":
+        return values
+    is_wild = np.abs(values) >= bound
+    # A whole point of a plain vector may have a unit of its own.
+    if (
+        min(values.shape) > 1
+        and np.ptp(values[is_wild])
+        and (is_wild.all(axis=0).any() or is_wild.all(axis=1).any())
+    ):
+        return values
+    cells = [(column_of(int(index)), int(row)) for index, row in np.argwhere(is_wild)[:NAMED_CELLS]]
+    places = "; ".join(f"{column.place(row)}: {quoted(column.texts[row].as_py())}" for column, row in cells)
+    count = int(is_wild.sum())
+    places += f"; and {count - NAMED_CELLS:,} more" if count > NAMED_CELLS else ""
+    if column_of(0).origin.dialect.wild == "missing":
+        log.warning("Reading %s as missing: %s.", counted(count, "wild cell"), places)
+        return np.where(is_wild, np.nan, values)
+    largest = np.fmax.reduce(np.abs(values[~is_wild]))
+    raise FtreeError(
+        f"{places} {'is' if count == 1 else 'are'} over {WILD_RATIO} times the next largest value, "
+        f"{largest:.6g}. Correct that, or add {WILD} missing or {WILD} keep."
+    )
+
+
+def _wild_bound(values: Floats) -> float | None:
+    """The size of the smallest wild cell. A long tail has wide gaps too, but then so has the rest of it."""
+    largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
+    sample = np.abs(values[:: len(values) // SAMPLED_CELLS | 1])
+    if np.count_nonzero(sample > largest / WILD_RATIO) > 2 * MOST_CODES * np.isfinite(sample).sum():
+        return None
+    sizes = np.abs(values)
+    sizes = np.log(np.sort(sizes[sizes > 0]))
+    for last in np.flatnonzero(np.diff(sizes) >= math.log(WILD_RATIO)).tolist():
+        count, gap = len(sizes) - last - 1, sizes[last + 1] - sizes[last]
+        is_few = count <= max(3, (MOST_CODES if sizes[last + 1] == sizes[-1] else WILD_SHARE) * len(sizes))
+        if is_few and last + 1 >= FEWEST_ROWS and gap > sizes[last] - sizes[last // 2]:
+            return math.exp(sizes[last] + gap / 2)
+    return None
 
 
 def report_wild_values(ids: Sequence[str], response: Response) -> None:

@@ -10,6 +10,7 @@ from ftree_cli.data import Floats, Ints, Predictor, Predictors, Schema
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.models.tree_fitting import refitting
 from ftree_cli.models.trees import TreeLearner
+from ftree_cli.names import Names
 from ftree_cli.rules.training import GivenTrees
 from ftree_cli.sampling import Fold
 from ftree_cli.trees.nodes import LEAF, Forest, Tree
@@ -104,11 +105,9 @@ def _matched_forest(forest: Forest, schema: Schema, predictors: Predictors, sour
 
 
 def _place_of(theirs: Predictor, predictors: Predictors, source: str) -> int:
-    folded = [name.casefold() for name in predictors.names]
-    if theirs.name.casefold() not in folded:
+    if not (found := Names(predictors.names).find(theirs.name)):
         raise FtreeError(f"{source} splits on {theirs.name}, which is not a predictor here. Add that column.")
-    is_exact = theirs.name in predictors.names
-    place = predictors.names.index(theirs.name) if is_exact else folded.index(theirs.name.casefold())
+    place = found[0]
     ours = predictors.columns[place]
     if ours.kind != theirs.kind or (ours.kind == "ordered" and ours.levels != theirs.levels):
         raise FtreeError(

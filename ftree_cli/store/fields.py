@@ -70,10 +70,11 @@ def schema_from(document: Fields) -> Schema:
     require(id_column is None or isinstance(id_column, str), "the id column must be text")
     require(_names(predictors, "predictors") and _names(responses, "responses"), "nothing is modelled")
     columns = tuple(_predictor_from(fields) for fields in predictors)
-    roles = document.get("roles", {})
+    roles = dict(document.get("roles", {}))
+    curves = tuple(map(str, roles.pop("curves", ())))
     require(all(name is None or isinstance(name, str) for name in roles.values()), "a role must be text")
     grids = {fields["name"]: grid_from(fields) for fields in responses}
-    return Schema(columns, id_column, grids, RowRoles(**roles))
+    return Schema(columns, id_column, grids, RowRoles(**roles, curves=curves))
 
 
 def _names(entries: Sequence[Fields], what: str) -> tuple[str, ...]:

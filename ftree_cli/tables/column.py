@@ -174,6 +174,11 @@ class Column:
         return swap_marks(self.cells) if has_commas else self.cells
 
     @property
+    def parsed_numbers(self) -> Floats:
+        """Unchecked: NaN also for what is no number."""
+        return self._parsed[0]
+
+    @property
     def non_numbers(self) -> Bools:
         return self._parsed[1]
 

@@ -76,7 +76,7 @@ def _year_first(texts: Texts) -> Texts:
     if day_first.any() and month_first.any():
         position = max(day_first.argmax(), month_first.argmax())
         raise AmbiguousDate(int(position), "orders day and month unlike the dates above it")
-    is_day_first = day_first.any()
+    is_day_first = bool(day_first.any())
     if year_last.any() and not (is_day_first or month_first.any()):
         found = (re.match(YEAR_LAST, text) for text in take(texts, np.flatnonzero(year_last)).to_pylist())
         first, second, years = np.array([each.groups() for each in found if each], np.int64).T

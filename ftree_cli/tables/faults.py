@@ -1,6 +1,7 @@
 """Report all the bad columns of a file in one run."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from ftree_cli.errors import FtreeError, UsageError
@@ -30,6 +31,20 @@ def read_each(read: Callable[[Item], Result], items: Iterable[Item]) -> list[Res
             messages += error.messages if isinstance(error, Faults) else [str(error)]
             if len(messages) > MOST_FAULTS:
                 break
-    if messages:
+    if messages := list(dict.fromkeys(messages)):
         raise Faults(messages) if len(messages) > 1 else FtreeError(messages[0])
     return results
+
+
+@contextlib.contextmanager
+def also_checking(read_others: Callable[[], object]) -> Iterator[None]:
+    """If the block refuses some columns, add the faults of the file's other columns."""
+    try:
+        yield
+    except FtreeError as error:
+        first = error
+
+        def refuse() -> None:
+            raise first
+
+        read_each(lambda read: read(), [refuse, read_others])

@@ -33,7 +33,7 @@ class Record:
 
 
 def header_position(leading: Sequence[Record]) -> int:
-    """Titles, settings and group names leave cells empty: the header is the fullest record above the numbers."""
+    """Titles and settings leave cells empty, so the header is the fullest record above the numbers."""
     filled = [record.filled for record in leading]
     widest = sorted(filled)[-min(FEWEST_ROWS, len(filled))]
     first_full = next(index for index, count in enumerate(filled) if count >= widest)

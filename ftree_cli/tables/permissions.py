@@ -5,6 +5,8 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
+from ftree_cli.tables.sources import split_part
+
 OWNER_ONLY = 0o600
 
 
@@ -19,7 +21,7 @@ def permitted_mode(mode: int, group: int, sources: Sequence[str]) -> int:
     """The mode of a file of this group, less the rights of those who cannot read all the sources."""
     for source in sources:
         try:
-            mode &= _mask(Path("/dev/stdin" if source == "-" else source), group)
+            mode &= _mask(Path("/dev/stdin" if source == "-" else split_part(source)[0]), group)
         except OSError:  # it has gone since it was read
             mode &= stat.S_IRWXU
     return mode

@@ -5,6 +5,7 @@ import os
 import re
 import zipfile
 from dataclasses import replace
+from typing import cast
 
 from ftree_cli.errors import FtreeError
 from ftree_cli.memory import require_memory
@@ -59,7 +60,8 @@ def _read_stream(
             if not unpacks:
                 raise FtreeError(f"{name} holds another archive. Unpack it first.")
             with archive.open(_chosen_member(archive, name, part)) as member:
-                return _read_stream(io.BufferedReader(member), name, None, dialect, jobs, unpacks=False)
+                unpacked = io.BufferedReader(cast(io.RawIOBase, member))
+                return _read_stream(unpacked, name, None, dialect, jobs, unpacks=False)
     if part is not None:
         raise FtreeError(f"{name}: only workbooks and zip files have parts to name after #.")
     if start.startswith(PARQUET_SIGNATURE):

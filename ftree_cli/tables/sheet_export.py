@@ -11,7 +11,7 @@ UNREADABLE, NO_SHEET_CHOSEN, TOO_MANY_CELLS = 3, 4, 5
 
 
 def export(sheet: str | None, insists: bool, decimal: str, memory: int, most_cells: int) -> int:
-    """Without a `sheet`, or unless it `insists` on one that is absent, the only visible sheet that is in use."""
+    """Falls back to the only visible sheet in use, unless it `insists` on a `sheet` that is absent."""
     import python_calamine as calamine
 
     if sys.platform == "linux":

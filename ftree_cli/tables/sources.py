@@ -52,9 +52,11 @@ def open_input(path: str) -> Iterator[io.BufferedReader]:
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             # This second buffer waits until it is full, so `peek` sees a whole signature on a slow pipe too.
-            stream = io.BufferedReader(file)
+            stream: io.BufferedReader = io.BufferedReader(file)
             is_packed = stream.peek().startswith(GZIP_SIGNATURE)
-            yield io.BufferedReader(gzip.GzipFile(fileobj=stream)) if is_packed else stream
+            if is_packed:
+                stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
+            yield stream
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise FtreeError(f"{name}: the gzip data is cut short or damaged. Copy or save it again.") from error
     except OSError as error:

@@ -40,6 +40,7 @@ class Table(ABC):
         self.dialect = origin.dialect
         self.headers = ["" if PLACEHOLDER.fullmatch(header) else header for header in headers]
         self.lines = lines
+        self.id_index: int | None = None  # where the table's own layout says which column has the ids
         self.empty_lines: list[int] = []  # between rows, with a delimiter for every cell
 
     def __len__(self) -> int:

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 MOST_TOTALS_ROWS = 4
 PREAMBLE_CELLS = 200_000  # the search for a header ends here, so that wide files cost no more than others
-KEEP_ROWS = f"{setting('header')} keeps every row."
+KEEP_ROWS = f"If that is data, add {setting('header')}."
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,8 @@ def _cells_below(block: Records, line: int) -> Texts:
 def _rows_between(
     blocks: Sequence[Records], above: int, last: int, width: int, origin: Origin
 ) -> tuple[Ints, list[_Rows]]:
-    lines, rows = [], []
+    lines: list[Ints] = []
+    rows = []
     for block in blocks:
         # In a table of one column, an empty line is an empty cell.
         is_row = (block.lines > above) & (block.lines <= last) & (block.has_content | (width == 1))
@@ -180,10 +181,11 @@ def _rows_between(
                 "Is it cut short, or a note?" if size < width else "Quote any cell that holds the delimiter."
             )
             if ragged[0] == is_row.argmax() and not lines:
-                fix += f" If the table starts elsewhere or is cut wrongly, add {setting('skip')} or {setting('delimiter')}."
+                fix += f" If the table is misread, add {setting('skip')} or {setting('delimiter')}."
             raise FtreeError(
                 f"{origin.name}, {origin.row_word} {block.lines[ragged[0]]}: the row that starts with "
-                f"{quoted(first_cell)} has {counted(size, 'cell')}, but the table has {counted(width, 'column')}. {fix}"
+                f"{quoted(first_cell)} has {counted(size, 'cell')}, "
+                f"but the table has {counted(width, 'column')}. {fix}"
             )
         lines.append(block.lines[is_row])
         rows.append(_Rows(block.cells, block.bounds[:-1][is_row]))

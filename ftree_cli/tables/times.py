@@ -18,6 +18,7 @@ from ftree_cli.tables.column import Column
 from ftree_cli.tables.dates import ZONE, looks_like_date
 from ftree_cli.tables.dialect import NO_DATE_FORMAT
 from ftree_cli.tables.limits import MAX_MAGNITUDE
+from ftree_cli.tables.numbers import is_missing
 
 # 0:15, 24:15:00.5, 3:00 PM, and pandas' 1 days 00:15:00
 CLOCK = r"(-)?(?:(\d{1,5}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?(?: ?([AaPp])[Mm])?"
@@ -54,11 +55,16 @@ def read_times(column: Column) -> Times:
     else:
         fix = f"Write t as numbers or YYYY-MM-DD, or name its format with {setting('date_format')}."
         times = Times("number", column.numbers(fix))
-    if (is_missing := np.isnan(times.values)).any():
-        raise missing_t(column, int(is_missing.argmax()))
+    if (is_empty := np.isnan(times.values)).any():
+        raise missing_t(column, int(is_empty.argmax()))
     if (too_large := np.abs(times.values) > MAX_MAGNITUDE).any():
         column.refuse(int(too_large.argmax()), f"is beyond {MAX_MAGNITUDE:g}. Use a larger unit.")
     return times
+
+
+def read_dates(column: Column) -> Floats:
+    """Of a column that must hold dates, so that 202211 is one. NaN where missing."""
+    return ((column.formatted_dates is None and _compact_dates(column)) or column).dates()
 
 
 def missing_t(column: Column, row: int) -> FtreeError:
@@ -136,11 +142,11 @@ def _compact_dates(column: Column) -> Column | None:
     if column.kind != "number" or column.origin.dialect.date_format == NO_DATE_FORMAT:
         return None
     numbers = column.numbers() if not column.non_numbers.any() else np.zeros(1)
-    if not 1900_01 <= np.median(numbers[:99]) <= 2099_12_31:
+    if not 2 * np.count_nonzero((numbers >= 1900_01) & (numbers <= 2099_12_31)) > np.isfinite(numbers).sum():
         return None
     texts, codes = column.levels
     texts = pc.replace_substring_regex(texts, r"\.0$", "")
-    is_date = matches(texts, COMPACT_DATE)
+    is_date = matches(texts, COMPACT_DATE) | is_missing(texts)
     if not is_date.all() and matches(texts, YEAR_AND_WEEK).all():
         column.refuse(
             int(is_date[codes].argmin()),

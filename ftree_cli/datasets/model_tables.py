@@ -1,0 +1,52 @@
+"""Find in a later table what a model was fitted on: its layout, its predictors and its ids."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ftree_cli.data import Schema
+from ftree_cli.datasets.axes import Layout
+from ftree_cli.datasets.ids import chosen_id_index, default_id_index
+from ftree_cli.datasets.one_table import holds_curves, per_id_if_long
+from ftree_cli.datasets.outcomes import TARGET_KINDS
+from ftree_cli.errors import FtreeError
+from ftree_cli.tables.reader import read_table
+from ftree_cli.tables.table import Table
+from ftree_cli.wording import counted, listed
+
+
+def read_rows_table(path: str | Table, schema: Schema, *, jobs: int = 1, **layout: Any) -> Table:
+    """A table of rows for a model, with one row per id even where the file has one per id and time."""
+    laid_out = Layout(**layout)
+    return per_id_if_long(read_table(path, jobs, laid_out.dialects), laid_out, schema.roles)
+
+
+def has_own_curves(table: Table, schema: Schema, **layout: Any) -> bool:
+    """Whether a table of rows also holds true curves."""
+    return predicts_curves(schema) and holds_curves(table, Layout(**layout).recalling(schema.roles))
+
+
+def predicts_curves(schema: Schema) -> bool:
+    return any(grid.kind not in TARGET_KINDS for grid in schema.grids.values())
+
+
+def known_id_index(table: Table, schema: Schema, id_column: str | None) -> int | None:
+    """The column that the user names, or else the one that held the ids when the model was fitted."""
+    if id_column is None and schema.id_column and table.id_index is None:
+        return table.find(schema.id_column)
+    return chosen_id_index(table, id_column)
+
+
+def spare_id_index(table: Table, predictor_indices: Sequence[int]) -> int | None:
+    index = default_id_index(table)
+    return None if index in predictor_indices else index
+
+
+def model_columns(table: Table, schema: Schema) -> list[int]:
+    names = [column.name for column in schema.columns if not column.curve]
+    indices = [table.find(name, rivals=names) for name in names]
+    if absent := [name for name, index in zip(names, indices, strict=True) if index is None]:
+        raise FtreeError(
+            f"{table.name} lacks {counted(len(absent), 'column')} of the model: {listed(absent, 12)}. "
+            f"It has {listed(table.headers, 12)}."
+        )
+    return [index for index in indices if index is not None]

@@ -1,0 +1,153 @@
+"""One table that holds both the predictors and the curves."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from ftree_cli.data import Floats, Ints, RowRoles
+from ftree_cli.datasets.axes import CurveFile, Layout
+from ftree_cli.datasets.curve_files import with_distinct_names
+from ftree_cli.datasets.ids import default_id_index, named_id_index
+from ftree_cli.datasets.long_curves import LongTable, combined, has_columns, parse_long
+from ftree_cli.datasets.matching import Pairing, table_ids
+from ftree_cli.datasets.ranges import column_range, find_span, require_span
+from ftree_cli.datasets.roles import Roles
+from ftree_cli.datasets.series import Series
+from ftree_cli.errors import UsageError, setting
+from ftree_cli.tables.arrays import is_filled
+from ftree_cli.tables.column import Column
+from ftree_cli.tables.table import Table
+from ftree_cli.wording import listed, quoted
+
+log = logging.getLogger(__name__)
+
+CURVE = setting("curve")
+
+
+class PerIdTable(Table):
+    """A long table as one row per id. A column that varies within an id is refused when it is asked for."""
+
+    def __init__(self, long: LongTable) -> None:
+        table, self.long = long.table, long
+        self._added = {
+            name: cells for name, cells in long.added_columns().items() if table.find(name) is None
+        }
+        self._firsts = np.unique(long.owners, return_index=True)[1]
+        super().__init__(table.origin, [*table.headers, *self._added], table.lines[self._firsts])
+        self.id_index = long.id_index
+
+    def column(self, index: int) -> Column:
+        long, header = self.long, self.headers[index]
+        if index == long.id_index or index >= len(long.table.headers):
+            cells = long.ids if index == long.id_index else self._added[header]
+            return Column(self.origin, header, cells, self.lines)
+        column, (records, differing) = long.table.column(index), long.representatives(index)
+        for record in differing[:1].tolist():
+            owner = long.owners[record]
+            column.refuse(
+                record,
+                f"differs from {self.origin.row_word} {column.lines[records[owner]]}, which is also of "
+                f"{quoted(long.ids[owner].as_py())}. This column needs one value for each id.",
+            )
+        return column.take(records)
+
+    def occupied_columns(self) -> list[int]:
+        return [*self.long.table.occupied_columns(), *range(len(self.long.table.headers), len(self.headers))]
+
+    def varies(self, index: int) -> bool:
+        """A cell that is filled once, and not at the start, records an event and describes no id."""
+        if index == self.id_index or index >= len(self.long.table.headers):
+            return False
+        records, differing = self.long.representatives(index)
+        if len(differing) or np.array_equal(records, self._firsts):
+            return bool(len(differing))
+        return bool(is_filled(self.long.table.column(index).texts).sum() <= len(self))
+
+    def _cells(self, index: int) -> pa.Array:
+        return self.column(index).cells
+
+    def _bulk_numbers(self, indices: Ints) -> tuple[Floats, Ints]:
+        return np.zeros((len(indices), len(self))), np.arange(len(indices))
+
+
+def per_id(table: Table, layout: Layout) -> Table:
+    """The rows of a table that is known to hold its own curves."""
+    if isinstance(table, PerIdTable) or layout.curve:
+        return table
+    return PerIdTable(Series(table, layout) if layout.period else LongTable(table, layout))
+
+
+def per_id_if_long(table: Table, layout: Layout, fitted: RowRoles | None = None) -> Table:
+    """A table of predictors may be long too: by the options, or as the one that a model was `fitted` on."""
+    if layout.long and not layout.period and _repeats_ids(table, parse_long(layout.long)):
+        return per_id(table, layout)
+    if fitted and fitted.long and fitted.period:
+        return per_id(table, layout if layout.period and layout.long else layout.as_fitted(fitted))
+    for own in (layout, layout.as_fitted(fitted)) if fitted and fitted.long else ():
+        if own.long and _repeats_ids(table, parse_long(own.long)[:2]):
+            return per_id(table, own)
+    return table
+
+
+def holds_curves(table: Table, layout: Layout) -> bool:
+    """Whether the table has any values where `layout` expects curves."""
+    if isinstance(table, PerIdTable):
+        indices, table = table.long.value_indices, table.long.table
+    else:
+        indices = [index for text in layout.curve or () for index in find_span(table, text) or ()]
+    return any(is_filled(table.column(index).texts).any() for index in indices)
+
+
+def own_id_index(table: Table, id_index: int | None) -> int | None:
+    """No other file says which column holds the ids, so its name must."""
+    found = (id_index, default_id_index(table), named_id_index(table))
+    return next((index for index in found if index is not None), None)
+
+
+def own_curves(table: Table, id_index: int | None, layout: Layout, dropped: Sequence[int] = ()) -> Pairing:
+    ids = table_ids(table, id_index)
+    files: list[CurveFile]
+    if isinstance(table, PerIdTable):
+        files = [replace(combined(table.long.read(), layout), ids=ids)]
+    else:
+        files = [column_range(table, text, CURVE, dropped).read(ids) for text in layout.curve or ()]
+    return Pairing(id_index, ids, np.arange(len(table)), files=tuple(with_distinct_names(files)))
+
+
+def without_own_curves(roles: Roles, table: Table, layout: Layout, is_alone: bool) -> Roles:
+    """Neither the curves nor what varies along them can be predictors."""
+    if isinstance(table, PerIdTable):
+        option = setting("period" if layout.period else "long")
+        held = {*table.long.time_indices, *table.long.value_indices} - {table.id_index}
+        unused = () if roles.kept else set(table.occupied_columns()) - held - roles.dropped
+        varying = [index for index in sorted(unused) if table.varies(index)]
+        if names := [table.headers[index] for index in varying if table.headers[index]]:
+            message = "%s: left out %s: a predictor needs one value for each %s."
+            log.warning(message, table.name, listed(names, 12), layout.period or "id")
+    elif is_alone:
+        option, varying = CURVE, []
+        held = {index for text in layout.curve or () for index in require_span(table, text, CURVE)}
+    else:
+        return roles
+    if both := held.intersection([*roles.kept, *roles.targets, roles.group, roles.weight]):
+        raise UsageError(
+            f"{quoted(table.headers[min(both)])} is part of the curves of {option}. Give it no other role."
+        )
+    return replace(roles, dropped=roles.dropped.union(held, varying))
+
+
+def with_layout(roles: RowRoles, table: Table, layout: Layout, is_alone: bool) -> RowRoles:
+    """What a model remembers, so that it can read the next such file."""
+    long = table.long.description if isinstance(table, PerIdTable) else None
+    return replace(
+        roles, long=long, curves=tuple(layout.curve or ()) if is_alone else (), period=layout.period
+    )
+
+
+def _repeats_ids(table: Table, names: Sequence[str]) -> bool:
+    if isinstance(table, PerIdTable) or not has_columns(table, names):
+        return False
+    return len(table.column(table.require(names[0], setting("long"))).levels[0]) < len(table)

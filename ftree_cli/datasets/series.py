@@ -1,0 +1,113 @@
+"""One long series, cut into a curve for each day, week or year."""
+
+import functools
+
+import numpy as np
+
+from ftree_cli.data import Floats, date_texts
+from ftree_cli.datasets.axes import Layout
+from ftree_cli.datasets.long_curves import OPTION, LongTable, has_columns, parse_long, time_column, time_names
+from ftree_cli.errors import FtreeError, setting
+from ftree_cli.tables.arrays import Texts, to_texts
+from ftree_cli.tables.column import Column
+from ftree_cli.tables.numbers import looks_numeric
+from ftree_cli.tables.table import Table
+from ftree_cli.tables.times import Times, looks_like_clock, on_local_clock, read_times
+from ftree_cli.units import SECONDS_PER_DAY, UNIT_SECONDS
+
+FORM = "T,VALUE"
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+WEEKDAY_OF_1970 = 3
+NAME_COLUMNS = f"Name the columns with {OPTION} {FORM}."
+
+
+class Series(LongTable):
+    """The id of a record is the first date of its period, on the local clock. Weeks start on Monday."""
+
+    def __init__(self, table: Table, layout: Layout) -> None:
+        self.table, self.layout = table, layout
+        time_name, *self._named = parse_long(layout.long, FORM) if layout.long else [""]
+        if time_name and (has_columns(table, [time_name]) or not layout.is_recalled):
+            self.time_indices = [table.require(name, OPTION) for name in time_names(table, time_name)]
+        else:
+            self.time_indices = _time_indices(table)
+        self.id_index = self.time_indices[0]
+        self._column = on_local_clock(time_column(table, self.time_indices))
+        times = read_times(self._column)
+        if times.kind != "date":
+            self._column.refuse(0, f"is not a date, which {setting('period')} needs. {NAME_COLUMNS}")
+        self._seconds = times.values
+        self._starts, self.owners = np.unique(self._period_starts(), return_inverse=True)
+        self.ids = to_texts(date_texts(self._starts))
+
+    @functools.cached_property
+    def value_names(self) -> list[str]:  # type: ignore[override]
+        """Those that are named, or else the numbers that vary within a period."""
+        table = self.table
+        if self._named:
+            return self._named
+        others = [i for i, header in enumerate(table.headers) if header and i not in self.time_indices]
+        numbers = [i for i in others if table.column(i).is_interpretable and table.column(i).kind == "number"]
+        if not (chosen := [index for index in numbers if len(self.representatives(index)[1])] or numbers):
+            raise FtreeError(f"{table.name} has no column of numbers to cut into curves. {NAME_COLUMNS}")
+        return [table.headers[index] for index in chosen]
+
+    @property
+    def description(self) -> str:
+        return ",".join(["+".join(self.table.headers[i] for i in self.time_indices), *self.value_names])
+
+    def added_columns(self) -> dict[str, Texts]:
+        months = self._starts.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+        if self.layout.period == "year":
+            return {"year": to_texts([str(1970 + month // 12) for month in months.tolist()])}
+        added = {"month": to_texts([str(month % 12 + 1) for month in months.tolist()])}
+        if self.layout.period == "day":
+            days = (self._starts // SECONDS_PER_DAY).astype(np.int64)
+            added["weekday"] = to_texts([WEEKDAYS[(day + WEEKDAY_OF_1970) % 7] for day in days.tolist()])
+        return added
+
+    def _period_starts(self) -> Floats:
+        days = (self._seconds // SECONDS_PER_DAY).astype(np.int64)
+        if self.layout.period == "week":
+            days -= (days + WEEKDAY_OF_1970) % 7
+        elif self.layout.period == "year":
+            days = (
+                days.astype("datetime64[D]").astype("datetime64[Y]").astype("datetime64[D]").astype(np.int64)
+            )
+        return (days * SECONDS_PER_DAY).astype(np.float64)
+
+    def _times(self) -> tuple[Column, Times]:
+        """Hours into a day, and days into a week or year. Monthly records count calendar months."""
+        gaps = np.diff(np.unique(self._seconds))
+        is_monthly = len(gaps) and np.median(gaps) >= 28 * SECONDS_PER_DAY
+        if self.layout.period == "year" and (is_monthly or self.layout.unit_name in ("month", "quarter")):
+            months = self._seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+            return self._column, Times("number", (months % 12).astype(np.float64), "month")
+        unit = "hour" if self.layout.period == "day" else "day"
+        elapsed = (self._seconds - self._starts[self.owners]) / UNIT_SECONDS[unit]
+        return self._column, Times("number", elapsed, unit)
+
+
+def could_be_series(table: Table) -> bool:
+    """As against curves that are already cut, whose headers are times or dates."""
+    return not looks_numeric(to_texts(table.headers)).any() and bool(_date_indices(table))
+
+
+def _date_indices(table: Table) -> list[int]:
+    columns = enumerate(map(table.column, range(len(table.headers))))
+    return [index for index, column in columns if column.is_interpretable and column.kind == "date"]
+
+
+def _time_indices(table: Table) -> list[int]:
+    """The only column of dates with any column of clock times, or else the year, month and day."""
+    written = (index for index in range(len(table.headers)) if table.column(index).is_written)
+    clocks = [index for index in written if looks_like_clock(table.column(index).texts[:1])[0]]
+    if len(dates := _date_indices(table)) == 1 and len(clocks) <= 1:
+        return dates + clocks
+    if not dates and has_columns(table, ["year", "month"]):
+        return [index for index in map(table.find, ("year", "month", "day")) if index is not None] + clocks[
+            :1
+        ]
+    raise FtreeError(
+        f"{table.name} has {'several columns' if dates else 'no column'} of times. {NAME_COLUMNS}"
+    )
