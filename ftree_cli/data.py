@@ -68,6 +68,8 @@ class RowRoles:
     long: str | None = None
     curves: tuple[str, ...] = ()
     period: Literal["day", "week", "year"] | None = None  # that a series was cut into
+    step: str | None = None  # with `repeats`, how the records of such a table were combined
+    repeats: Literal["sum", "mean"] | None = None
     start: str | None = None  # the dates that ages count from; None for each row's first value
 
 

@@ -31,7 +31,7 @@ class Layout:
     long: str | None = None
     calendar: bool = False
     step: str | None = None  # a number, or the name of a unit
-    repeats: str | None = None  # sum or mean
+    repeats: Literal["sum", "mean"] | None = None
     curve: Sequence[str] | None = None  # ranges of columns, each FIRST:LAST
     period: Literal["day", "week", "year"] | None = None
     by_position: bool = False
@@ -44,7 +44,8 @@ class Layout:
         return bool(self.long or self.curve or self.period)
 
     def as_fitted(self, fitted: RowRoles) -> Self:
-        return replace(self, long=fitted.long, curve=fitted.curves, period=fitted.period, is_recalled=True)
+        own = replace(self, step=self.step or fitted.step, repeats=self.repeats or fitted.repeats)
+        return replace(own, long=fitted.long, curve=fitted.curves, period=fitted.period, is_recalled=True)
 
     def recalling(self, fitted: RowRoles) -> Self:
         """The layout of a model's training file, unless the user gives another."""

@@ -1,7 +1,8 @@
 """Curves from a table with one row per id and time."""
 
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +22,8 @@ from ftree_cli.tables.numbers import is_missing
 from ftree_cli.tables.table import Table
 from ftree_cli.tables.times import Times, joined_dates, read_times
 from ftree_cli.wording import quoted
+
+log = logging.getLogger(__name__)
 
 SERIAL_DATES = 10_000
 OPTION = setting("long")
@@ -72,6 +75,11 @@ class LongTable:
         """Those of the value columns that the table has."""
         return [index for index in map(self.table.find, self.value_names) if index is not None]
 
+    def leave_out(self, indices: Container[int]) -> None:
+        """Of the value columns, unless none would remain."""
+        kept = [name for name in self.value_names if self.table.find(name) not in indices]
+        self.value_names = kept or self.value_names
+
     def added_columns(self) -> dict[str, Texts]:
         """Predictors that the ids themselves give."""
         return {}
@@ -106,9 +114,15 @@ class LongTable:
         )
         if self.layout.repeats is None and len(repeated := readings.repeats()):
             earlier, later = order[repeated[0] : repeated[0] + 2]
+            if self._clock_goes_back():
+                log.warning("%s: the clock goes back, so repeated times are averaged.", t_column.place(later))
+                return readings.combined("mean")
             place = f"{table.origin.row_word} {table.lines[earlier]}"
             t_column.refuse(later, f"is also on {place} for {quoted(ids[self.owners[later]])}. {COMBINE}")
         return readings
+
+    def _clock_goes_back(self) -> bool:
+        return False
 
     def _values(self, column: Column) -> Floats:
         values = column.numbers()

@@ -121,6 +121,8 @@ def without_own_curves(roles: Roles, table: Table, layout: Layout, is_alone: boo
     """Neither the curves nor what varies along them can be predictors."""
     if isinstance(table, PerIdTable):
         option = setting("period" if layout.period else "long")
+        if not layout.long:
+            table.long.leave_out(roles.dropped)
         held = {*table.long.time_indices, *table.long.value_indices} - {table.id_index}
         unused = () if roles.kept else set(table.occupied_columns()) - held - roles.dropped
         varying = [index for index in sorted(unused) if table.varies(index)]
@@ -142,9 +144,9 @@ def without_own_curves(roles: Roles, table: Table, layout: Layout, is_alone: boo
 def with_layout(roles: RowRoles, table: Table, layout: Layout, is_alone: bool) -> RowRoles:
     """What a model remembers, so that it can read the next such file."""
     long = table.long.description if isinstance(table, PerIdTable) else None
-    return replace(
-        roles, long=long, curves=tuple(layout.curve or ()) if is_alone else (), period=layout.period
-    )
+    if long or layout.period:
+        roles = replace(roles, long=long, period=layout.period, step=layout.step, repeats=layout.repeats)
+    return replace(roles, curves=tuple(layout.curve or ())) if is_alone else roles
 
 
 def _repeats_ids(table: Table, names: Sequence[str]) -> bool:

@@ -66,6 +66,11 @@ class Series(LongTable):
             added["weekday"] = to_texts([WEEKDAYS[(day + WEEKDAY_OF_1970) % 7] for day in days.tolist()])
         return added
 
+    def _clock_goes_back(self) -> bool:
+        """Whether offsets from UTC tell apart the times that repeat, as when summer time ends."""
+        instants = read_times(time_column(self.table, self.time_indices)).values
+        return len(np.unique(instants)) == len(instants) > len(np.unique(self._seconds))
+
     def _period_starts(self) -> Floats:
         days = (self._seconds // SECONDS_PER_DAY).astype(np.int64)
         if self.layout.period == "week":
@@ -77,13 +82,14 @@ class Series(LongTable):
         return (days * SECONDS_PER_DAY).astype(np.float64)
 
     def _times(self) -> tuple[Column, Times]:
-        """Hours into a day, and days into a week or year. Monthly records count calendar months."""
+        """Hours into the period. Daily records count days, and monthly ones calendar months."""
         gaps = np.diff(np.unique(self._seconds))
         is_monthly = len(gaps) and np.median(gaps) >= 28 * SECONDS_PER_DAY
         if self.layout.period == "year" and (is_monthly or self.layout.unit_name in ("month", "quarter")):
             months = self._seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
             return self._column, Times("number", (months % 12).astype(np.float64), "month")
-        unit = "hour" if self.layout.period == "day" else "day"
+        is_daily = self.layout.period != "day" and len(gaps) and np.median(gaps) > 0.9 * SECONDS_PER_DAY
+        unit = "day" if is_daily else "hour"
         elapsed = (self._seconds - self._starts[self.owners]) / UNIT_SECONDS[unit]
         return self._column, Times("number", elapsed, unit)
 
@@ -99,10 +105,12 @@ def _date_indices(table: Table) -> list[int]:
 
 
 def _time_indices(table: Table) -> list[int]:
-    """The only column of dates with any column of clock times, or else the year, month and day."""
+    """The finest column of dates with any column of clock times, or else the year, month and day."""
     written = (index for index in range(len(table.headers)) if table.column(index).is_written)
     clocks = [index for index in written if looks_like_clock(table.column(index).texts[:1])[0]]
-    if len(dates := _date_indices(table)) == 1 and len(clocks) <= 1:
+    counts = {index: len(table.column(index).levels[0]) for index in _date_indices(table)}
+    dates = [index for index, count in counts.items() if 2 * count > max(counts.values())]
+    if len(dates) == 1 and len(clocks) <= 1:
         return dates + clocks
     if not dates and has_columns(table, ["year", "month"]):
         return [index for index in map(table.find, ("year", "month", "day")) if index is not None] + clocks[

@@ -60,7 +60,7 @@ def _read_stream(
             if not unpacks:
                 raise FtreeError(f"{name} holds another archive. Unpack it first.")
             with archive.open(_chosen_member(archive, name, part)) as member:
-                unpacked = io.BufferedReader(cast(io.RawIOBase, member))
+                unpacked: io.BufferedReader = io.BufferedReader(cast(io.RawIOBase, member))
                 return _read_stream(unpacked, name, None, dialect, jobs, unpacks=False)
     if part is not None:
         raise FtreeError(f"{name}: only workbooks and zip files have parts to name after #.")

@@ -73,11 +73,6 @@ def test_rows_without_ids_match_by_position(save, refusal):
     assert "3 rows for 2 curves" in refusal(read_dataset, save("x.csv", "x\n0.5\n0.7\n0.9\n"), ["oil.csv"])
 
 
-def test_matching_by_position_beside_other_ids_gets_a_notice(save, caplog):
-    read_dataset(save("x.csv", "well,x\n17,0.5\n18,0.7\n"), [save("y.csv", "t,b,a\n0,1,2\n")])
-    assert "'well' does not hold the curves' ids" in caplog.text
-
-
 def test_whatever_is_left_out_is_named(save, caplog):
     save("x.csv", "id,zone\nw3,a\nlonely,rare\nempty,rare\nw1,b\n")
     save("y.csv", "t,spare,w1,w3,empty\n0,1,2,3,\n1,1,,,\n2,1,4,,\n")

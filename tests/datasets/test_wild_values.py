@@ -22,9 +22,9 @@ def test_a_wild_value_is_named_with_its_id_and_time(caplog, value, side):
 
 
 def test_a_target_is_checked_when_it_is_read(save, caplog):
-    save("x.csv", "a,y\n1,5000\n" + "".join(f"{row},{row}\n" for row in range(30)))
+    save("x.csv", "a,y\n1,500\n" + "".join(f"{row},{row}\n" for row in range(30)))
     read_dataset("x.csv", [], target=["y"])
-    assert "for '1': 5000." in caplog.text
+    assert "for '1': 500." in caplog.text
 
 
 def test_long_tails_and_rare_events_are_ordinary(caplog):
