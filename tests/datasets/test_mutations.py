@@ -1,4 +1,4 @@
-"""Damaged tables end in a sound result or a clear error, never in a crash."""
+"""Damaged tables end in a sound result or a clear error, never in a crash. Sound ones are still read."""
 
 import contextlib
 import io
@@ -20,6 +20,10 @@ TABLES = {
     "y": "t,w0,w1,w2,w3,w4\n" + "".join(f"{t},1.5,2,,4,{t}e3\n" for t in range(4)),
     "rows": "id,0,1,2.5\n" + "".join(f"w{row},1.5,{row},3\n" for row in range(5)),
     "long": "well,date,rate\n" + "".join(f"w{row % 3},2020-0{row + 1}-01,{row}.5\n" for row in range(9)),
+    "visits": "well,zone,date,rate\n"
+    + "".join(f"w{row % 3},{'aba'[row % 3]},2020-0{row + 1}-01,{row}.5\n" for row in range(9)),
+    "spectra": "sample,fat,1,2,3\n" + "".join(f"w{row},{row}.5,1,{row},3\n" for row in range(5)),
+    "series": "time,kw\n" + "".join(f"2020-01-0{1 + row // 3} 0{row % 3}:00,{row}.5\n" for row in range(9)),
     "distances": "id,w0,w1,w2\nw0,0,1,2\nw1,1,0,3\nw2,2,3,0\n",
 }
 TOKENS = [
@@ -102,21 +106,27 @@ def check_distances(ids, matrix):
     assert matrix.shape == (len(ids), len(ids)) and (matrix == matrix.T).all() and matrix.min() == 0
 
 
-def read_in_every_role(path, schema):
-    long = "well,date,rate"
-    for attempt in [
-        lambda: check_dataset(read_dataset(path, ["y.csv"])),
-        lambda: check_dataset(read_dataset(path, [], target=["y"])),
-        lambda: check_dataset(read_dataset("x.csv", [path])),
-        lambda: check_dataset(read_dataset("x.csv", [path], long=long)),
-        lambda: check_dataset(read_outcomes("x.csv", [path], schema)),
-        lambda: check_rows(read_new_rows(path, schema)),
-        lambda: check_curves(*read_curve_sets([path])),
-        lambda: check_curves(*read_curve_sets([path], long=long, calendar=True)),
-        lambda: check_distances(*read_distances(path)),
+def roles_that_read(path, schema):
+    """Each table of TABLES has a role of its name."""
+    long, accepted = "well,date,rate", set()
+    for role, attempt in [
+        ("x", lambda: check_dataset(read_dataset(path, ["y.csv"]))),
+        ("targets", lambda: check_dataset(read_dataset(path, [], target=["y"]))),
+        ("y", lambda: check_dataset(read_dataset("x.csv", [path]))),
+        ("long", lambda: check_dataset(read_dataset("x.csv", [path], long=long))),
+        ("visits", lambda: check_dataset(read_dataset(path, [], long=long))),
+        ("spectra", lambda: check_dataset(read_dataset(path, [], curve=["1:3"]))),
+        ("series", lambda: check_dataset(read_dataset(path, [], period="day"))),
+        ("outcomes", lambda: check_dataset(read_outcomes("x.csv", [path], schema))),
+        ("new rows", lambda: check_rows(read_new_rows(path, schema))),
+        ("rows", lambda: check_curves(*read_curve_sets([path]))),
+        ("calendar", lambda: check_curves(*read_curve_sets([path], long=long, calendar=True))),
+        ("distances", lambda: check_distances(*read_distances(path))),
     ]:
         with contextlib.suppress(FtreeError):
             attempt()
+            accepted.add(role)
+    return accepted
 
 
 @pytest.fixture
@@ -126,30 +136,37 @@ def schema(save):
 
 @pytest.mark.parametrize("name", TABLES)
 def test_mutated_text(save, schema, name):
-    rng = random.Random(name)
-    for _ in range(30):
+    rng, accepted = random.Random(name), []
+    assert name in roles_that_read(save("sound.csv", TABLES[name]), schema)
+    for _ in range(40):
         text = TABLES[name]
         for _ in range(rng.randint(1, 3)):
             text = mutate(text, rng)
         print(repr(text))
-        read_in_every_role(save("mutant.csv", text), schema)
+        accepted.append(name in roles_that_read(save("mutant.csv", text), schema))
+    assert 0 < sum(accepted) < len(accepted)
 
 
 @pytest.mark.parametrize("name", ["x", "y"])
 def test_mutated_parquet(save, schema, name):
     rng = random.Random(name)
     content = pd.read_csv(io.StringIO(TABLES[name]), index_col=0).to_parquet()
+    accepted = []
     for _ in range(20):
         mutant = bytearray(content)
         mutant[rng.randrange(len(mutant))] = rng.randrange(256)
-        read_in_every_role(save("mutant.parquet", mutant), schema)
+        accepted.append(name in roles_that_read(save("mutant.parquet", mutant), schema))
+    assert 0 < sum(accepted) < len(accepted)
 
 
 def test_one_damaged_number_changes_no_other(save, schema):
     clean = read_dataset("x.csv", ["y.csv"])
     others = np.array(clean.predictors.ids) != "w3"
+    accepted = set()
     for token in sorted(set(TOKENS) - {"\n", "\r"}):
         with contextlib.suppress(FtreeError):
             data = read_dataset(save("mutant.csv", TABLES["x"].replace("3.5", token)), ["y.csv"])
             assert data.predictors.columns == clean.predictors.columns, token
             np.testing.assert_array_equal(data.predictors.values[others], clean.predictors.values[others])
+            accepted.add(token)
+    assert accepted >= {"", "NA", "1e-320"} and accepted.isdisjoint({"inf", "true", "5 m"})
