@@ -31,7 +31,7 @@ def is_id_name(header: str) -> bool:
 
 def default_id_index(table: Table) -> int | None:
     """A column named `id`, or else a first column that has no name and is not empty."""
-    index = table.find("id")
+    index = table.find("id") if table.id_index is None else table.id_index
     if index is None and not table.headers[0] and is_filled(table.column(0).texts).any():
         return 0
     return index

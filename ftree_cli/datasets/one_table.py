@@ -10,21 +10,24 @@ import pyarrow as pa
 from ftree_cli.data import Floats, Ints, RowRoles
 from ftree_cli.datasets.axes import CurveFile, Layout
 from ftree_cli.datasets.curve_files import with_distinct_names
-from ftree_cli.datasets.ids import default_id_index, named_id_index
+from ftree_cli.datasets.ids import default_id_index, is_distinct, named_id_index
 from ftree_cli.datasets.long_curves import LongTable, combined, has_columns, parse_long
 from ftree_cli.datasets.matching import Pairing, table_ids
+from ftree_cli.datasets.predictors import FEWEST_NEARLY_DISTINCT
 from ftree_cli.datasets.ranges import column_range, find_span, require_span
 from ftree_cli.datasets.roles import Roles
 from ftree_cli.datasets.series import Series
 from ftree_cli.errors import UsageError, setting
 from ftree_cli.tables.arrays import is_filled
 from ftree_cli.tables.column import Column
+from ftree_cli.tables.numbers import is_missing
 from ftree_cli.tables.table import Table
 from ftree_cli.wording import listed, quoted
 
 log = logging.getLogger(__name__)
 
 CURVE = setting("curve")
+MOST_SLIPS, IDS_PER_SLIP = 3, 20
 
 
 class PerIdTable(Table):
@@ -50,7 +53,8 @@ class PerIdTable(Table):
             column.refuse(
                 record,
                 f"differs from {self.origin.row_word} {column.lines[records[owner]]}, which is also of "
-                f"{quoted(long.ids[owner].as_py())}. This column needs one value for each id.",
+                f"{quoted(long.ids[owner].as_py())}. Give each id one value, "
+                f"or leave the column out with {setting('drop')}.",
             )
         return column.take(records)
 
@@ -63,8 +67,14 @@ class PerIdTable(Table):
             return False
         records, differing = self.long.representatives(index)
         if len(differing) or np.array_equal(records, self._firsts):
-            return bool(len(differing))
-        return bool(is_filled(self.long.table.column(index).texts).sum() <= len(self))
+            return len(differing) > self._most_slips
+        filled = np.flatnonzero(~is_missing(self.long.table.column(index).texts))
+        return len(np.unique(self.long.owners[filled])) == len(filled)
+
+    @property
+    def _most_slips(self) -> int:
+        """So few records that differ are typing errors, to be refused. They must not cost a predictor."""
+        return min(MOST_SLIPS, len(self) // IDS_PER_SLIP)
 
     def _cells(self, index: int) -> pa.Array:
         return self.column(index).cells
@@ -102,9 +112,12 @@ def holds_curves(table: Table, layout: Layout) -> bool:
 
 
 def own_id_index(table: Table, id_index: int | None) -> int | None:
-    """No other file says which column holds the ids, so its name must."""
-    found = (id_index, default_id_index(table), named_id_index(table))
-    return next((index for index in found if index is not None), None)
+    """No other file says which column holds the ids, so its header must, or its many names."""
+    for find in (default_id_index, is_distinct, named_id_index):
+        id_index = find(table) if id_index is None else id_index
+    if id_index is None and len(table) >= FEWEST_NEARLY_DISTINCT and is_distinct(first := table.column(0)):
+        return 0 if first.kind == "text" else None
+    return id_index
 
 
 def own_curves(table: Table, id_index: int | None, layout: Layout, dropped: Sequence[int] = ()) -> Pairing:

@@ -30,11 +30,10 @@ def export(sheet: str | None, insists: bool, decimal: str, memory: int, most_cel
         if not names or next(used, None):
             print(json.dumps(book.sheet_names))
             return NO_SHEET_CHOSEN
-    except calamine.CalamineError:
-        return UNREADABLE
+    except calamine.CalamineError as error:
+        return TOO_MANY_CELLS if "limit exceeded" in str(error) else UNREADABLE
     if chosen and chosen.end:
-        if (cells := (chosen.end[0] + 1) * (chosen.end[1] + 1)) > most_cells:
-            print(cells)
+        if (chosen.end[0] + 1) * (chosen.end[1] + 1) > most_cells:
             return TOO_MANY_CELLS
         with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as stream:
             rows = chosen.to_python(skip_empty_area=False, preserve_errors=True)

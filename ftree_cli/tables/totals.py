@@ -15,6 +15,7 @@ from ftree_cli.tables.table import Table
 TOTAL = re.compile(r"((grand|sub) ?)?(totale?s?|sum|summe|suma|gesamt|average|mean)\b:?", re.IGNORECASE)
 FEWEST_SUMMED = 3
 ROUNDING = 1e-3
+LABELLED_ROUNDING = 0.02  # under a plain label, for sums of figures that were rounded or withheld
 
 
 def is_labelled_total(cells: Texts) -> bool:
@@ -27,7 +28,7 @@ def ends_with_totals(table: Table, last_cells: Texts) -> bool:
     word_count = np.count_nonzero(~is_number & ~is_blank)
 
     def adds_up() -> bool:
-        return set(_sums_match(table, is_number, or_means=False)) == {True}
+        return set(_sums_match(table, is_number, is_labelled=False)) == {True}
 
     if not is_labelled_total(last_cells):
         return bool(is_blank[0] and not word_count) and adds_up()
@@ -38,7 +39,7 @@ def ends_with_totals(table: Table, last_cells: Texts) -> bool:
     if not TOTAL.fullmatch(label):
         return adds_up()
     is_out_of_place = is_blank.any() or (looks_numeric(cells) | looks_like_date(cells))[:-1].all()
-    matched = list(_sums_match(table, is_number, or_means=True))  # among many columns, one can by chance
+    matched = list(_sums_match(table, is_number, is_labelled=True))  # among many columns, one can by chance
     return bool(is_out_of_place and word_count == 1) or 3 * sum(matched) >= max(len(matched), 1)
 
 
@@ -51,11 +52,12 @@ def is_total_curve(ids: list[str], curves: Floats) -> bool:
     return any(np.allclose(last, total, rtol=ROUNDING, atol=0) for total in (sums, sums / counts.clip(1)))
 
 
-def _sums_match(table: Table, is_number: Bools, or_means: bool) -> Iterator[bool]:
+def _sums_match(table: Table, is_number: Bools, is_labelled: bool) -> Iterator[bool]:
     """For each of these columns that can tell, whether its last number is the sum of the others."""
     for index in np.flatnonzero(is_number).tolist():
         values = parse_numbers(table.column(index).cells, table.origin.notation)[0]
         others = values[:-1][np.abs(values[:-1]) < MAX_MAGNITUDE]
         if np.count_nonzero(others) >= FEWEST_SUMMED:
-            totals = [others.sum(), others.mean()] if or_means else [others.sum()]
-            yield bool(np.isclose(totals, values[-1], rtol=ROUNDING, atol=0).any())
+            totals = [others.sum(), others.mean()] if is_labelled else [others.sum()]
+            slack = np.array([LABELLED_ROUNDING, ROUNDING]) if is_labelled else ROUNDING
+            yield bool((np.abs(np.array(totals) - values[-1]) <= slack * abs(values[-1])).any())

@@ -37,7 +37,7 @@ def read_workbook_table(content: bytes, name: str, dialect: Dialect, jobs: int) 
             f"{name} has {lacks}the sheets {listed(sheets, 12)}. Choose one with {setting('sheet')}."
         )
     if done.returncode == sheet_export.TOO_MANY_CELLS:
-        MAX_SHEET_CELLS.check(int(done.stdout), name)
+        MAX_SHEET_CELLS.check(MAX_SHEET_CELLS.most + 1, name)
     if done.returncode == sheet_export.UNREADABLE:
         raise FtreeError(f"{name} is damaged, has a password, or is no workbook. Save it again, or as CSV.")
     if done.returncode:

@@ -42,6 +42,14 @@ def test_what_varies_within_an_id_is_no_predictor(save, caplog, refusal):
     assert all(word in message for word in ["line 5", "line 2", "'pulse'", "'p1'"])
 
 
+def test_a_slip_in_one_record_does_not_cost_a_predictor(save, refusal):
+    text = "id,arm,t,y\n" + "".join(f"p{row},{'ab'[row % 2]},{t},1\n" for row in range(20) for t in range(3))
+    data = read_dataset(save("x.csv", text.replace("p0,a,0", "p0,A.,0")), [], long="id,t,y")
+    assert (data.schema.columns[0].levels, data.predictors.values[0, 0]) == (("a", "b"), 0)
+    message = refusal(read_dataset, save("x.csv", text.replace("p0,a,1", "p0,q,1")), [], long="id,t,y")
+    assert "line 3" in message and "--drop" in message
+
+
 def test_a_long_table_can_hold_a_target_and_its_curve_predictor(save):
     save("x.csv", LONG.to_csv(index=False))
     data = read_dataset("x.csv", [], target=["age"], curve_predictor=["x.csv"], long="patient,week,score")

@@ -72,7 +72,9 @@ def test_text_beside_curves_in_rows_is_left_out(save, caplog):
 
 @pytest.mark.parametrize("first", [np.linspace(0.1, 0.9, 30).round(3), np.arange(30) * 7 + 1])
 def test_three_chance_matches_make_no_id_column(save, first):
-    outputs = pd.DataFrame(np.random.default_rng(0).random((30, 3)), columns=["slight", "moderate", "severe"])
+    outputs = pd.DataFrame(
+        np.random.default_rng(0).random((30, 3)) * first[-1], columns=["slight", "moderate", "severe"]
+    )
     outputs.loc[:2, "slight"] = first[-3:]
     save("x.csv", pd.DataFrame({"strength": first}).to_csv(index=False))
     data = read_dataset("x.csv", [save("y.csv", outputs.to_csv(index=False))])

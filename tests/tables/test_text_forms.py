@@ -108,6 +108,7 @@ def test_group_names_above_the_header_are_passed_over(save):
         (",12,15", 3),
         ("Sum,12,15\nMean,4,5", 3),
         ("Total (3 wells),12,15", 3),
+        ("Total,12.1,15.2", 3),
         ("Total,2,6", 4),
         ("Total Austral,,5", 4),
     ],
