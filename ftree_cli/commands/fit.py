@@ -221,6 +221,7 @@ def fit(
         raise UsageError("--cp auto prunes a single tree. Ensembles tune their leaf size instead.")
     columns.check(predictors, curves, layout)
 
+    from ftree_cli.commands.rehearsal import compile_alongside
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.forecasts.validation import validated
@@ -238,6 +239,8 @@ def fit(
     inputs = [*sources, costing.matrix_path, costing.sigma_inv, costing.function_path]
     check_outputs([output, oob], inputs)
     dialects = files.dialects([*sources, costing.matrix_path, costing.sigma_inv])
+    if run.threads > 1:
+        compile_alongside()
     forms: dict[str, Any] = {"curve_components": type == ModelType.blend, "seed": seed}
     with _executor(scheduler, run.threads) as executor:
         data = read_dataset(

@@ -1,7 +1,6 @@
 """Curves from a table that has a column for each observation, or a row."""
 
 import functools
-import itertools
 import logging
 from collections.abc import Container, Sequence
 from dataclasses import replace
@@ -24,6 +23,12 @@ from ftree_cli.datasets.orientation import (
 )
 from ftree_cli.datasets.ranges import UNNAMED, column_range, require_span, without_name
 from ftree_cli.datasets.readings import COMBINE, combine_runs
+from ftree_cli.datasets.wide_columns import (
+    breaks_pattern,
+    data_columns,
+    report_left_out,
+    without_text_at_ends,
+)
 from ftree_cli.datasets.wild_values import checked_numbers
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.names import loosely
@@ -31,7 +36,7 @@ from ftree_cli.tables.column import Column
 from ftree_cli.tables.table import Table, counts_rows
 from ftree_cli.tables.times import looks_like_clock
 from ftree_cli.tables.totals import is_total_curve
-from ftree_cli.wording import listed, quoted
+from ftree_cli.wording import quoted
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +58,7 @@ class WideCurves:
     ) -> None:
         self._table, self._predictors, self._ranges, self._repeats = table, predictors, ranges, repeats
         self._ranged = {index for text in ranges for index in require_span(table, text, CURVE)}
-        self._indices = _data_columns(table)
+        self._indices = data_columns(table)
         self._headers = [table.headers[index] for index in self._indices]
         self._first = table.column(self._indices[0])
         self._first_is_named_t = bool(T_NAME.fullmatch(self._first.header))
@@ -95,17 +100,7 @@ class WideCurves:
         times = np.flatnonzero(are_times([table.headers[index] for index in indices]))
         if len(times) > 1 and (2 * len(times) >= len(indices) or len(times) == np.ptp(times) + 1 > 2):
             return indices[times[0] : times[-1] + 1]
-
-        def is_label(index: int) -> bool:
-            column = table.column(index)
-            return (
-                column.is_interpretable
-                and column.kind != "number"
-                and bool(len(column.levels[0]) > 1 or column.texts[0].as_py())
-            )
-
-        kept = list(itertools.dropwhile(is_label, indices))
-        return list(itertools.dropwhile(is_label, kept[::-1]))[::-1]
+        return without_text_at_ends(table, indices)
 
     def _read_rows(self, name: str, known_ids: Sequence[str] | None) -> list[Curves]:
         table, key = self._table, self._id_index(known_ids)
@@ -126,9 +121,7 @@ class WideCurves:
         else:
             others = [index for index in self._indices if index != key]
             indices = self._checked(self._points(others))
-            if names := [table.headers[i] for i in sorted(set(others) - set(indices)) if table.headers[i]]:
-                message = f"%s: left out %s beside the curves. {CURVE} FIRST:LAST names their columns."
-                log.warning(message, table.name, listed(names))
+            report_left_out(table, others, indices)
             has_t = table.dialect.header is not False
             grid, order = read_grid(table.header_column(indices)) if has_t else (_steps(len(indices)), None)
             values = np.ascontiguousarray(checked_numbers(table, indices).T)
@@ -171,7 +164,9 @@ class WideCurves:
             sets = [(without_name(t)[0] or name, list(require_span(table, t, CURVE))) for t in self._ranges]
         else:
             keys = self._indices[: self._time_width(known_ids)]
-            sets = [(name, self._indices[len(keys) :])]
+            others = self._indices[len(keys) :]
+            sets = [(name, without_text_at_ends(table, others, known_ids or ()))]
+            report_left_out(table, others, sets[0][1])
         if keys:
             grid, places = read_grid(time_column(table, keys), REPEATED, merges=bool(self._repeats))
         else:
@@ -218,7 +213,7 @@ class WideCurves:
         if not others or (is_headed and any(pattern(other) == pattern(header) for other in others)):
             return False
         values = self._first.numbers()
-        if _breaks_pattern(header, others) or is_even(values):
+        if breaks_pattern(header, others) or is_even(values):
             return True
         steps, second = np.diff(values), self._table.column(self._indices[1])
         if not is_headed and known_ids is not None and len(known_ids) - len(others) in (0, 1):
@@ -247,33 +242,3 @@ class WideCurves:
 
 def _steps(count: int) -> Grid:
     return Grid("number", np.arange(1.0, count + 1))
-
-
-def _data_columns(table: Table) -> list[int]:
-    """The columns that are neither empty nor made-up row names, with `t` or `id` first wherever it stands."""
-    indices = table.occupied_columns()
-    headers = [table.headers[index] for index in indices]
-    if not indices:
-        raise FtreeError(f"{table.name} is empty. Check the step that writes it.")
-    if len(indices) > 2 and not headers[0] and _starts_with_row_names(table, indices):
-        indices, headers = indices[1:], headers[1:]
-    if headers[0] and not is_key(headers[0]):
-        keys = (index for index in indices if table.headers[index].casefold() in ("t", "time", "date", "id"))
-        key = next(keys, indices[0])
-        return [key, *(index for index in indices if index != key)]
-    return indices
-
-
-def _starts_with_row_names(table: Table, indices: Sequence[int]) -> bool:
-    """Whether an unnamed first column stands before t or the ids, and is not itself one of them."""
-    second, *others = (table.headers[index] for index in indices[1:])
-    if is_key(second):
-        return True
-    is_no_curve = not second or table.column(indices[1]).kind != "number" or _breaks_pattern(second, others)
-    return is_no_curve and counts_rows(table.column(indices[0]).texts.to_pylist())
-
-
-def _breaks_pattern(header: str, others: Sequence[str]) -> bool:
-    """Whether the other headers follow a pattern, and this one does not."""
-    patterns = set(map(pattern, others))
-    return len(others) > 1 and len(patterns) == 1 and pattern(header) not in patterns

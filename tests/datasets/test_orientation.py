@@ -70,6 +70,11 @@ def test_text_beside_curves_in_rows_is_left_out(save, caplog):
     assert "'Name', 'Series', 'Note'" in caplog.text
 
 
+def test_remarks_beside_curves_in_columns_are_left_out(save, caplog):
+    assert read(save("y.csv", "t,a,b,Remarks\n0,1,2,checked\n1,3,4,\n"))[0] == ["a", "b"]
+    assert "'Remarks'" in caplog.text
+
+
 @pytest.mark.parametrize("first", [np.linspace(0.1, 0.9, 30).round(3), np.arange(30) * 7 + 1])
 def test_three_chance_matches_make_no_id_column(save, first):
     outputs = pd.DataFrame(
