@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree_cli.row_roles import RowRoles
 from ftree_cli.units import SECONDS_PER_DAY, Axis
 
 # Predictors, thresholds and curves are float64 throughout: float32 would merge timestamps a second apart.
@@ -54,25 +55,6 @@ class Predictor:
     kind: Literal["number", "date", "category", "ordered"] = "number"
     levels: tuple[str, ...] = ()
     curve: CurvePredictor | None = field(default=None, compare=False)  # that it is made from
-
-
-@dataclass(frozen=True)
-class RowRoles:
-    """Where the rows' groups, dates and weights come from. Each is a column's name, or None."""
-
-    group: str | None = None
-    date: str | None = None  # a predictor
-    weight: str | None = None
-    date_source: Literal["column", "ids", "first records"] | None = None  # None without an order in time
-    # Where the training table also held the curves: its id, time and value columns, or its ranges of columns.
-    long: str | None = None
-    curves: tuple[str, ...] = ()
-    period: Literal["day", "week", "year"] | None = None  # that a series was cut into
-    step: str | None = None  # with `repeats`, how the records of such a table were combined
-    repeats: Literal["sum", "mean"] | None = None
-    start: str | None = None  # the dates that ages count from; None for each row's first value
-    exposure: str | None = None
-    event: str | None = None
 
 
 @dataclass(frozen=True)

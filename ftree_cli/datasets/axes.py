@@ -7,13 +7,14 @@ from typing import Literal, Self
 
 import numpy as np
 
-from ftree_cli.data import Floats, Grid, Response, RowRoles
+from ftree_cli.data import Floats, Grid, Response
 from ftree_cli.datasets import grids
 from ftree_cli.datasets.ages import ages, own_axis, requested_axis
 from ftree_cli.datasets.curves import Curves
 from ftree_cli.datasets.ids import picked
 from ftree_cli.datasets.readings import COMBINE, Readings
 from ftree_cli.errors import FtreeError, setting
+from ftree_cli.row_roles import RowRoles
 from ftree_cli.tables.dialect import Dialects
 from ftree_cli.units import NAMED_UNITS, SECONDS_PER_DAY, Axis, named_axis
 from ftree_cli.wording import counted, listed, quoted

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from ftree_cli.data import Floats, Ints, RowRoles
+from ftree_cli.data import Floats, Ints
 from ftree_cli.datasets.axes import CurveFile, Layout
 from ftree_cli.datasets.curve_files import with_distinct_names
 from ftree_cli.datasets.ids import default_id_index, is_distinct, named_id_index
@@ -18,6 +18,7 @@ from ftree_cli.datasets.ranges import column_range, find_span, require_span
 from ftree_cli.datasets.roles import Roles
 from ftree_cli.datasets.series import Series
 from ftree_cli.errors import UsageError, setting
+from ftree_cli.row_roles import RowRoles
 from ftree_cli.tables.arrays import is_filled
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.numbers import is_missing
@@ -113,7 +114,7 @@ def holds_curves(table: Table, layout: Layout) -> bool:
 
 def own_id_index(table: Table, id_index: int | None) -> int | None:
     """No other file says which column holds the ids, so its header must, or its many names."""
-    for find in (default_id_index, is_distinct, named_id_index):
+    for find in (default_id_index, named_id_index):
         id_index = find(table) if id_index is None else id_index
     if id_index is None and len(table) >= FEWEST_NEARLY_DISTINCT and is_distinct(first := table.column(0)):
         return 0 if first.kind == "text" else None

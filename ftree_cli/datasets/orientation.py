@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ftree_cli.data import Bools, Floats
 from ftree_cli.datasets.ids import is_id_name, overlap
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.arrays import to_floats, to_texts
+from ftree_cli.tables.column import Column
 from ftree_cli.tables.dates import looks_like_date
 from ftree_cli.tables.numbers import looks_numeric, parse_numbers
 from ftree_cli.tables.table import Table, counts_rows
@@ -26,7 +28,8 @@ T_NAME = re.compile(
 ORIENT = setting("orient")
 CORNER = 40  # rows and columns whose values are judged
 FEWEST_POINTS = 3  # before headers count as an axis
-SMOOTHER = 3  # times smaller steps one way than the other, before the values count as evidence
+SMOOTH = 0.75  # the roughness below which a line is no noise
+CLEARLY = 2  # times rougher one way than the other
 
 
 def is_key(header: str) -> bool:
@@ -67,46 +70,72 @@ def lies_in_rows(
     if not is_named_t and not holds_times(first) and 2 * is_time.sum() > len(headers):
         log.info(f"%s: reading each row as a curve. {ORIENT} columns turns that round.", table.name)
         return True
-    if doubt := _doubt_about_columns(table, indices, [h for h, t in zip(headers, is_time, strict=True) if t]):
-        raise FtreeError(
-            f"{table.name} could have a curve in each row or in each column: {doubt}. Add {ORIENT} rows or "
-            f"{ORIENT} columns, or name the columns of each row's curve with {setting('curve')} FIRST:LAST."
-        )
-    if not is_named_t:
-        log.info(f"%s: reading each column as a curve. {ORIENT} rows turns that round.", table.name)
+    times = [header for header, is_a_time in zip(headers, is_time, strict=True) if is_a_time]
+    has_times = len(times) >= FEWEST_POINTS and 2 * len(times) >= len(indices)
+    either = f"its headers, such as {listed(times[:3])}, could be times or ids"
+    if table.dialect.header is False:
+        raise _either_way(table, "it has no header to tell by")
+    if has_times and _could_be_axis(table, first, times):
+        raise _either_way(table, either)
+    could_be_days = _counts_periods(first) and len(set(map(pattern, headers))) == 1  # date,h1,h2,...
+    if (is_named_t and not could_be_days) or len(indices) <= FEWEST_POINTS:
+        return False
+    # A column for each curve is the documented layout, so it stands unless the values speak against it.
+    runs_along = _smoother_way(_corner(table, indices[1:]))
+    if runs_along == "rows":
+        raise _either_way(table, "its values run smoothly along the rows")
+    if is_named_t:
+        return False
+    if runs_along is None and has_times:
+        raise _either_way(table, either)
+    message = f"%s: reading each column as a curve. If each row is one, add {ORIENT} rows."
+    log.log(logging.INFO if runs_along else logging.WARNING, message, table.name)
     return False
 
 
-def _doubt_about_columns(table: Table, indices: Sequence[int], times: list[str]) -> str | None:
-    """A column for each curve is the documented layout, so it stands unless something speaks against it."""
-    first = table.column(indices[0])
-    if table.dialect.header is False:
-        return "it has no header to tell by"
-    is_named_t = bool(T_NAME.fullmatch(first.header))
-    if len(times) >= FEWEST_POINTS and 2 * len(times) >= len(indices):
-        numbers = _numbers(table, times)
-        is_axis = is_even(numbers) or any(numbers % 1 > 0) or all(looks_like_clock(to_texts(times)))
-        if is_named_t and (np.diff(numbers) == 1).all():  # ids count too, but so do a day's hours
-            is_axis = numbers[0] <= 1 and (first.kind == "date" or first.header.casefold() in ("day", "year"))
-        elif not is_named_t:
-            is_axis = is_axis or (
-                first.kind == "number" and not is_sorted(_numbers(table, first.texts.to_pylist()))
-            )
-        if is_axis:
-            return f"its headers, such as {listed(times[:3])}, could be times or ids"
-    if is_named_t or len(indices) <= FEWEST_POINTS or len(table) < 2:
-        return None
-    corner = _corner(table, indices[1:])
-    down, across = (np.abs(np.diff(corner, axis=axis)) for axis in (0, 1))
+def _either_way(table: Table, cause: str) -> FtreeError:
+    return FtreeError(
+        f"{table.name} could have a curve in each row or in each column: {cause}. Add {ORIENT} rows or "
+        f"{ORIENT} columns, or name the columns of each row's curve with {setting('curve')} FIRST:LAST."
+    )
+
+
+def _could_be_axis(table: Table, first: Column, headers: list[str]) -> bool:
+    numbers = _numbers(table, headers)
+    if T_NAME.fullmatch(first.header) and (np.diff(numbers) == 1).all():  # ids count, and so do a day's hours
+        return bool(numbers[0] <= 1) and _counts_periods(first)
+    return is_even(numbers) or any(numbers % 1 > 0) or all(looks_like_clock(to_texts(headers)))
+
+
+def _counts_periods(first: Column) -> bool:
+    """Days and years are the times of some curves, and the ids of others."""
+    return first.kind == "date" or first.header.casefold() in ("day", "year")
+
+
+def _smoother_way(values: Floats) -> Literal["rows", "columns"] | None:
+    """Neighbouring points of a curve are alike, and neighbouring curves need not be."""
+    across, down = _roughness(values), _roughness(values.T)
+    if np.isnan(down):
+        return "rows" if values.shape[1] > FEWEST_POINTS and _has_small_steps(values) else None
+    if across < min(down, SMOOTH):
+        return "rows"
+    return "columns" if down < SMOOTH and not across < CLEARLY * down else None
+
+
+def _roughness(lines: Floats) -> float:
+    """The median line's von Neumann ratio, halved: about 1 for noise, and near 0 for a smooth curve."""
+    known = (line[~np.isnan(line)] for line in lines)
+    ratios = [
+        np.mean(np.diff(x) ** 2) / (2 * x.var(ddof=1)) for x in known if len(x) > FEWEST_POINTS and x.var()
+    ]
+    return float(np.median(ratios)) if ratios else np.nan
+
+
+def _has_small_steps(values: Floats) -> bool:
+    """Along the rows, where there are too few rows to judge the columns' roughness."""
+    down, across = (np.abs(np.diff(values, axis=axis)) for axis in (0, 1))
     down, across = down[down > 0], across[across > 0]
-    if (
-        len(indices) > FEWEST_POINTS + 1
-        and len(down)
-        and len(across)
-        and SMOOTHER * np.median(across) < np.median(down)
-    ):
-        return "its values run smoothly along the rows"
-    return None
+    return bool(len(down) and len(across) and CLEARLY * np.median(across) < np.median(down))
 
 
 def check_has_header(table: Table, indices: Sequence[int], known: Sequence[str] | None) -> None:
@@ -166,10 +195,6 @@ def _corner(table: Table, indices: Sequence[int]) -> Floats:
 def _numbers(table: Table, texts: Sequence[str]) -> Floats:
     numbers = parse_numbers(to_texts(texts), table.origin.notation)[0]
     return np.where(np.abs(numbers) < 1e150, numbers, np.nan)
-
-
-def is_sorted(values: Floats) -> bool:
-    return bool((np.diff(values) > 0).all() or (np.diff(values) < 0).all())
 
 
 def is_even(values: Floats) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ftree_cli.data import Bools, Floats, Ints, Predictors, RowRoles, Schema
+from ftree_cli.data import Bools, Floats, Ints, Predictors, Schema
 from ftree_cli.datasets.curve_predictors import (
     TrainingCurve,
     replicates_with_curves,
@@ -23,6 +23,7 @@ from ftree_cli.datasets.roles import Roles, learn_predictors
 from ftree_cli.datasets.time_order import dates_of_new_rows, with_default_dates, with_named_dates
 from ftree_cli.datasets.weights import has_weight, read_weights
 from ftree_cli.errors import setting
+from ftree_cli.row_roles import RowRoles
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.faults import read_each
 from ftree_cli.tables.table import Table

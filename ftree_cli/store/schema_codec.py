@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from ftree_cli.data import Grid, Predictor, RowRoles, Schema
+from ftree_cli.data import Grid, Predictor, Schema
+from ftree_cli.row_roles import RowRoles
 from ftree_cli.store.fields import Fields, NotEmpty, distinct, read, require
 from ftree_cli.units import UNIT_SECONDS, Axis
 

@@ -16,6 +16,9 @@ IN_ROWS = {
     "named-points": pd.DataFrame(SPECTRA).add_prefix("abs_").to_csv(index=False),
     "named-points-and-index": pd.DataFrame(SPECTRA).add_prefix("abs_").to_csv(),
     "days": pd.DataFrame(SPECTRA, pd.date_range("2022-05-01", periods=3, name="date")).to_csv(),
+    "named-hours": pd.DataFrame(SPECTRA, pd.date_range("2022-05-01", periods=3, name="date"))
+    .add_prefix("h")
+    .to_csv(),
     "years": pd.DataFrame(SPECTRA, pd.RangeIndex(2001, 2004, name="year"), range(1, 7)).to_csv(),
     "batches": pd.DataFrame(SPECTRA, pd.Index([7, 3, 12], name="batch"), WAVES).to_csv(),
     "measurement-first": pd.DataFrame(SPECTRA, pd.Index([9.5, 3.1, 4.2], name="fat"), WAVES).to_csv(),
@@ -31,6 +34,18 @@ def read(path, layout=None, **dialect):
 def test_curves_that_could_be_rows_need_the_option(save, refusal, case):
     assert "--orient" in refusal(read, save("y.csv", IN_ROWS[case]))
     np.testing.assert_array_equal(read("y.csv", orient="rows")[1].values, SPECTRA)
+
+
+def test_the_values_tell_unnamed_curves_from_their_transpose(save, refusal, caplog):
+    rng = np.random.default_rng(0)
+    curves = rng.normal(size=(12, 30)).cumsum(axis=1).round(3)
+    assert "--orient" in refusal(
+        read, save("y.csv", pd.DataFrame(curves).add_prefix("v").to_csv(index=False))
+    )
+    found = read(save("y.csv", pd.DataFrame(curves.T).add_prefix("w").to_csv(index=False)))[1]
+    assert found.values.tolist() == curves.tolist() and not caplog.text
+    read(save("y.csv", pd.DataFrame(rng.random((30, 30))).add_prefix("w").to_csv(index=False)))
+    assert "If each row is one" in caplog.text
 
 
 def test_the_option_can_also_choose_columns(save):

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ftree_cli.data import Predictor, RowRoles, date_texts
+from ftree_cli.data import Predictor, date_texts
 from ftree_cli.datasets.loading import read_dataset, read_new_rows, read_outcomes
+from ftree_cli.row_roles import RowRoles
 
 DAYS = ["2024-03-01", "2024-01-01", "2024-02-01"]
 OTHER_DAYS = ["2020-01-01", "2020-01-02", "2020-01-03"]
