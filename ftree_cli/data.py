@@ -65,7 +65,7 @@ class Predictors:
     columns: tuple[Predictor, ...]
     values: Floats  # (rows, columns), C order, NaN where missing
     id_column: str | None = None  # None when the ids are row numbers
-    roles: RowRoles = RowRoles()
+    roles: RowRoles = field(default_factory=RowRoles)
     groups: Ints | None = None  # rows that share a code are drawn and held out together
     dates: Floats | None = None  # seconds since 1970, or any numbers that order the rows; NaN where unknown
     weights: Floats | None = None  # above 0, on any scale
@@ -244,7 +244,7 @@ class Schema:
     columns: tuple[Predictor, ...]
     id_column: str | None
     grids: dict[str, Grid]  # by response
-    roles: RowRoles = RowRoles()
+    roles: RowRoles = field(default_factory=RowRoles)
 
     @property
     def names(self) -> list[str]:

@@ -63,17 +63,23 @@ def _without_wild_cells(values: Floats, column_of: Callable[[int], Column]) -> F
 def _wild_bound(values: Floats) -> float | None:
     """The size of the smallest wild cell. A long tail has wide gaps too, but then so has the rest of it."""
     largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
-    sample = np.abs(values[:: len(values) // SAMPLED_CELLS | 1])
-    if np.count_nonzero(sample > largest / WILD_RATIO) > 2 * MOST_CODES * np.isfinite(sample).sum():
+    # More values only narrow the gaps, so a sample clears nearly every file without a full sort.
+    sample = _log_sizes(np.r_[values[:: len(values) // SAMPLED_CELLS | 1], largest])
+    if not (np.diff(sample[len(sample) // 2 :]) >= math.log(WILD_RATIO)).any() and len(sample) > FEWEST_ROWS:
         return None
-    sizes = np.abs(values)
-    sizes = np.log(np.sort(sizes[sizes > 0]))
+    sizes = _log_sizes(values)
     for last in np.flatnonzero(np.diff(sizes) >= math.log(WILD_RATIO)).tolist():
         count, gap = len(sizes) - last - 1, sizes[last + 1] - sizes[last]
         is_few = count <= max(3, (MOST_CODES if sizes[last + 1] == sizes[-1] else WILD_SHARE) * len(sizes))
         if is_few and last + 1 >= FEWEST_ROWS and gap > sizes[last] - sizes[last // 2]:
             return math.exp(sizes[last] + gap / 2)
     return None
+
+
+def _log_sizes(values: Floats) -> Floats:
+    """In order, without zeros and gaps."""
+    sizes = np.abs(values)
+    return np.log(np.sort(sizes[sizes > 0]))
 
 
 def report_wild_values(ids: Sequence[str], response: Response) -> None:
