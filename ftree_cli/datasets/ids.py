@@ -106,6 +106,17 @@ def overlap(first: Sequence[str], second: Sequence[str]) -> float:
     return float(common / (len(first) + len(second) - common))
 
 
+def leading_overlaps(ids: Sequence[str], lists: Sequence[Sequence[str]]) -> list[float]:
+    """The `overlap` with each list, but 0 for one whose length alone keeps it from having the most."""
+    own = len(set(ids))
+    bounds = [min(own, size) / max(own, size) for size in (len(set(each)) for each in lists)]
+    shares = [0.0] * len(lists)
+    for index in sorted(range(len(lists)), key=bounds.__getitem__, reverse=True):
+        if bounds[index] >= max(shares):
+            shares[index] = overlap(ids, lists[index])
+    return shares
+
+
 def picked(ids: Sequence[str], chosen: ArrayLike) -> list[str]:
     return [ids[row] for row in np.flatnonzero(chosen).tolist()]
 

@@ -15,6 +15,7 @@ from ftree_cli.datasets.ids import (
     default_id_index,
     is_distinct,
     is_id_name,
+    leading_overlaps,
     locate,
     named_id_index,
     overlap,
@@ -109,7 +110,7 @@ def find_id_index(
 
     def score(index: int) -> float:
         texts = table.column(index).texts.to_pylist()
-        return max(overlap(texts, ids) for ids in possible_ids)
+        return max(leading_overlaps(texts, possible_ids))
 
     scores = {} if default is None else {default: score(default)}
     if default is not None and table.headers[default] and scores[default] > 0.5:

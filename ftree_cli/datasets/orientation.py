@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ftree_cli.data import Bools, Floats
-from ftree_cli.datasets.ids import is_id_name, overlap
+from ftree_cli.datasets.ids import is_id_name, leading_overlaps, overlap
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.arrays import to_floats, to_texts
 from ftree_cli.tables.column import Column
@@ -52,11 +52,15 @@ def lies_in_rows(
     if len(possible_ids) == 1 or len(indices) == 1:
         return False
     if known is not None and not (counts_rows(known) and dialect.orient):
-        in_header, *in_columns = (overlap(known, ids) for ids in possible_ids)
+        in_header, *in_columns = leading_overlaps(known, possible_ids)
         in_column = max(in_columns)
         # Row numbers match any times that count, so only nearly all of them are evidence.
         is_evidence = not counts_rows(known) or max(in_header, in_column) > 0.9
-        if is_evidence and in_header != in_column and not (is_id_name(first.header) and in_column):
+        if (
+            is_evidence
+            and in_header != in_column
+            and not (is_id_name(first.header) and (in_column or overlap(known, possible_ids[1])))
+        ):
             return in_column > in_header
     if is_id_name(first.header) or dialect.orient:
         return is_id_name(first.header) or dialect.orient == "rows"

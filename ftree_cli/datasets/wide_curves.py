@@ -134,6 +134,8 @@ class WideCurves:
         """For curves in rows: the column with the known ids, an id's name, or a different label per row."""
         columns = {index: self._table.column(index) for index in self._labels}
         columns = {index: column for index, column in columns.items() if self._could_name_rows(index, column)}
+        if len(columns) == 1 and not self._ranges:
+            return next(iter(columns))
         distinct = [index for index, column in columns.items() if len(column.levels[0]) == len(column)]
         if known_ids is not None and columns and not counts_rows(known_ids):
             shares = {

@@ -23,6 +23,7 @@ from ftree_cli.tables.table import Table
 from ftree_cli.threads import blocks
 
 PLAIN_NUMBERS = {stored.id for stored in (pa.float64(), pa.float32(), pa.int64(), pa.int32())}
+STRINGS = {stored.id for stored in (pa.string(), pa.large_string(), pa.string_view())}
 POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # those that float64 holds exactly
 CACHED_CELLS = 1 << 14
 
@@ -143,7 +144,7 @@ def _as_written(singles: Floats) -> Floats:
 
 
 def _is_string(stored: pa.DataType) -> bool:
-    return pa.types.is_string(stored) or pa.types.is_large_string(stored) or pa.types.is_string_view(stored)
+    return stored.id in STRINGS
 
 
 def _with_index_first(table: pa.Table) -> pa.Table:

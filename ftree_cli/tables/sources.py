@@ -3,10 +3,8 @@
 import contextlib
 import gzip
 import io
-import lzma
 import os
 import sys
-import zipfile
 import zlib
 from collections.abc import Iterator
 
@@ -31,16 +29,6 @@ def split_part(path: str) -> tuple[str, str | None]:
         more, mark, part = part.partition("#")
         file += f"#{more}"
     return path, None
-
-
-@contextlib.contextmanager
-def unpacking(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, ValueError) as error:
-        raise FtreeError(f"{name}: the zip data is cut short or damaged. Copy or save it again.") from error
-    except NotImplementedError as error:
-        raise FtreeError(f"{name} is packed in an unusual way. Unpack it first.") from error
 
 
 @contextlib.contextmanager

@@ -12,14 +12,17 @@ from ftree_cli.errors import FtreeError, setting
 from ftree_cli.memory import available_memory
 from ftree_cli.tables import sheet_export
 from ftree_cli.tables.dialect import Dialect
-from ftree_cli.tables.limits import MAX_SHEET_CELLS, MAX_SHEET_MEMORY
+from ftree_cli.tables.limits import MAX_SHEET_CELLS, MAX_SHEET_MEMORY, MAX_WORKBOOK
 from ftree_cli.tables.table import Table
 from ftree_cli.tables.text_table import read_text_table
 from ftree_cli.wording import listed, quoted
 
 
-def read_workbook_table(content: bytes, name: str, dialect: Dialect, jobs: int) -> Table:
+def read_workbook_table(content: bytes, name: str, sheet: str | None, dialect: Dialect, jobs: int) -> Table:
     """calamine lays a sheet out in full and aborts when that fails, so it gets a process of its own."""
+    MAX_WORKBOOK.check(len(content), name)
+    if sheet is not None:
+        dialect = replace(dialect, sheet=sheet, shared=dialect.shared - {"sheet"})
     memory, decimal = min(available_memory(), MAX_SHEET_MEMORY), dialect.decimal or "."
     request = {
         "sheet": dialect.sheet,
