@@ -7,7 +7,7 @@ from ftree_cli.datasets.axes import CurveFile, Layout
 from ftree_cli.datasets.curves import Curves
 from ftree_cli.datasets.long_curves import LongTable, combined, has_columns, parse_long
 from ftree_cli.datasets.parts import joined_parts, refuse_wide_parts
-from ftree_cli.datasets.ranges import find_span
+from ftree_cli.datasets.ranges import cut_to_table, find_span
 from ftree_cli.datasets.readings import Readings
 from ftree_cli.datasets.series import Series, could_be_series
 from ftree_cli.datasets.wide_curves import WideCurves
@@ -49,7 +49,7 @@ class CurveFiles:
 
     def _open(self, path: str) -> WideCurves | Readings:
         table = read_table(path, self._jobs, self._layout.dialects)
-        layout, predictors = self._layout, self._predictors
+        layout, predictors = cut_to_table(self._layout, table), self._predictors
         has_long_predictors = predictors is not None and predictors.id_index is not None
         if (
             predictors

@@ -26,6 +26,7 @@ from ftree_cli.datasets.matching import (
 from ftree_cli.datasets.model_tables import (
     known_id_index,
     model_columns,
+    own_curves_layout,
     predicts_curves,
     read_rows_table,
     spare_id_index,
@@ -189,10 +190,8 @@ def read_outcomes(
     `training` has the start dates of the ids that the model knows.
     """
     table = read_rows_table(predictors_path, schema, jobs=jobs, **layout)
-    laid_out = Layout(**layout).recalling(schema.roles)
-    # A model whose series had a file of its own recalls only the period.
-    is_located = bool(laid_out.long or laid_out.curve or layout.get("period"))
-    is_alone = not curve_paths and predicts_curves(schema) and is_located
+    own = None if curve_paths else own_curves_layout(table, schema, Layout(**layout))
+    laid_out, is_alone = own or Layout(**layout).recalling(schema.roles), own is not None
     table = per_id(table, laid_out) if is_alone else table
     indices = model_columns(table, schema)
     id_index = known_id_index(table, schema, id_column)

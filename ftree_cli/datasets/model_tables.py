@@ -6,8 +6,10 @@ from typing import Any
 from ftree_cli.data import Schema
 from ftree_cli.datasets.axes import Layout
 from ftree_cli.datasets.ids import chosen_id_index, default_id_index
-from ftree_cli.datasets.one_table import holds_curves, per_id_if_long
+from ftree_cli.datasets.long_curves import has_columns
+from ftree_cli.datasets.one_table import PerIdTable, holds_curves, per_id_if_long
 from ftree_cli.datasets.outcomes import TARGET_KINDS
+from ftree_cli.datasets.ranges import cut_to_table
 from ftree_cli.errors import FtreeError
 from ftree_cli.tables.reader import read_table
 from ftree_cli.tables.table import Table
@@ -22,7 +24,15 @@ def read_rows_table(path: str | Table, schema: Schema, *, jobs: int = 1, **layou
 
 def has_own_curves(table: Table, schema: Schema, **layout: Any) -> bool:
     """Whether a table of rows also holds true curves."""
-    return predicts_curves(schema) and holds_curves(table, Layout(**layout).recalling(schema.roles))
+    laid_out = cut_to_table(Layout(**layout).recalling(schema.roles), table)
+    return predicts_curves(schema) and holds_curves(table, laid_out)
+
+
+def own_curves_layout(table: Table, schema: Schema, layout: Layout) -> Layout | None:
+    """Where a table of rows has its true curves: as the user says, or as the training table had them."""
+    own = cut_to_table(layout.recalling(schema.roles), table)
+    is_long = isinstance(table, PerIdTable) or (own.long and has_columns(table, own.long.split(",")[:2]))
+    return own if predicts_curves(schema) and (layout.locates_curves or own.curve or is_long) else None
 
 
 def predicts_curves(schema: Schema) -> bool:

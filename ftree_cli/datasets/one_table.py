@@ -135,6 +135,8 @@ def without_own_curves(roles: Roles, table: Table, layout: Layout, is_alone: boo
     """Neither the curves nor what varies along them can be predictors."""
     if isinstance(table, PerIdTable):
         option = setting("period" if layout.period else "long")
+        for name in table.long.value_names if is_alone else ():
+            table.require(name, option)
         if not layout.long:
             table.long.leave_out(roles.dropped)
         held = {*table.long.time_indices, *table.long.value_indices} - {table.id_index}

@@ -12,6 +12,7 @@ from ftree_cli.datasets.axes import Layout
 from ftree_cli.datasets.curves import Curves, read_grid
 from ftree_cli.datasets.wild_values import checked_numbers
 from ftree_cli.errors import FtreeError, UsageError
+from ftree_cli.names import loosely
 from ftree_cli.tables.arrays import to_texts
 from ftree_cli.tables.numbers import parse_numbers
 from ftree_cli.tables.table import Table
@@ -72,6 +73,31 @@ def find_span(table: Table, text: str) -> range | None:
         if first is not None and last is not None:
             return range(min(first, last), max(first, last) + 1)
     return None
+
+
+def cut_to_table(layout: Layout, table: Table) -> Layout:
+    """A model's ranges, as far as the table has them: `m1:m12` may have got only to `m6`."""
+    if not (layout.is_recalled and layout.curve):
+        return layout
+    found = (text if find_span(table, text) else _part_in(table, text) for text in layout.curve)
+    return replace(layout, curve=[text for text in found if text])
+
+
+def _part_in(table: Table, text: str) -> str | None:
+    name, place = without_name(text)
+    first, last = (_numbered(end) for end in place.partition(":")[::2])
+    if not (first and last):
+        return None
+    low, high = sorted([first[1], last[1]])
+    own = ((header, _numbered(header)) for header in table.headers)
+    inside = [header for header, each in own if each and each[0] == first[0] and low <= each[1] <= high]
+    return f"{name + '=' if name else ''}{inside[0]}:{inside[-1]}" if len(inside) > 1 else None
+
+
+def _numbered(header: str) -> tuple[str, float] | None:
+    """The words around a header's number, and the number."""
+    found = NUMBERED.fullmatch(header)
+    return (loosely(f"{found[1]}#{found[3]}"), float(found[2].replace(",", "."))) if found else None
 
 
 def require_span(table: Table, text: str, option: str, complaint: str = "is not") -> range:

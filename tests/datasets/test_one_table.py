@@ -32,6 +32,13 @@ def test_the_next_such_file_needs_no_option(save, name):
         assert read_new_rows(path, data.schema).values.tolist() == data.predictors.values.tolist()
 
 
+def test_a_later_table_may_have_only_the_first_points(save, refusal):
+    schema = read_dataset(save("x.csv", "x,m1,m2,m3\n1,9,8,7\n2,6,5,4\n"), [], curve=["m1:m3"]).schema
+    found = read_outcomes(save("next.csv", "x,M1,M2\n1,3,2\n"), [], schema)
+    np.testing.assert_array_equal(found.outcomes(), [[3, 2, np.nan]])
+    assert "Give their files" in refusal(read_outcomes, save("bare.csv", "x\n1\n"), [], schema)
+
+
 def test_what_varies_within_an_id_is_no_predictor(save, caplog, refusal):
     frame = LONG.assign(
         pulse=range(9), event=[None] * 8 + ["fall"], age=LONG["age"].where(LONG["week"] == "0")
