@@ -11,10 +11,11 @@ from ftree_cli.commands.app import build_app
 from ftree_cli.commands.files import Files
 
 
-def test_all_commands_but_show_offer_the_file_options():
+def test_all_commands_that_read_tables_offer_the_file_options():
     wanted = {field.name for field in dataclasses.fields(Files)} | {"long", "curve", "period"}
     commands = get_command(build_app()).commands
-    assert [name for name in commands if wanted - {each.name for each in commands[name].params}] == ["show"]
+    lacking = {name for name in commands if wanted - {each.name for each in commands[name].params}}
+    assert lacking == {"show", "compile"}
 
 
 @pytest.mark.parametrize("layout", [("--long", "patient,week,score"), ("--curve", "0:4")])
