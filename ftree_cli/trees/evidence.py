@@ -3,6 +3,9 @@
 Sorting many levels by their means finds a large gain in pure noise. So each tree first tests the category on
 its own rows. With effects, the residuals of different rows of one level agree; without, their products have
 a mean of 0. Rows of one group agree anyway, so only pairs from different groups count.
+
+A level with the residuals 2, 1 and 3 has the products 2 * (2 + 6 + 3) = 22. That is the square of their sum,
+36, less their squares, 14, so no pair has to be visited.
 """
 
 import numpy as np
@@ -22,7 +25,7 @@ LEAST_SHARE = 0.1
 def levels_differ(profiles: Profiles, order: Ints, bounds: Ints, weights: Floats) -> bool:
     """Level l holds the rows `order[bounds[l] : bounds[l + 1]]`."""
     centred_means(profiles, order, bounds, weights)
-    centre = profiles.scatter[-1]
+    centre = profiles.centre
     between = agreement = variance = 0.0
     for level in range(len(bounds) - 1):
         rows, weight = order[bounds[level] : bounds[level + 1]], profiles.weights[level]

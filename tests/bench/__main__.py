@@ -23,8 +23,14 @@ TOPICS = [
     "accuracy",
     "validation",
     "gaps",
+    "blend",
+    "spectra",
+    "planning",
+    "startup",
+    "experts",
+    "scale",
+    "scale_large",
 ]
-TOPICS += ["blend", "spectra", "planning", "startup"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("topics", nargs="*", default=TOPICS, help=", ".join(TOPICS))

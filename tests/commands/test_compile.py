@@ -14,6 +14,7 @@ import pytest
 from numba.extending import is_jitted
 
 import ftree_cli
+from ftree_cli.commands import rehearsal
 from ftree_cli.distances.names import METRICS
 from ftree_cli.kernel_cache import ENGINES
 from ftree_cli.trees.names import COSTS
@@ -56,7 +57,9 @@ LINES = [
     "importance m.json --by-stretch",
     "fit field_wells.csv field_production.csv --long {long} -o m.json",
     "report m.json field_plan.csv -o report.html",
-    *(f"rules {{x}} --target bench --select {select}" for select in ("auto", "lasso")),
+    *(f"rules {{x}} --target bench --select {select}" for select in ("auto", "lasso", "search")),
+    *(f"rules {{x}} --target stages --family {family} --exposure depth_m" for family in ("gamma", "tweedie")),
+    "rules survival.csv --target stages --event failed",
     *(f"distmat {curves} --metric {metric}" for metric in METRICS for curves in ("oil.parquet", "gaps.csv")),
     "distmat oil.csv gaps.csv --metric frechet --window 3 --mds 2",
     "reorder oil.csv --place new_oil.csv",
@@ -79,6 +82,10 @@ def kernels():
     return {f"{value.__module__}.{value.__name__}" for value in values if is_jitted(value)}
 
 
+def stored(cache):
+    return {path.name.partition("-")[0] for path in cache.glob("*/*") if path.stat().st_size}
+
+
 @pytest.fixture
 def samples(sh):
     """The samples, with a point for each month, and a copy with gaps."""
@@ -88,19 +95,30 @@ def samples(sh):
     oil = pd.read_csv(sh.folder / "oil.csv", index_col=0)
     oil.copy().reset_index().to_parquet(sh.folder / "oil.parquet")
     oil.mask(np.random.default_rng(0).random(oil.shape) < 0.2).to_csv(sh.folder / "gaps.csv")
+    wells = pd.read_csv(SAMPLES / "predictors.csv")
+    wells.assign(failed=np.minimum(wells.index % 4, 1)).to_csv(sh.folder / "survival.csv", index=False)
     pd.read_csv(SAMPLES / "new_wells.csv")[:1].to_csv(sh.folder / "one.csv", index=False)
 
 
 def test_every_kernel_is_in_a_package_whose_edits_renew_the_cache():
-    assert {name.split(".")[1] for name in kernels()} <= set(ENGINES)
+    packages = {name.rsplit(".", 2)[0] for name in kernels()}
+    assert packages <= {"ftree_cli", *(f"ftree_cli.{engine}" for engine in ENGINES)}
+
+
+def test_the_helper_of_a_first_fit_leaves_it_the_grower(tmp_path, monkeypatch):
+    (tmp_path / "random.py").write_text("raise SystemExit('the working folder was imported from')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FTREE_CACHE_DIR", "cache")
+    assert rehearsal.start("averaging").communicate()[1] == ""
+    assert "ftree_cli.trees.averaging._add_trees" in stored(tmp_path / "cache")
+    assert "ftree_cli.trees.grower.grow" not in stored(tmp_path / "cache")
 
 
 def test_nothing_compiles_afterwards(sh, samples):
     environment = os.environ | {"FTREE_CACHE_DIR": "cache"}
     done = sh.ok("compile", "-q", env=environment)
     assert (done.stdout, done.stderr) == ("", "")
-    stored = {path.name.partition("-")[0] for path in sh.folder.glob("cache/*/*") if path.stat().st_size}
-    assert stored == kernels()
+    assert stored(sh.folder / "cache") == kernels()
 
     long = ",".join(pd.read_csv(SAMPLES / "field_production.csv").columns[:3])
     done = subprocess.run(
