@@ -45,6 +45,12 @@ def test_deviance_explained_agrees_with_scikit_learn(power):
     assert found["deviance_explained"] == pytest.approx(expected)
 
 
+def test_a_constant_rate_leaves_no_deviance_to_explain():
+    exposures = np.random.default_rng(0).random(ROWS)
+    found = scores(number(3 * exposures), 3 * exposures[:, None], deviance=Deviance(2, exposures))
+    assert np.isnan(found["deviance_explained"])
+
+
 def test_outcomes_outside_the_family_have_no_deviance():
     found = scores(number(np.array([0.0, 1, 2])), np.ones((3, 1)), deviance=Deviance(2, None))
     assert np.isnan(found["deviance_explained"]) and found["mae"] == pytest.approx(2 / 3)
@@ -69,6 +75,10 @@ def test_concordance_counts_every_comparable_pair(levels, period_count):
 def test_calibration_bins_hold_equal_shares_and_their_own_means():
     forecast = np.linspace(0, 1, 200)[:, None]
     actual = 1.0 * (np.random.default_rng(0).random((200, 1)) < forecast)
-    by_bin = actual.reshape(10, 20)
-    expected = [forecast.reshape(10, 20).mean(axis=1), by_bin.mean(axis=1), by_bin.std(axis=1) / np.sqrt(20)]
+    forecasts, outcomes = forecast.reshape(10, 20), actual.reshape(10, 20)
+    expected = [
+        forecasts.mean(axis=1),
+        outcomes.mean(axis=1),
+        (outcomes - forecasts).std(axis=1) / np.sqrt(20),
+    ]
     np.testing.assert_allclose(calibration_bins(actual, forecast, None), expected, atol=1e-12)
