@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ftree_cli.row_roles import RowRoles
 from ftree_cli.units import SECONDS_PER_DAY, Axis
 
 # Predictors, thresholds and curves are float64 throughout: float32 would merge timestamps a second apart.
@@ -57,19 +58,6 @@ class Predictor:
 
 
 @dataclass(frozen=True)
-class RowRoles:
-    """Where the rows' groups, dates and weights come from. Each is a column's name, or None."""
-
-    group: str | None = None
-    date: str | None = None  # a predictor
-    weight: str | None = None
-    date_source: Literal["column", "ids", "first records"] | None = None  # None without an order in time
-    start: str | None = None  # the dates that ages count from; None for each row's first value
-    exposure: str | None = None
-    event: str | None = None
-
-
-@dataclass(frozen=True)
 class Predictors:
     """One row per observation."""
 
@@ -77,7 +65,7 @@ class Predictors:
     columns: tuple[Predictor, ...]
     values: Floats  # (rows, columns), C order, NaN where missing
     id_column: str | None = None  # None when the ids are row numbers
-    roles: RowRoles = RowRoles()
+    roles: RowRoles = field(default_factory=RowRoles)
     groups: Ints | None = None  # rows that share a code are drawn and held out together
     dates: Floats | None = None  # seconds since 1970, or any numbers that order the rows; NaN where unknown
     weights: Floats | None = None  # above 0, on any scale
@@ -256,7 +244,7 @@ class Schema:
     columns: tuple[Predictor, ...]
     id_column: str | None
     grids: dict[str, Grid]  # by response
-    roles: RowRoles = RowRoles()
+    roles: RowRoles = field(default_factory=RowRoles)
 
     @property
     def names(self) -> list[str]:

@@ -7,6 +7,7 @@ from typer import Option
 
 from ftree_cli.distances.names import METRICS
 from ftree_cli.errors import FtreeError, UsageError
+from ftree_cli.tables.dialect import Dialects
 from ftree_cli.trees.names import COSTS
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ class CostOptions:
         return None if (self.distance or METRICS[0]).lower() in METRICS else self.distance
 
 
-def read_criterion(costing: CostOptions, data: "Dataset", jobs: int) -> "Criterion":
+def read_criterion(costing: CostOptions, data: "Dataset", dialects: Dialects, jobs: int) -> "Criterion":
     from ftree_cli.datasets.custom_cost import load_cost_function
     from ftree_cli.datasets.matrices import read_distances, read_matrix
     from ftree_cli.trees.criteria import Criterion
@@ -88,11 +89,11 @@ def read_criterion(costing: CostOptions, data: "Dataset", jobs: int) -> "Criteri
     distance: Any = (costing.distance or "euclidean").lower()
     sigma_inv = function = None
     if costing.matrix_path:
-        distance = read_distances(costing.matrix_path, data.predictors.ids, jobs=jobs)[1]
+        distance = read_distances(costing.matrix_path, data.predictors.ids, jobs, dialects)[1]
     if costing.function_path and costing.cost:
         function = load_cost_function(costing.function_path, costing.cost.rpartition(":")[2])
     if costing.sigma_inv:
-        sigma_inv = read_matrix(costing.sigma_inv)[1]
+        sigma_inv = read_matrix(costing.sigma_inv, jobs, dialects)[1]
         for response in data.responses:
             if len(sigma_inv) != len(response.grid):
                 raise FtreeError(

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from ftree_cli.commands.costs import CostOptions, read_criterion
+from ftree_cli.commands.files import Files
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
     Columns,
@@ -127,6 +128,7 @@ def fit(
     ] = None,
     columns: Columns,
     layout: CurveLayout,
+    files: Files,
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
@@ -145,8 +147,7 @@ def fit(
     cp_value, mtry_value = _auto_or(cp, "--cp", float, 0), _auto_or(mtry, "--mtry", int, 1)
     if cp_value == "auto" and not is_single:
         raise UsageError("--cp auto prunes a single tree. Ensembles tune their leaf size instead.")
-    columns.check(curves)
-    layout.check(curves, columns.start, columns.curve_predictor)
+    columns.check(predictors, curves, layout)
 
     from ftree_cli.commands.rehearsal import compile_alongside
     from ftree_cli.datasets.curve_sources import source_paths
@@ -165,12 +166,19 @@ def fit(
     sources = [predictors, *(curves or []), *source_paths(columns.curve_predictor)]
     inputs = [*sources, costing.matrix_path, costing.sigma_inv, costing.function_path]
     check_outputs([output, oob], inputs)
+    dialects = files.dialects([*sources, costing.matrix_path, costing.sigma_inv])
     if run.threads > 1:
         compile_alongside()
     forms: dict[str, Any] = {"curve_components": type == ModelType.blend, "seed": seed}
     with _executor(scheduler, run.threads) as executor:
         data = read_dataset(
-            predictors, curves or [], **vars(columns), **vars(layout), **forms, jobs=run.threads
+            predictors,
+            curves or [],
+            **vars(columns),
+            **vars(layout),
+            **forms,
+            dialects=dialects,
+            jobs=run.threads,
         )
         if type == ModelType.blend and (
             classes := [each.name for each in data.responses if each.grid.kind == "class"]
@@ -180,7 +188,7 @@ def fit(
                 "Use --type randomforest, or `ftree rules`."
             )
         options = TreeOptions(
-            criterion=read_criterion(costing, data, run.threads),
+            criterion=read_criterion(costing, data, dialects, run.threads),
             type="single" if is_single else "bagging" if type == ModelType.bagging else "randomforest",
             # In a blend the forest is only a part of the forecast, so more trees would not repay their time.
             trees=trees or (fewest_trees(len(data.predictors.ids)) if type == ModelType.blend else None),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Option
 
+from ftree_cli.commands.files import Files
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
     Columns,
@@ -180,11 +181,12 @@ def rules(
     ] = None,
     columns: Columns,
     layout: CurveLayout,
+    files: Files,
     seed: Seed = DEFAULT_SEED,
     run: Run,
 ) -> None:
     """Fit a few readable rules and slopes (RuleFit) to numbers, classes, rates, survival or curves."""
-    outcome.check(bool(curve_paths))
+    outcome.check(bool(curve_paths) or (layout.locates_curves and not columns.target))
     settings = options.settings(outcome, seed)
     if from_model and (settings.select in RULE_MAKERS or settings.terms == "linear"):
         raise UsageError(
@@ -192,10 +194,9 @@ def rules(
         )
     if calibration_plot and outcome.event is not None:
         raise UsageError("--calibration-plot needs forecasts of the outcome, and cox gives relative hazards.")
-    if effect_curves and not curve_paths:
+    if effect_curves and columns.target:
         raise UsageError("--effect-curves needs curves as the response. A target's effects are its weights.")
-    columns.check(curve_paths)
-    layout.check(curve_paths, columns.start, columns.curve_predictor)
+    columns.check(predictors_path, curve_paths, layout)
 
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_dataset
@@ -221,6 +222,7 @@ def rules(
     inputs = [predictors_path, *(curve_paths or ()), *source_paths(columns.curve_predictor), from_model]
     check_outputs([output, table, effect_curves, plot, calibration_plot], inputs)
     reading = {**vars(columns), **vars(layout), "exposure": outcome.exposure, "event": outcome.event}
+    reading["dialects"] = files.dialects(inputs[:-1])
     data = read_dataset(predictors_path, curve_paths or [], **reading, seed=seed, jobs=run.threads)
     log_curve_predictors(data.schema)
     trees = _trees_of(from_model, data, settings.max_conditions, run.threads) if from_model else None

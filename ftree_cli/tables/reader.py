@@ -1,34 +1,65 @@
 """The one reader of tables. It goes by a file's content, never by its name."""
 
+import io
+import os
 import re
+from functools import partial
 
 from ftree_cli.errors import FtreeError
-from ftree_cli.tables.sources import open_input, read_rest, source_name
+from ftree_cli.tables.dialect import Dialect, Dialects
+from ftree_cli.tables.sources import open_input, read_rest, source_name, split_part
 from ftree_cli.tables.table import Table
 from ftree_cli.tables.text_table import read_text_table
 
 PARQUET_SIGNATURE = b"PAR1\x15"
+ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
+XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
+FORMATS = "Tables are read from CSV, TSV, Parquet or a workbook."
 OTHER_FORMATS = {
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "is a workbook or an archive. Save the sheet as CSV in UTF-8.",
     rb'\s*\{\s*"format"': "is a model, but a table belongs here. Check the order of the arguments.",
-    rb'\s*(\[\s*)?\{\s*"': "is JSON. Tables are read from CSV, TSV or Parquet.",
-    rb"(?i)\s*<(!doctype|html|\?xml)": "is a web page or XML. Tables are read from CSV, TSV or Parquet.",
-    rb"ARROW1|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "is in another format. Use CSV, TSV or Parquet.",
+    rb'\s*(\[\s*)?\{\s*"': f"is JSON. {FORMATS}",
+    rb"(?i)\s*<(!doctype|html|\?xml)": f"is a web page or XML. {FORMATS}",
+    rb"ARROW1|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": f"is in another format. {FORMATS}",
 }
 
 
-def read_table(path: str | Table, jobs: int = 1) -> Table:
+def read_table(path: str | Table, jobs: int = 1, dialects: Dialects | None = None) -> Table:
     """A pipe can be read only once, so a command that needs a table twice passes on what it has read."""
     if isinstance(path, Table):
         return path
-    name = source_name(path)
-    with open_input(path) as stream:
-        start = stream.peek()
-        if start.startswith(PARQUET_SIGNATURE):
-            from ftree_cli.tables.parquet_table import read_parquet_table
+    dialect = (dialects or {}).get(path, Dialect())
+    if os.path.isdir(path):
+        from ftree_cli.tables.parquet_table import read_parquet_folder
 
-            return read_parquet_table(read_rest(stream, name), name)
-        for signature, complaint in OTHER_FORMATS.items():
-            if re.match(signature, start):
-                raise FtreeError(f"{name} {complaint}")
-        return read_text_table(stream, name, jobs)
+        return read_parquet_folder(path, dialect)
+    file, part = split_part(path)
+    with open_input(file) as stream:
+        return _read_stream(stream, source_name(path), part, dialect, jobs)
+
+
+def _read_stream(
+    stream: io.BufferedReader, name: str, part: str | None, dialect: Dialect, jobs: int, unpacks: bool = True
+) -> Table:
+    """`part` names a sheet of a workbook, or a file of an archive."""
+    start = stream.peek()
+    if start.startswith(ZIP_SIGNATURES):
+        from ftree_cli.tables.archives import read_zip_table
+
+        read_member = partial(_read_stream, name=name, part=None, dialect=dialect, jobs=jobs, unpacks=False)
+        return read_zip_table(
+            read_rest(stream, name), name, part, dialect, jobs, read_member if unpacks else None
+        )
+    if start.startswith(XLS_SIGNATURE):
+        from ftree_cli.tables.workbook import read_workbook_table
+
+        return read_workbook_table(read_rest(stream, name), name, part, dialect, jobs)
+    if part is not None:
+        raise FtreeError(f"{name}: only workbooks and zip files have parts to name after #.")
+    if start.startswith(PARQUET_SIGNATURE):
+        from ftree_cli.tables.parquet_table import read_parquet_table
+
+        return read_parquet_table(read_rest(stream, name), name, dialect)
+    for signature, complaint in OTHER_FORMATS.items():
+        if re.match(signature, start):
+            raise FtreeError(f"{name} {complaint}")
+    return read_text_table(stream, name, dialect, jobs)

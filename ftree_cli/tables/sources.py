@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import os
 import sys
 import zlib
 from collections.abc import Iterator
@@ -19,6 +20,17 @@ def source_name(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
+def split_part(path: str) -> tuple[str, str | None]:
+    """`book.xlsx#Oil` is a sheet of a workbook, and `all.zip#oil.csv` a file of an archive."""
+    file, mark, part = path.partition("#")
+    while mark and not os.path.exists(path):
+        if os.path.isfile(file):
+            return file, part
+        more, mark, part = part.partition("#")
+        file += f"#{more}"
+    return path, None
+
+
 @contextlib.contextmanager
 def open_input(path: str) -> Iterator[io.BufferedReader]:
     """Open an input to be read once, front to back, so that pipes serve as well as files."""
@@ -26,9 +38,13 @@ def open_input(path: str) -> Iterator[io.BufferedReader]:
     if path == "-" and sys.stdin is None:
         raise FtreeError("Standard input is closed. Name a file in place of -.")
     try:
-        with open(0 if path == "-" else path, "rb", closefd=path != "-") as stream:
+        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+            # This second buffer waits until it is full, so `peek` sees a whole signature on a slow pipe too.
+            stream: io.BufferedReader = io.BufferedReader(file)
             is_packed = stream.peek().startswith(GZIP_SIGNATURE)
-            yield io.BufferedReader(gzip.GzipFile(fileobj=stream)) if is_packed else stream
+            if is_packed:
+                stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
+            yield stream
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise FtreeError(f"{name}: the gzip data is cut short or damaged. Copy or save it again.") from error
     except OSError as error:

@@ -1,0 +1,62 @@
+"""Which columns of a wide table belong to its curves, and which only stand beside them."""
+
+import itertools
+import logging
+from collections.abc import Container, Sequence
+
+from ftree_cli.datasets.orientation import is_key, pattern
+from ftree_cli.errors import FtreeError
+from ftree_cli.tables.numbers import is_missing
+from ftree_cli.tables.table import Table, counts_rows
+from ftree_cli.wording import listed
+
+log = logging.getLogger(__name__)
+
+
+def without_text_at_ends(table: Table, indices: Sequence[int], ids: Container[str] = ()) -> list[int]:
+    """Names and remarks stand beside the numbers. Text among them, or under one of `ids`, is an error."""
+
+    def is_text(index: int) -> bool:
+        column = table.column(index)
+        if not column.is_interpretable or column.header in ids:
+            return False
+        return column.kind != "number" and not is_missing(column.levels[0]).all()
+
+    kept = list(itertools.dropwhile(is_text, indices))
+    return list(itertools.dropwhile(is_text, kept[::-1]))[::-1]
+
+
+def report_left_out(table: Table, indices: Sequence[int], kept: Sequence[int]) -> None:
+    names = [table.headers[index] for index in sorted(set(indices) - set(kept)) if table.headers[index]]
+    if names and kept:
+        log.warning("%s: left out %s, beside the curves.", table.name, listed(names))
+
+
+def data_columns(table: Table) -> list[int]:
+    """The columns that are neither empty nor made-up row names, with `t` or `id` first wherever it stands."""
+    indices = table.occupied_columns()
+    headers = [table.headers[index] for index in indices]
+    if not indices:
+        raise FtreeError(f"{table.name} is empty. Check the step that writes it.")
+    if len(indices) > 2 and not headers[0] and _starts_with_row_names(table, indices):
+        indices, headers = indices[1:], headers[1:]
+    if headers[0] and not is_key(headers[0]):
+        keys = (index for index in indices if table.headers[index].casefold() in ("t", "time", "date", "id"))
+        key = next(keys, indices[0])
+        return [key, *(index for index in indices if index != key)]
+    return indices
+
+
+def _starts_with_row_names(table: Table, indices: Sequence[int]) -> bool:
+    """Whether an unnamed first column stands before t or the ids, and is not itself one of them."""
+    second, *others = (table.headers[index] for index in indices[1:])
+    if is_key(second):
+        return True
+    is_no_curve = not second or table.column(indices[1]).kind != "number" or breaks_pattern(second, others)
+    return is_no_curve and counts_rows(table.column(indices[0]).texts.to_pylist())
+
+
+def breaks_pattern(header: str, others: Sequence[str]) -> bool:
+    """Whether the other headers follow a pattern, and this one does not."""
+    patterns = set(map(pattern, others))
+    return len(others) > 1 and len(patterns) == 1 and pattern(header) not in patterns
