@@ -148,7 +148,7 @@ class Validation:
         allowed, floor = [trial for trial in trials if trial.size <= most_terms], NEGLIGIBLE * constant.error
         best = min(allowed, key=lambda trial: (trial.error + floor) * (1 + charge * trial.size))
         standard_error = sampler.standard_error(constant.errors - best.errors, row_weights)
-        return best if constant.error - best.error > standard_error / 2 else constant
+        return best if constant.error - best.error > standard_error else constant
 
     def _lasso_path(self) -> list[Trial]:
         """Weaken the penalty until the validation error has turned."""

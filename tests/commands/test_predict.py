@@ -53,7 +53,7 @@ def test_targets_give_numbers_or_classes(sh):
     sh.fit("x.csv", "--target", "kind", "--drop", "y", *FOREST)
     last = sh.table("predict", "model.json", "x.csv").iloc[-1].to_dict()
     assert last == {"id": "w59", "prediction": "wet", "p_dry": 0, "p_wet": 1}
-    assert sh.table("score", "model.json", "x.csv")["value"].tolist() == [1, 1, 0]
+    assert sh.table("score", "model.json", "x.csv")["value"].tolist() == [1, 1, 0, 0.5, 1, 0]
     assert "--quantiles" in sh.refused("predict", "model.json", "x.csv", "--quantiles", "0.1", status=2)
 
 

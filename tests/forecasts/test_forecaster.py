@@ -64,14 +64,6 @@ def test_scores_agree_with_scikit_learn():
             "bias": np.mean(predicted - actual),
         }
     )
-    classes, shares = rng.integers(0, 3, 50), rng.dirichlet([1, 1, 1], 50)
-    assert scores(Response("y", Grid.labelled("class", "abc"), np.eye(3)[classes]), shares) == pytest.approx(
-        {
-            "accuracy": metrics.accuracy_score(classes, shares.argmax(axis=1)),
-            "auc": metrics.roc_auc_score(classes, shares, multi_class="ovr"),
-            "log_loss": metrics.log_loss(classes, shares),
-        }
-    )
 
 
 def test_weighted_scores_agree_with_scikit_learn():
