@@ -10,7 +10,7 @@ from ftree_cli.data import Bools, Floats, Ints, Predictor
 from ftree_cli.rules.terms import Linear
 
 BIN_SLOTS = 256  # a predictor's bins, and one for its missing values
-FEWEST_BINS, ROWS_PER_BIN = 48, 16
+FEWEST_BINS, MOST_BINS, ROWS_PER_BIN = 48, 240, 16  # the slots that are left take sharp cuts
 NUMBER, ORDERED, CATEGORY = range(3)
 
 
@@ -41,7 +41,7 @@ class Binning(NamedTuple):
             ranks = np.argsort(np.argsort(-counts, kind="stable"))
             return cls(column, np.zeros(0), np.minimum(ranks, BIN_SLOTS - 2))
         known = known if len(known) else np.zeros(1)
-        count = int(np.clip(len(known) // ROWS_PER_BIN, FEWEST_BINS, BIN_SLOTS - 2))
+        count = int(np.clip(len(known) // ROWS_PER_BIN, FEWEST_BINS, MOST_BINS))
         marks = np.unique(known)
         if len(marks) > count:
             marks = np.unique(known[np.linspace(0, len(known) - 1, count + 1).round().astype(np.int64)])
@@ -51,6 +51,12 @@ class Binning(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.knots) - 1 if len(self.knots) else int(self.level_bins.max(initial=0)) + 1
+
+    def also_cut_at(self, cut: float) -> Self:
+        has_room = 0 < len(self.knots) < BIN_SLOTS - 1 and self.knots[0] < cut < self.knots[-1]
+        if not has_room or cut in self.knots:
+            return self
+        return self._replace(knots=np.insert(self.knots, self.knots.searchsorted(cut), cut))
 
     def codes(self, values: Floats) -> Ints:
         if self.column.kind == "category":

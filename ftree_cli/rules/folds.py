@@ -11,6 +11,7 @@ from ftree_cli.rules.lasso import FINE, ROUGH, solve, strength_of_first_entry
 from ftree_cli.rules.pool import Pool
 from ftree_cli.rules.problems import Gram, problem_for
 from ftree_cli.rules.proposals import at_most, proposed_pool
+from ftree_cli.rules.sharp_cuts import sharpened
 from ftree_cli.rules.short_lists import ShortLists
 from ftree_cli.rules.training import Rows, TrainingSet
 from ftree_cli.sampling import Fold, Sampler, enough_folds
@@ -169,7 +170,7 @@ class FoldSolver:
         lists.search.grow_to(parameters.size)
         pool = lists.pool()
         problem = problem_for(self._steadied, Gram(pool.design))
-        return TermList(pool, solve(problem, self._constant, pool.penalty.times(parameters.strength), ROUGH))
+        return TermList(pool, solve(problem, self._constant, pool.penalty.times(parameters.strength), FINE))
 
     def _lists_imitating(self, parameters: Hyperparameters) -> ShortLists:
         if self._short_lists is None:
@@ -177,7 +178,10 @@ class FoldSolver:
             sample = numbers.searchsorted(at_most(MOST_SEARCHED_ROWS, numbers, sampler, self._rng))
             scores = self._mean_scores(parameters)
             self._steadied = self._rows.loss.shrunk_toward(scores, LONG_MODEL_SHARE)
-            self._short_lists = ShortLists(self._rows, sample, scores, self._is_open, MOST_SEARCHED_TERMS)
+            binnings = sharpened(self._rows, *self.lists[parameters.sources[0]], scores)
+            self._short_lists = ShortLists(
+                self._rows, sample, scores, binnings, self._is_open, MOST_SEARCHED_TERMS
+            )
         return self._short_lists
 
     def _mean_scores(self, parameters: Hyperparameters) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ftree_cli.conditions import Condition
 from ftree_cli.data import Bools, Floats, Ints
-from ftree_cli.rules.bins import binned
+from ftree_cli.rules.bins import Binning, binned
 from ftree_cli.rules.candidates import Candidates
 from ftree_cli.rules.losses import Loss
 from ftree_cli.rules.pool import Pool
@@ -23,18 +23,27 @@ MOST_TARGETS = 6
 class ShortLists:
     """Ever longer lists, searched on a `sample` of the rows. `scores` are the long model's, at all rows."""
 
-    def __init__(self, rows: Rows, sample: Ints, scores: Floats, is_open: Bools, most_terms: int) -> None:
+    def __init__(
+        self,
+        rows: Rows,
+        sample: Ints,
+        scores: Floats,
+        binnings: list[Binning],
+        is_open: Bools,
+        most_terms: int,
+    ) -> None:
         training, settings, loss = rows.training, rows.training.settings, rows.loss.take(sample)
         span = _span_of(loss, scores.take(sample, axis=1), bool(settings.monotone), most_terms)
         widest = training.linear_terms
         if settings.winsorize is None:
             widest = {predictor: training.writer.linear_term(predictor, 0.0, 1.0) for predictor in widest}
-        bins = binned(rows.columns.take(sample, axis=1), training.binnings, widest)
+        bins = binned(rows.columns.take(sample, axis=1), binnings, widest)
         support = training.least_support
         limits = Constraints(
             support.of_rows * len(sample), support.of_weight, training.directions, settings.winsorize is None
         )
-        self._rows, self._widest, self._conditions = rows, widest, dict[Step, Condition]()
+        self._rows, self._binnings, self._widest = rows, binnings, widest
+        self._conditions: dict[Step, Condition] = {}
         self.search = Search(bins, span, limits, is_open, settings.max_conditions, settings.terms == "both")
 
     def pool(self) -> Pool:
@@ -46,12 +55,12 @@ class ShortLists:
 
     def _condition(self, step: Step) -> Condition:
         if step not in self._conditions:
-            binning = self._rows.training.binnings[step.predictor]
+            binning = self._binnings[step.predictor]
             self._conditions[step] = binning.condition(step.predictor, step.flags)
         return self._conditions[step]
 
     def _linear(self, term: Range) -> Linear:
-        whole, knots = self._widest[term.predictor], self._rows.training.binnings[term.predictor].knots
+        whole, knots = self._widest[term.predictor], self._binnings[term.predictor].knots
         low = float(knots[term.low]) if term.low else whole.low
         return whole.clipped(low, float(knots[term.high]) if term.high < len(knots) - 1 else whole.high)
 

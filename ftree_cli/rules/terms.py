@@ -153,7 +153,7 @@ class TermWriter:
 
     def _tidied(self, condition: Condition) -> Condition:
         index = condition.predictor
-        low, high = self._rounded(condition.low, index), self._rounded(condition.high, index)
+        low, high = self.rounded(condition.low, index), self.rounded(condition.high, index)
         if is_flag := self._is_flag(index) and (low, high) in ((1, math.inf), (-math.inf, 1)):
             low, high = (FLAG_CUT, math.inf) if low == 1 else (-math.inf, FLAG_CUT)
         missing = condition.missing and self._has_missing[index]
@@ -165,7 +165,8 @@ class TermWriter:
             return False
         return bool(known[0] == 0 and known[-1] == 1 == known[known.searchsorted(0, side="right")])
 
-    def _rounded(self, threshold: float, predictor: int) -> float:
+    def rounded(self, threshold: float, predictor: int) -> float:
+        """The roundest threshold that parts the training values in the same way."""
         known, column = self.known[predictor], self._predictors.columns[predictor]
         above = int(known.searchsorted(threshold))
         if column.kind == "ordered" or above in (0, len(known)):

@@ -8,8 +8,10 @@ from sklearn.datasets import make_friedman1
 
 from ftree_cli.conditions import roundest
 from ftree_cli.data import Predictor
+from ftree_cli.models.rule_fitting import fit_rules
 from ftree_cli.rules.bins import Binning, binned
 from ftree_cli.rules.scans import BOUND_DISCOUNT, MAJORITY_DISCOUNT, Constraints, Scan, scan_rows
+from ftree_cli.rules.settings import RuleSettings
 from ftree_cli.rules.span import Span, add_term, remove_term
 from ftree_cli.rules.terms import Linear
 from tests.rules.examples import dataset, fitted
@@ -111,6 +113,25 @@ def test_no_rule_rests_on_a_few_outliers(select, share, least):
     y = 4 * (x[:, 1] > 0.5) + 30 * (x[:, 0] > np.sort(x[:, 0])[-4]) + rng.normal(size=400)
     model = fitted(dataset(x, y), terms="rules", select=select, min_support=share, max_terms=20)
     assert len(model.terms) and least <= round(400 * np.minimum(model.means, 1 - model.means).min())
+
+
+@pytest.mark.parametrize(("rows", "noise"), [(500, 0.5), (3000, 0.3)])
+def test_a_sharp_step_between_round_numbers_takes_one_rule(rows, noise):
+    rng = np.random.default_rng(0)
+    x = rng.random((rows, 5))
+    truth = 3.0 * (x[:, 0] > 0.537) * (x[:, 1] < 0.713) + 2 * (x[:, 2] > 0.2861)
+    model = fitted(dataset(x, truth + rng.normal(0, noise, rows)))
+    assert len(model.terms) <= 3 and np.mean(np.abs(model.predict(x, 1)[:, 0] - truth) > 0.5) < 0.004
+
+
+def test_one_rule_validates_as_well_as_the_lasso_on_a_step_in_curves_with_gaps():
+    rng = np.random.default_rng(4)
+    x = rng.random((600, 2))
+    y = 3.0 * np.outer(x[:, 0] > 0.5, np.arange(12) >= 6) + rng.normal(0, 0.3, (600, 12))
+    y[150:, 6:] = np.nan
+    trials = fit_rules(dataset(x, y), RuleSettings()).trials
+    of_lasso = min(trial.error for trial in trials if trial.parameters.selector == "lasso")
+    assert min(trial.error for trial in trials if trial.size == 1) < 1.02 * of_lasso
 
 
 def test_a_rare_class_may_have_a_smaller_rule():
