@@ -10,7 +10,7 @@ from ftree_cli.commands.distmat import distmat
 from ftree_cli.commands.effects import effects
 from ftree_cli.commands.fit import fit
 from ftree_cli.commands.importance import importance
-from ftree_cli.commands.options import with_groups
+from ftree_cli.commands.options import with_option_groups
 from ftree_cli.commands.predict import predict
 from ftree_cli.commands.process import reported_failures
 from ftree_cli.commands.reorder import reorder
@@ -33,7 +33,7 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_ftree)
     for command in COMMANDS:
-        app.command()(reported_failures()(with_groups(command, _apply_shared_options)))
+        app.command()(reported_failures()(with_option_groups(command, _apply_shared_options)))
     return app
 
 

@@ -11,7 +11,7 @@ from ftree_cli.commands.costs import CostOptions, read_criterion
 from ftree_cli.commands.files import Files
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
-    Columns,
+    ColumnOptions,
     CurveLayout,
     CurvePaths,
     PredictorsPath,
@@ -126,7 +126,7 @@ def fit(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Grow on this Dask cluster.", rich_help_panel=ENSEMBLES)
     ] = None,
-    columns: Columns,
+    columns: ColumnOptions,
     layout: CurveLayout,
     files: Files,
     seed: Seed = DEFAULT_SEED,

@@ -208,7 +208,7 @@ def _is_step(text: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnOptions:
     target: Annotated[
         list[str] | None,
         Option(metavar="COL", help="Take a response from the predictor table.", rich_help_panel=READING),
@@ -266,7 +266,7 @@ class Columns:
         layout.check(curve_paths, self.start, self.curve_predictor)
 
 
-def with_groups(
+def with_option_groups(
     command: Callable[..., None], before: Callable[[dict[str, Any]], None]
 ) -> Callable[..., None]:
     """Show Typer each dataclass parameter as its fields. `before` sees the flat arguments first."""

@@ -39,7 +39,7 @@ class Total(StrEnum):
     calendar = "calendar"
 
 
-class Layout(StrEnum):
+class OutputLayout(StrEnum):
     auto = "auto"
     long = "long"
 
@@ -51,8 +51,8 @@ def predict(
     out: TableOutput,
     response: Annotated[str | None, Option(metavar="NAME", help="Predict only this response.")] = None,
     layout: Annotated[
-        Layout, Option(case_sensitive=False, help="long gives id,response,t,mean even for one curve.")
-    ] = Layout.auto,
+        OutputLayout, Option(case_sensitive=False, help="long gives id,response,t,mean even for one curve.")
+    ] = OutputLayout.auto,
     quantiles: Quantiles = None,
     cumulative: Annotated[bool, Option("--cumulative", help="Integrate each curve over t.")] = False,
     per: Per = None,
@@ -110,7 +110,7 @@ def predict(
         raise UsageError(
             "--at and --threshold shape plain forecasts, with no reasons, trees, samples or total."
         )
-    if (times and plot) or (threshold is not None and layout == Layout.long):
+    if (times and plot) or (threshold is not None and layout == OutputLayout.long):
         raise UsageError("--at has no plot, and --layout long calls no class for --threshold to change.")
     if by is not None and not total:
         raise UsageError("--by divides a total. Add --total age or --total calendar.")
@@ -207,7 +207,7 @@ def predict(
                 survival_curves(forecaster, baseline, rows, times),
                 survival_schema(schema, times),
             )
-        long = layout == Layout.long or bool(total)
+        long = layout == OutputLayout.long or bool(total)
         write_forecasts(
             forecasts,
             schema,

@@ -8,7 +8,7 @@ from typer import Option
 from ftree_cli.commands.files import Files
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
-    Columns,
+    ColumnOptions,
     CurveLayout,
     CurvePaths,
     PlotPath,
@@ -179,7 +179,7 @@ def rules(
         str | None,
         Option(metavar="MODEL", help="Take the rules from trees that `fit` grew.", rich_help_panel=TERMS),
     ] = None,
-    columns: Columns,
+    columns: ColumnOptions,
     layout: CurveLayout,
     files: Files,
     seed: Seed = DEFAULT_SEED,

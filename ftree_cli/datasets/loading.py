@@ -47,7 +47,7 @@ from ftree_cli.datasets.rows import (
     role_index,
     start_index_of,
     starts_of,
-    training_rows,
+    training_predictors,
     weighted_rows,
     weights_of,
     with_events,
@@ -133,7 +133,7 @@ def read_dataset(
     for response in pairing.responses:
         report_wild_values(pairing.kept_ids, response)
     curves = training_curves(table, sources, pairing)
-    rows = training_rows(table, roles, pairing, curves)
+    rows = training_predictors(table, roles, pairing, curves)
     rows = replace(rows, roles=with_layout(rows.roles, table, laid_out, is_alone))
     data = Dataset(rows, tuple(map(without_empty_points, pairing.responses)))
     return with_features(data, curves, curve_components, seed, jobs)

@@ -30,7 +30,7 @@ from ftree_cli.tables.table import Table
 from ftree_cli.tables.times import read_dates
 
 
-def training_rows(
+def training_predictors(
     table: Table, roles: Roles, pairing: Pairing, curves: Sequence[TrainingCurve]
 ) -> Predictors:
     id_index, rows = pairing.id_index, pairing.rows

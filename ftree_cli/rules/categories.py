@@ -10,7 +10,7 @@ MOST_UNTESTED_LEVELS = 8
 LEAST_Z_SCORE = 3.0  # pure noise passes about once in a hundred times
 
 
-def levels_differ(codes: Floats, values: Floats, row_weights: Floats | None, sampler: Sampler) -> bool:
+def has_level_effect(codes: Floats, values: Floats, row_weights: Floats | None, sampler: Sampler) -> bool:
     """Whether `values` (columns, rows) are more alike within the levels than chance would make them.
 
     The statistic adds up the products of centred values over all pairs of different groups that share a

@@ -9,7 +9,7 @@ from ftree_cli.conditions import Condition
 from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.rules.boosting import Boosting, Draws, boost
 from ftree_cli.rules.candidates import Candidates
-from ftree_cli.rules.categories import MOST_UNTESTED_LEVELS, levels_differ
+from ftree_cli.rules.categories import MOST_UNTESTED_LEVELS, has_level_effect
 from ftree_cli.rules.pool import LINEAR_SPREAD, Pool
 from ftree_cli.rules.row_weights import spread
 from ftree_cli.rules.settings import RuleSettings
@@ -108,7 +108,7 @@ def _boosted_rules(
             category
             for category in categories
             if not any(
-                levels_differ(values[:, category], each, loss.row_weights, sampler) for each in residuals
+                has_level_effect(values[:, category], each, loss.row_weights, sampler) for each in residuals
             )
         ]
 

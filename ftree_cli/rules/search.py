@@ -58,7 +58,7 @@ class Found(NamedTuple):
 NOTHING = Found(0.0, ())
 
 
-class Search:
+class ListSearch:
     """Least squares on the span's targets. `is_open` marks the predictors that it may use."""
 
     def __init__(

@@ -10,7 +10,7 @@ from ftree_cli.rules.losses import Loss
 from ftree_cli.rules.pool import Pool
 from ftree_cli.rules.row_weights import weighted
 from ftree_cli.rules.scans import Constraints
-from ftree_cli.rules.search import Range, Search, Step
+from ftree_cli.rules.search import ListSearch, Range, Step
 from ftree_cli.rules.span import Span
 from ftree_cli.rules.terms import Linear
 from ftree_cli.rules.training import Rows
@@ -44,7 +44,9 @@ class ShortLists:
         )
         self._rows, self._binnings, self._widest = rows, binnings, widest
         self._conditions: dict[Step, Condition] = {}
-        self.search = Search(bins, span, limits, is_open, settings.max_conditions, settings.terms == "both")
+        self.search = ListSearch(
+            bins, span, limits, is_open, settings.max_conditions, settings.terms == "both"
+        )
 
     def pool(self) -> Pool:
         """The terms that the search has now, on all rows."""

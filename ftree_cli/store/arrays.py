@@ -16,7 +16,7 @@ SAMPLE_SIZE = 500
 BLOCK_SIZE = 2**15  # values that stay in the cache while they are converted and checked
 
 
-class Packed(msgspec.Struct):
+class PackedArray(msgspec.Struct):
     dtype: Literal["<f8", "<i4"]
     shape: tuple[Annotated[int, msgspec.Meta(ge=0)], ...]
     data: str

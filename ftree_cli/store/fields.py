@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.store.arrays import Packed, pack
+from ftree_cli.store.arrays import PackedArray, pack
 
 Fields = dict[str, Any]
 Record = TypeVar("Record")
@@ -45,7 +45,7 @@ def distinct(names: list[str], what: str) -> tuple[str, ...]:
 
 
 def _array_from(kind: Any, fields: Any) -> Floats | Ints:
-    array = msgspec.convert(fields, Packed).array()
+    array = msgspec.convert(fields, PackedArray).array()
     if kind.__args__[-1] == np.dtype[np.float64]:
         return array
     require(((array >= 0) & (array < 2**31)).all(), "an index is out of range")

@@ -37,7 +37,7 @@ SPACE_SEPARATED = re.compile(r'("[^"]*"|-?\d[-+.\deE]*)( ("[^"]*"|-?\d[-+.\deE]*
 
 
 @dataclass(frozen=True)
-class Records:
+class TextRecords:
     """Successive records. Record i holds `cells[bounds[i]:bounds[i + 1]]` and starts on `lines[i]`."""
 
     cells: Texts
@@ -60,7 +60,7 @@ class Records:
 class SplitText:
     delimiter: str
     starts_quoted: bool
-    blocks: list[Records]
+    blocks: list[TextRecords]
 
 
 def split_text(stream: io.BufferedReader, name: str, dialect: Dialect, jobs: int) -> SplitText:
@@ -183,7 +183,7 @@ def _quote_positions(content: bytes, delimiter: str) -> Ints:
     return runs[np.diff(is_inside, prepend=False)]
 
 
-def _split(content: bytes, quotes: Ints, first_line: int, delimiter: str, name: str) -> Records:
+def _split(content: bytes, quotes: Ints, first_line: int, delimiter: str, name: str) -> TextRecords:
     characters = np.frombuffer(content, np.uint8)
     ends = np.flatnonzero((characters == ord(delimiter)) | (characters == NEWLINE))
     is_line_end = characters[ends] == NEWLINE
@@ -196,17 +196,17 @@ def _split(content: bytes, quotes: Ints, first_line: int, delimiter: str, name: 
 
     cells = _trim(pack_texts(np.r_[0, ends + 1], content), SPACES + delimiter, content.isascii())
     if b'"' in content:
-        cells = _unquote(Records(cells, bounds, lines), content.isascii(), name)
+        cells = _unquote(TextRecords(cells, bounds, lines), content.isascii(), name)
     if b"'" in content and re.search(rb"'[=+\-@]", content):
         cells = without_guards(cells)
-    return Records(cells, bounds, lines)
+    return TextRecords(cells, bounds, lines)
 
 
 def _trim(cells: Texts, characters: str, is_ascii: bool) -> Texts:
     return pc.ascii_trim(cells, characters) if is_ascii else pc.utf8_trim(cells, characters + WIDE_SPACES)
 
 
-def _unquote(records: Records, is_ascii: bool, name: str) -> Texts:
+def _unquote(records: TextRecords, is_ascii: bool, name: str) -> Texts:
     offsets, characters = unpack_texts(records.cells)
     long_enough = np.flatnonzero(np.diff(offsets) > 1)
     opened = long_enough[characters[offsets[long_enough]] == QUOTE]

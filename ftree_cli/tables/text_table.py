@@ -23,7 +23,7 @@ from ftree_cli.tables.headers import (
     starts_with_units,
 )
 from ftree_cli.tables.numbers import Notation, parse_numbers
-from ftree_cli.tables.records import PREAMBLE_LINES, Records, split_text
+from ftree_cli.tables.records import PREAMBLE_LINES, TextRecords, split_text
 from ftree_cli.tables.table import Table
 from ftree_cli.tables.totals import ends_with_totals, is_labelled_total
 from ftree_cli.threads import map_in_order
@@ -113,7 +113,9 @@ def read_text_table(
     return table
 
 
-def _first_records(blocks: Sequence[Records], name: str, dialect: Dialect) -> tuple[list[Record], Dialect]:
+def _first_records(
+    blocks: Sequence[TextRecords], name: str, dialect: Dialect
+) -> tuple[list[Record], Dialect]:
     """The table's first records, and the dialect without the shared settings that they rule out."""
     skip = dialect.skip
     leading = _leading(blocks, 0)
@@ -142,7 +144,7 @@ def _names_columns(records: Sequence[Record]) -> bool:
     return is_above_data(records) or records[0].cells[0].as_py().casefold() in ("", "id")
 
 
-def _leading(blocks: Sequence[Records], skip: int) -> list[Record]:
+def _leading(blocks: Sequence[TextRecords], skip: int) -> list[Record]:
     leading: list[Record] = []
     cells = 0
     for record in _records(blocks, above=skip):
@@ -153,7 +155,7 @@ def _leading(blocks: Sequence[Records], skip: int) -> list[Record]:
     return leading
 
 
-def _records(blocks: Sequence[Records], backwards: bool = False, above: int = 0) -> Iterator[Record]:
+def _records(blocks: Sequence[TextRecords], backwards: bool = False, above: int = 0) -> Iterator[Record]:
     """Those that are not empty."""
     step = -1 if backwards else 1
     for block in blocks[::step]:
@@ -163,12 +165,12 @@ def _records(blocks: Sequence[Records], backwards: bool = False, above: int = 0)
             yield Record(block.record(index), int(block.lines[index]), int(count))
 
 
-def _cells_below(block: Records, line: int) -> Texts:
+def _cells_below(block: TextRecords, line: int) -> Texts:
     return block.cells[block.bounds[block.lines.searchsorted(line, "right")] :]
 
 
 def _rows_between(
-    blocks: Sequence[Records], above: int, last: int, width: int, origin: Origin
+    blocks: Sequence[TextRecords], above: int, last: int, width: int, origin: Origin
 ) -> tuple[Ints, list[_Rows]]:
     lines: list[Ints] = []
     rows = []

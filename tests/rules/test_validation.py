@@ -13,7 +13,7 @@ from ftree_cli.forecasts.validation import held_out_scores
 from ftree_cli.models.rule_borrowing import borrowed_trees
 from ftree_cli.models.rule_fitting import fit_rules
 from ftree_cli.models.tree_fitting import TreeOptions, fit_trees
-from ftree_cli.rules.categories import levels_differ
+from ftree_cli.rules.categories import has_level_effect
 from ftree_cli.rules.proposals import at_most
 from ftree_cli.rules.settings import RuleSettings
 from ftree_cli.rules.targets import encode
@@ -235,5 +235,7 @@ def test_a_category_that_sets_the_level_or_a_slope_is_found(effect):
 def test_noise_seldom_passes_for_an_effect_even_when_groups_share_it(size):
     rng, sampler = np.random.default_rng(0), Sampler(np.arange(200).repeat(size), 200)
     draws = ((1.0 * rng.integers(20, size=200), rng.normal(size=(1, 200))) for _ in range(500))
-    passes = [levels_differ(codes.repeat(size), y.repeat(size, axis=1), None, sampler) for codes, y in draws]
+    passes = [
+        has_level_effect(codes.repeat(size), y.repeat(size, axis=1), None, sampler) for codes, y in draws
+    ]
     assert np.mean(passes) < 0.02
