@@ -18,6 +18,7 @@ from ftree_cli.rules.training import Rows
 # Rows count by the loss's curvature. This share of its mean is added, so that rows that are sure still count.
 CURVATURE_FLOOR = 0.25
 MOST_TARGETS = 6
+SAME_PREDICTOR, MOST_COMPARED_PREDICTORS = 0.99999, 500  # the first is a correlation
 
 
 class ShortLists:
@@ -44,6 +45,7 @@ class ShortLists:
         )
         self._rows, self._binnings, self._widest = rows, binnings, widest
         self._conditions: dict[Step, Condition] = {}
+        is_open = is_open & ~_repeats_another(bins.values, training.directions)
         self.search = ListSearch(
             bins, span, limits, is_open, settings.max_conditions, settings.terms == "both"
         )
@@ -65,6 +67,20 @@ class ShortLists:
         whole, knots = self._widest[term.predictor], self._binnings[term.predictor].knots
         low = float(knots[term.low]) if term.low else whole.low
         return whole.clipped(low, float(knots[term.high]) if term.high < len(knots) - 1 else whole.high)
+
+
+def _repeats_another(values: Floats, directions: Ints) -> Bools:
+    """Which predictors are an earlier one in other units, as a charge is of the minutes that it is for.
+
+    A list would mix the two by chance. `values` is (predictors, rows), and constant for all but numbers.
+    """
+    is_repeat = np.zeros(len(values), bool)
+    compared = np.flatnonzero((np.ptp(values, axis=1) > 0) & (directions == 0))[:MOST_COMPARED_PREDICTORS]
+    if len(compared) > 1:
+        is_same = np.abs(np.corrcoef(values[compared])) > SAME_PREDICTOR
+        for place, predictor in enumerate(compared):
+            is_repeat[predictor] = (is_same[place, :place] & ~is_repeat[compared[:place]]).any()
+    return is_repeat
 
 
 def _span_of(loss: Loss, scores: Floats, keeps_signs: bool, most_terms: int) -> Span:

@@ -89,6 +89,12 @@ def test_two_seeds_give_much_the_same_short_list():
     assert models[0].stabilities[:4].min() >= 0.8
 
 
+def test_a_list_does_not_mix_a_predictor_with_its_copy_in_other_units():
+    x, y = make_friedman1(1000, n_features=5, noise=1, random_state=0)
+    model = fitted(dataset(np.c_[x, (17 * x).round(2)], y), max_terms=10)
+    assert model.used_predictors == [0, 1, 2, 3, 4]
+
+
 def test_stability_tells_a_real_rule_from_those_that_fit_noise():
     rng = np.random.default_rng(0)
     x = rng.random((6000, 6))
