@@ -1,5 +1,6 @@
 """`fit --scheduler`, on a real Dask scheduler with two worker processes on loopback."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import time
 
 import numpy as np
 import pytest
+
+from ftree_cli.__main__ import BLAS_THREAD_VARIABLES
 
 distributed = pytest.importorskip("distributed")
 
@@ -75,8 +78,11 @@ def start_fit(sh, address, client, patience):
         f"from ftree_cli.trees import cluster; cluster.REPLACEMENT_SECONDS = {patience};"
         "from ftree_cli.__main__ import main; main()"
     )
+    one_thread = os.environ | dict.fromkeys(
+        BLAS_THREAD_VARIABLES, "1"
+    )  # the script loads NumPy before `main`
     command = [sys.executable, "-c", script, *FIT, "-o", "m.json", "--scheduler", address]
-    fit = subprocess.Popen(command, cwd=sh.folder, stderr=subprocess.PIPE, text=True)
+    fit = subprocess.Popen(command, cwd=sh.folder, env=one_thread, stderr=subprocess.PIPE, text=True)
     while batches_done(client) < 3 and fit.poll() is None:
         time.sleep(0.01)
     return fit

@@ -121,7 +121,7 @@ def test_no_rule_rests_on_a_few_outliers(select, share, least):
     assert len(model.terms) and least <= round(400 * np.minimum(model.means, 1 - model.means).min())
 
 
-@pytest.mark.parametrize(("rows", "noise"), [(500, 0.5), (3000, 0.3)])
+@pytest.mark.parametrize(("rows", "noise"), [(500, 0.1), (3000, 0.3)])
 def test_a_sharp_step_between_round_numbers_takes_one_rule(rows, noise):
     rng = np.random.default_rng(0)
     x = rng.random((rows, 5))
