@@ -12,6 +12,9 @@ def value_checksum(value: Any, checksum: int = 0) -> int:
         return value_checksum(value, zlib.crc32(b"{", checksum))
     if isinstance(value, list | tuple):
         checksum = zlib.crc32(b"[" + struct.pack("<Q", len(value)), checksum)
+        if all(isinstance(item, str) for item in value):  # ids come by the million
+            checksum = zlib.crc32(struct.pack(f"<{len(value)}Q", *map(len, value)), checksum)
+            return zlib.crc32("".join(value).encode(), checksum)
         for item in value:
             checksum = value_checksum(item, checksum)
         return checksum

@@ -40,7 +40,9 @@ def on_curves(bench):
     trees = bench.size(500)
     theirs = bench.script(ON_COMPONENTS.format(trees=trees, jobs=bench.jobs, settings=THEIRS), budget=12)
     for work, options, target in [("exact", [], 2), ("`--components 8`", ["--components", 8], 4)]:
-        ours = bench.ftree("fit", "x.csv", "y.csv", *OPTIONS, "--trees", trees, *options, "-o", "model.json")
+        ours = bench.ftree(
+            "fit", "x.csv", "y.csv", *OPTIONS, "--trees", trees, *options, "-o", "model.json", budget=12
+        )
         work = f"`fit`, {len(y):,} x 600, {trees} trees, {work}"
         bench.compare(work, "pandas, PCA(8), scikit-learn, pickle", ours, theirs, target)
 

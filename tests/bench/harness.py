@@ -66,7 +66,7 @@ class Bench:
         """Time a whole ftree command. A run that had to compile does not count."""
         command = [sys.executable, "-m", "ftree_cli", *arguments, "--jobs", self.jobs]
         first = self.process(command, budget=1e-9)
-        is_enough = first.seconds > min(budget, 3) and not first.compiled
+        is_enough = first.seconds > budget and not first.compiled
         return first if is_enough else self.process(command, max(budget, 1e-9))
 
     def script(self, source, budget=3.0):
