@@ -192,6 +192,10 @@ class Response:
     def has_gaps(self) -> bool:
         return bool(np.isnan(self.values).any())
 
+    @property
+    def never_negative(self) -> bool:
+        return bool(np.fmin.reduce(self.values, axis=None) >= 0)
+
     def take(self, rows: Ints) -> Self:
         records, certainty = self.records and self.records.take(rows), self.certainty
         certainty = None if certainty is None else certainty[rows]

@@ -88,7 +88,7 @@ class Description:
             ends.rein_in(filled, factors, is_thin)
         certainty = np.empty(filled.shape, np.float32)
         variances = np.square(factors.loadings).sum(axis=0) + factors.noise + 1e-300
-        floor = 0.0 if np.fmin.reduce(response.values, axis=None) >= 0 else -np.inf
+        floor = 0.0 if response.never_negative else -np.inf
 
         def complete(rows: slice) -> None:
             observed = Observed.of(filled[rows])

@@ -39,7 +39,7 @@ class Smoother:
         cls, description: Description, actual: Response, forecasts: Floats, sampler: Sampler, weights: Floats
     ) -> Self:
         """`forecasts` are held-out ones for the rows of `actual`."""
-        floor = 0.0 if np.fmin.reduce(actual.values, axis=None) >= 0 else float(np.finfo(np.float64).min)
+        floor = 0.0 if actual.never_negative else float(np.finfo(np.float64).min)
         rows = np.arange(0, len(forecasts), forecasts.size // MOST_CELLS + 1)
         actual, forecasts, weights = actual.take(rows), forecasts[rows], weights[rows]
         mean, count = description.origin + description.unit * description.factors.mean, len(actual.grid)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ftree_cli.data import Bools, Floats
 from ftree_cli.datasets.predictors import BOOLEANS, encode_levels
+from ftree_cli.datasets.weights import read_amounts
 from ftree_cli.errors import FtreeError
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.limits import MAX_MAGNITUDE
@@ -28,11 +29,7 @@ def has_exposure(column: Column) -> Bools:
 
 
 def read_exposures(column: Column) -> Floats:
-    exposures = np.array(column.numbers(WRITE_EXPOSURES))
-    if (empty := np.isnan(exposures)).any():
-        raise FtreeError(f"{column.place(int(empty.argmax()))}: the exposure is missing. {WRITE_EXPOSURES}")
-    if (negative := exposures < 0).any():
-        column.refuse(int(negative.argmax()), f"is negative. {WRITE_EXPOSURES}")
+    exposures = read_amounts(column, "exposure", WRITE_EXPOSURES)
     if (extreme := (exposures > MAX_MAGNITUDE) | (exposures > 0) & (exposures < 1 / MAX_MAGNITUDE)).any():
         column.refuse(int(extreme.argmax()), "is too far from 1 for an exposure. Use another unit.")
     return exposures

@@ -25,13 +25,19 @@ def has_weight(column: Column) -> Bools:
     return kept
 
 
+def read_amounts(column: Column, noun: str, fix: str) -> Floats:
+    """A number from 0 in every row, such as a weight or an exposure."""
+    amounts = np.array(column.numbers(fix))
+    if (empty := np.isnan(amounts)).any():
+        raise FtreeError(f"{column.place(int(empty.argmax()))}: the {noun} is missing. {fix}")
+    if (negative := amounts < 0).any():
+        column.refuse(int(negative.argmax()), f"is negative. {fix}")
+    return amounts
+
+
 def read_weights(column: Column) -> Floats:
     """The weights of rows that `has_weight` kept."""
-    weights = np.array(column.numbers(WRITE_WEIGHTS))
-    if (empty := np.isnan(weights)).any():
-        raise FtreeError(f"{column.place(int(empty.argmax()))}: the weight is missing. {WRITE_WEIGHTS}")
-    if (negative := weights < 0).any():
-        column.refuse(int(negative.argmax()), f"is negative. {WRITE_WEIGHTS}")
+    weights = read_amounts(column, "weight", WRITE_WEIGHTS)
     lightest, heaviest = int(weights.argmin()), int(weights.argmax())
     if weights[heaviest] > MAX_MAGNITUDE:
         column.refuse(heaviest, f"is beyond {MAX_MAGNITUDE:g}. Divide all weights by a constant.")

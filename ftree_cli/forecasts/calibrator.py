@@ -24,10 +24,6 @@ class Calibrator:
     folds: list[Fold]
     arg_step: float | None
 
-    @property
-    def never_negative(self) -> bool:
-        return bool(np.fmin.reduce(self.response.values, axis=None) >= 0)
-
     def calibrated(self, random: np.random.Generator, jobs: int) -> Calibrated:
         grid = self.response.grid
         views = [Accumulation(), Accumulation(sums=True)][: grid.is_curve * (2 - grid.is_resampled)]
@@ -39,7 +35,7 @@ class Calibrator:
             calibrations = [pointwise, *map_in_order(whole._calibration, views, jobs)]
         else:
             calibrations = list(map_in_order(self._calibration, [None, *views], jobs))
-        bands = ResponseBands(self.never_negative, np.empty((0, 0)), *calibrations)
+        bands = ResponseBands(self.response.never_negative, np.empty((0, 0)), *calibrations)
         return Calibrated(bands, self.held_out, np.nan_to_num(whole.held_out.errors))
 
     def _calibration(self, view: Accumulation | None) -> Calibration:
@@ -50,7 +46,9 @@ class Calibrator:
             forecasts, errors = (view.totals(part, grid, self.arg_step) for part in parts)
             return replace(sample, forecasts=forecasts, errors=errors)
 
-        fitted = Calibration.fit(seen(self.held_out), self.predictors, self.folds, self.never_negative)
+        fitted = Calibration.fit(
+            seen(self.held_out), self.predictors, self.folds, self.response.never_negative
+        )
         return fitted.widened_for(seen(self.later)) if self.later else fitted
 
     def _without_gaps(self, pointwise: Calibration, random: np.random.Generator, jobs: int) -> "Calibrator":
@@ -70,7 +68,7 @@ class Calibrator:
         def whole(sample: ErrorSample, factor: float) -> ErrorSample:
             standard, scales = standardised(sample, factor)
             drawn = scales * description.simulated(standard, random)
-            if self.never_negative:
+            if self.response.never_negative:
                 np.maximum(drawn, -sample.forecasts, out=drawn)
             return replace(sample, errors=np.where(np.isnan(sample.errors), drawn, sample.errors))
 

@@ -23,7 +23,7 @@ def in_user_units(
         effects -= effects.mean(axis=1, keepdims=True)
     slopes = effects[1 : 1 + slope_count]
     slopes /= pool.scales[:, None]
-    never_negative = [np.fmin.reduce(each.values, axis=None) >= 0 for each in data.responses]
+    never_negative = [each.never_negative for each in data.responses]
     return RuleLearner(
         schema=data.schema,
         family=family,
