@@ -18,7 +18,7 @@ from pathlib import Path
 log = logging.getLogger(__name__)
 
 # The packages, beside the top-level modules, whose code a kernel may take in.
-ENGINES = ("curves", "distances", "rules", "trees")
+KERNEL_PACKAGES = ("curves", "distances", "rules", "store", "trees")
 CHECKSUM_BYTES = hashlib.sha256().digest_size
 # A container's kernels are compiled by root and run by another user, so everyone may read them.
 FOLDER_MODE, FILE_MODE = 0o755, 0o644
@@ -145,7 +145,7 @@ def _checksum(key: str, content: bytes) -> bytes:
 def _source_digest() -> str:
     """A kernel can take in code from any engine, through a call or through the class of an argument."""
     package, digest = Path(__file__).parent, hashlib.sha256()
-    for folder in (".", *ENGINES):
+    for folder in (".", *KERNEL_PACKAGES):
         for path in sorted((package / folder).glob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:20]

@@ -76,6 +76,16 @@ def compiled_method(name: str, math: frozenset[str] = frozenset()) -> None:
     overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_options(math))(resolve)
 
 
+def forward_method(kind: Any, name: str, call: Callable[..., Any]) -> None:
+    """In kernels, turn `value.name(*args)` into `call(value, args)` for values of this Numba type."""
+
+    def resolve(self: Any, *args: Any) -> Any:
+        return (lambda self, *args: call(self, args)) if self == kind else None
+
+    options = _options(frozenset()) | {"forceinline": True}
+    overload_method(type(kind), name, strict=False, jit_options=options)(resolve)
+
+
 @subroutine(inline=True)
 def to_bits(magnitude: float) -> Any:
     """Floats from 0 up order as their bits do, and only an extreme of integers vectorises."""

@@ -29,7 +29,7 @@ ENTRY_POINT_PREFIX = "_ZN7cpython"  # of the function through which Python calls
 
 def install(dispatcher: Any) -> None:
     """Make a kernel load from the cache, or else compile quickly and store itself."""
-    dispatcher._cache = cache = _Cache(f"{dispatcher.__module__}.{dispatcher.__name__}")
+    dispatcher._cache = cache = _Cache(f"{dispatcher.__module__}.{dispatcher.__qualname__}")
     dispatcher.compile = functools.partial(_load_or_compile, cache, dispatcher.compile)
 
 
@@ -70,7 +70,8 @@ class _Cache(NullCache):
 
     def _key(self, signature: Any, codegen: Any) -> str:
         versions = [sys.implementation.cache_tag, *(each.__version__ for each in (numba, llvmlite, np))]
-        return f"{self._name} {[str(argument) for argument in signature]} {codegen.magic_tuple()} {versions}"
+        arguments = [str(each) for each in getattr(signature, "args", signature)]
+        return f"{self._name} {arguments} {codegen.magic_tuple()} {versions}"
 
 
 @contextlib.contextmanager

@@ -3,10 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+CACHED_VALUES = 2**15
 
 
 def map_in_order(work: Callable[[Task], Result], tasks: Iterable[Task], jobs: int) -> Iterator[Result]:
@@ -35,3 +39,8 @@ def run_all(work: Callable[[Task], object], tasks: Iterable[Task], jobs: int) ->
 def blocks(count: int, size: int) -> list[slice]:
     """Cut `range(count)` into consecutive slices of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def cached_rows(table: NDArray[Any]) -> list[slice]:
+    """Blocks of rows whose temporary arrays stay in the processor's cache."""
+    return blocks(len(table), max(CACHED_VALUES // max(table[:1].size, 1), 1))

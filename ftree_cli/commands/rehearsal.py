@@ -5,6 +5,7 @@ Numba compiles in one thread, so each scene runs in a process of its own:
 """
 
 import contextlib
+import gc
 import os
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from ftree_cli.memory import available_memory
 from ftree_cli.trees.names import COSTS
 
 ROOM_FOR_TWO_COMPILERS = 2**30  # bytes
+BESIDE_A_FIT = "ensembles"
 ROWS, POINTS = 60, 12
 FOREST = "--type randomforest --trees 20"
 USES_OF_ANY_MODEL = [
@@ -46,6 +48,7 @@ SCENES = {
         *USES_OF_TREES,
         "importance model.json --by-time",
         *_fitted("fit x.csv y.csv", *(f"--cost {cost} {kind}" for cost in COSTS for kind in ("", FOREST))),
+        *_fitted("fit x.csv y.csv", "--categorical count"),
     ],
     "rules": [
         *_fitted("rules x.csv --target level", "", "--weight b"),
@@ -66,8 +69,8 @@ SCENES = {
         "distmat gaps.csv --metric dtw --window 2",
         "reorder y.csv",
     ],
-    # A cost from a file runs the grower uncompiled, so this scene has only what an ensemble needs after it.
-    "averaging": _fitted(
+    # A cost from a file compiles nothing, so this scene has only what an ensemble needs besides its cost.
+    BESIDE_A_FIT: _fitted(
         "fit x.csv y.csv --keep a --cost cost.py:spread", "--type bagging --trees 9 --min-bucket 20"
     ),
 }
@@ -87,18 +90,22 @@ def start(scene: str) -> "subprocess.Popen[str]":
 
 
 def compile_alongside() -> None:
-    """While a first fit compiles the grower, let another CPU compile the kernels that it needs next."""
+    """While a first fit compiles its cost, let another CPU compile the kernels that it needs next."""
     from ftree_cli.kernels import on_first_compile
 
     def start_helper() -> None:
         if kernel_cache.writable_folder() and available_memory() > ROOM_FOR_TWO_COMPILERS:
             with contextlib.suppress(OSError):  # without it the fit compiles them itself
-                start("averaging")
+                start(BESIDE_A_FIT)
 
     on_first_compile(start_helper)
 
 
 def _play(scene: str) -> None:
+    if scene == BESIDE_A_FIT:
+        from ftree_cli.trees.grower import compile_grower
+
+        compile_grower()
     from ftree_cli.commands.app import build_app
 
     app = build_app()
@@ -126,4 +133,5 @@ def _write_inputs() -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # the compiler makes many objects, and little garbage
     _play(sys.argv[1])

@@ -47,7 +47,7 @@ class Refitter:
 
         def grow_on(fold: Fold) -> Tree:
             setup = self._with_own_cost(whole.within(fold.training))
-            if setup.ranks_levels:
+            if setup.predictors.has_many_levels:
                 setup = setup.ranking_by(self._summary(setup))
             tree = grow_single(setup).tree
             return setup.with_costs([tree], 1).trees()[0] if needs_costs else tree

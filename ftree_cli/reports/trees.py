@@ -12,9 +12,9 @@ from ftree_cli.errors import UsageError, setting
 from ftree_cli.models.trees import TreeLearner
 from ftree_cli.tables.writer import Cells, Coded, Columns
 from ftree_cli.threads import blocks
-from ftree_cli.trees.averaging import find_leaves
 from ftree_cli.trees.nodes import LEAF, Tree
 from ftree_cli.trees.paths import last_conditions, node_paths, node_rules
+from ftree_cli.trees.routing import find_leaves
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ftree_cli.data import Bools, Floats, Ints
+from ftree_cli.handles import handle
 from ftree_cli.kernels import kernel, subroutine
 from ftree_cli.rules.losses import Loss
 from ftree_cli.rules.row_weights import weighted
 from ftree_cli.sampling import Sampler
 from ftree_cli.threads import blocks
+from ftree_cli.trees.cost import Cost, compiled
 from ftree_cli.trees.grower import grow
 from ftree_cli.trees.nodes import LEAF, LEVELS, NODE, NODES, ROW, Forest, Tree, goes_left, is_below
 from ftree_cli.trees.scalar import ScalarCost
@@ -64,6 +66,13 @@ class State(NamedTuple):
     energies: Floats  # running totals of the columns' squared residuals
 
 
+class _Growth(NamedTuple):
+    cost: Cost
+    targets: Floats  # the values that `cost` reads
+    predictors: SortedPredictors
+    work: Workspace
+
+
 def boost(
     values: Floats, level_counts: Ints, loss: Loss, plan: Boosting, draws: Draws
 ) -> tuple[Forest, Floats]:
@@ -89,13 +98,14 @@ def boost(
     levels = np.empty(int(draws.leaves.sum() * level_counts.max()), np.int32)
     forest = Forest(nodes, levels, np.empty(0, ROW), np.zeros((plan.trees + 1, 3), np.int64))
     scores = loss.constant_scores()
+    growth = handle(_Growth(compiled(cost, predictors.has_categories), cost.values, predictors, work))
     for trees in blocks(plan.trees, TREES_PER_ROUND):
         state.moves[:], state.residuals[:], state.curvatures[:] = (
             0,
             loss.residuals(scores),
             loss.curvatures(scores),
         )
-        _add_trees(trees.start, trees.stop, plan.rate, predictors, cost, limits, draws, state, work, forest)
+        _add_trees(trees.start, trees.stop, plan.rate, growth, limits, draws, state, forest)
         scores += state.moves if loss.is_quadratic else np.clip(state.moves, -LONGEST_MOVE, LONGEST_MOVE)
     nodes, levels = nodes[: forest.starts[-1, NODES]], levels[: forest.starts[-1, LEVELS]].copy()
     return forest._replace(nodes=nodes, levels=levels), loss.residuals(scores)
@@ -106,27 +116,26 @@ def _add_trees(
     first: int,
     stop: int,
     rate: float,
-    predictors: SortedPredictors,
-    cost: ScalarCost,
+    growth: _Growth,
     limits: Limits,
     draws: Draws,
     state: State,
-    work: Workspace,
     forest: Forest,
 ) -> None:
     """Each tree is grown on one column of residuals and then fitted to all, so width costs little."""
+    predictors, work = growth.predictors, growth.work
     for index in range(first, stop):
         _measure_energies(state)
         column = 0
         while state.energies[column] < draws.picks[index] * state.energies[-1]:
             column += 1
         is_drawn = draws.is_drawn[draws.offsets[index] :]
-        for row in range(len(cost.values)):
-            cost.values[row] = state.residuals[column, row]
+        for row in range(len(growth.targets)):
+            growth.targets[row] = state.residuals[column, row]
             state.weights[row] = state.row_weights[row] * is_drawn[draws.groups[row]]
         mtry, min_split, min_bucket, max_depth, cp, _, screen, trusts_levels = limits
         sized = Limits(mtry, min_split, min_bucket, max_depth, cp, draws.leaves[index], screen, trusts_levels)
-        count = grow(cost, predictors, state.weights, sized, draws.seeds[index], work)
+        count = grow(growth.cost, predictors, state.weights, sized, draws.seeds[index], work)
         tree = Tree(work.nodes[:count], work.levels[: work.state["levels_used"]], forest.members)
         _append(tree, index, forest)
         _route(tree, predictors.columns, state.leaves)

@@ -23,7 +23,7 @@ class Codec:
 
     fields_of: Callable[[Any], Fields]
     learner_from: Callable[[Fields, Schema, Iterable[Any]], Learner]  # each tree is still JSON text
-    nested_trees: Callable[[Any, int], Iterable[bytes]] | None = None  # JSON texts, on so many threads
+    nested_trees: Callable[[Any, int], Iterable[memoryview]] | None = None  # on so many threads
     trees_checksum: Callable[[Any], int] = lambda learner: 0
 
 

@@ -51,9 +51,9 @@ def save_model(model: Model, path: str, sources: Sequence[str] = (), jobs: int =
             return
         # A tree to a line, so that only a few are ever held as text.
         stream.write(memoryview(orjson.dumps(document))[:-1])
-        for number, tree in enumerate(codec.nested_trees(learner, jobs)):
+        for number, trees in enumerate(codec.nested_trees(learner, jobs)):
             stream.write(b",\n" if number else TREES_START)
-            stream.write(tree)
+            stream.write(trees)
         stream.write(TREES_END)
 
 

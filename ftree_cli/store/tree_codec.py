@@ -11,14 +11,14 @@ from ftree_cli.curves.forecast_smoothing import Smoother
 from ftree_cli.data import Dataset, Floats, Grid, Predictors, Records, Response, Schema
 from ftree_cli.distances.names import METRICS
 from ftree_cli.models.trees import TreeLearner, TreeSettings
+from ftree_cli.store import tree_writer
 from ftree_cli.store.arrays import pack
 from ftree_cli.store.codec import Codec
 from ftree_cli.store.curve_codec import check_description
 from ftree_cli.store.fields import Fields, distinct, read, record_fields, require
-from ftree_cli.store.tree_nodes import forest_checksum, nest
+from ftree_cli.store.tree_checksum import forest_checksum
 from ftree_cli.store.tree_reader import TreeReader
 from ftree_cli.tables.limits import MAX_MAGNITUDE
-from ftree_cli.threads import map_in_order
 from ftree_cli.trees.names import COSTS, MAX_STRETCH
 from ftree_cli.trees.nodes import Forest
 
@@ -66,9 +66,8 @@ def fields_of(model: TreeLearner) -> Fields:
     }
 
 
-def nested_trees(model: TreeLearner, jobs: int) -> Iterator[bytes]:
-    columns = model.schema.columns
-    return map_in_order(lambda tree: nest(tree, columns, model.rivals), model.forest.trees(), jobs)
+def nested_trees(model: TreeLearner, jobs: int) -> Iterator[memoryview]:
+    return tree_writer.nested_trees(model.forest, model.schema.columns, model.rivals, jobs)
 
 
 def trees_checksum(model: TreeLearner) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ftree_cli.data import Ints, Predictor
 from ftree_cli.store.fields import Index, require
-from ftree_cli.store.tree_nodes import SIDES
+from ftree_cli.store.tree_writer import SIDES
 from ftree_cli.trees.names import MAX_DEPTH
 from ftree_cli.trees.nodes import LEAF, NODE, ROW, Nodes, Tree
 

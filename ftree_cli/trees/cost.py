@@ -1,13 +1,16 @@
 """What the grower asks of a cost.
 
-Built-in costs are NamedTuples whose methods compile into the grower. `weights` gives each training row's
-weight in this tree: its own weight, times how often it was drawn.
+Built-in costs are NamedTuples whose methods are kernels, which the grower calls through `COST`. `weights`
+gives each training row's weight in this tree: its own weight, times how often it was drawn.
 """
 
 from typing import NamedTuple, Protocol, Self
 
+from numba import types
+from numba.types import boolean, float64, int64, uint32, void
+
 from ftree_cli.data import Floats, Ints
-from ftree_cli.kernels import VECTORISED, compiled_method
+from ftree_cli.handles import Interface
 
 # Up to this many levels in a node, every subset of them is tried.
 MOST_ENUMERATED_LEVELS = 10
@@ -49,5 +52,18 @@ class Cost(Protocol):
         """
 
 
-for _name in ("open_node", "prefix_gains", "is_clear_winner", "subset_gains"):
-    compiled_method(_name, VECTORISED)
+ROWS, BOUNDS, FLOATS = uint32[::1], int64[::1], float64[::1]
+_SEARCH = types.NamedTuple((FLOATS, int64, int64, float64, float64), Search)
+_METHODS = {
+    "open_node": float64(ROWS, FLOATS, int64),
+    "prefix_gains": types.UniTuple(float64, 2)(ROWS, _SEARCH, FLOATS),
+    "is_clear_winner": boolean(int64, _SEARCH, FLOATS),
+    "subset_gains": void(ROWS, BOUNDS, FLOATS, FLOATS),
+}
+COST = Interface("Cost", **_METHODS)
+
+
+def compiled(cost: Cost, has_categories: bool) -> Cost:
+    """A built-in cost, as the compiled grower takes it."""
+    names = [name for name in _METHODS if has_categories or name != "subset_gains"]
+    return COST.bind(cost, *(getattr(type(cost), name) for name in names))

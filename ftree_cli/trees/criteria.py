@@ -47,7 +47,7 @@ def build_cost(
     """Any gaps are filled already. Transforms are learnt by the rows' `weights`; in a refit, `quietly`."""
     for response in data.responses:
         _check_scale(response, criterion)
-    responses = [_on_components(response, criterion, weights, quietly) for response in data.responses]
+    responses = [_on_components(response, criterion, weights, jobs, quietly) for response in data.responses]
     if criterion.name in SQUARED:
         parts = [_transformed(response, criterion, weights, quietly) for response in responses]
         return squared_cost(join_scaled(parts, weights))
@@ -131,13 +131,13 @@ def _from_median(values: Floats) -> Floats:
 
 
 def _on_components(
-    response: Response, criterion: Criterion, weights: Floats | None, quietly: bool
+    response: Response, criterion: Criterion, weights: Floats | None, jobs: int, quietly: bool
 ) -> Response:
     if criterion.components is None:
         return response
     scales = 1.0 if criterion.name == "l2square" else np.sqrt(response.grid.quadrature(criterion.arg_step))
     scaled = response.values * scales
-    scores = principal_scores(scaled, criterion.components, weights)[0]
+    scores = principal_scores(scaled, criterion.components, weights, jobs)[0]
     if not quietly:
         kept = sum_of_squares(scores, weights) / (sum_of_squares(scaled, weights) or 1.0)
         log.info(f"{scores.shape[1]} components hold {kept:.1%} of the variance of {response.name}.")

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree_cli.data import Dataset, Floats, Ints
+from ftree_cli.handles import handle
 from ftree_cli.kernels import kernel
 from ftree_cli.sampling import Sampler
 from ftree_cli.threads import blocks, map_in_order
 from ftree_cli.trees.components import column_means, summarise
-from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Cost
+from ftree_cli.trees.cost import Cost, compiled
 from ftree_cli.trees.criteria import error_values
 from ftree_cli.trees.custom import CustomCost
 from ftree_cli.trees.grower import grow
@@ -52,17 +53,13 @@ class GrowthSetup:
         weights = relative_weights(data.predictors.weights)
         predictors = SortedPredictors.of(data.predictors.values, data.predictors.level_counts, weights)
         setup = cls(cost, predictors, np.empty((0, 1)), limits, seed, Sampler.of(data.predictors), weights)
-        if setup.ranks_levels:
+        if predictors.has_many_levels:
             return setup.ranking_by(summarise(error_values(data.responses, weights), weights))
         return setup
 
     @property
     def rows(self) -> int:
         return self.predictors.columns.shape[1]
-
-    @property
-    def ranks_levels(self) -> bool:
-        return self.predictors.level_counts.max() >= MOST_ENUMERATED_LEVELS  # missing can be one level more
 
     def ranking_by(self, summary: Floats) -> Self:
         """Rank levels by this short summary of each row's response."""
@@ -105,7 +102,7 @@ def on_threads(jobs: int) -> Executor:
 
 def grow_ensemble(setup: GrowthSetup, numbers: range, executor: Executor) -> Iterator[GrownTree]:
     # Batches are small, to keep every thread busy, but a few trees share the cost of a large workspace.
-    size = min(len(numbers) // 4, 25, max(20_000 // setup.rows, min(len(numbers) // 32, 4)))
+    size = min(len(numbers) // 4, 25, max(60_000 // setup.rows, min(len(numbers) // 32, 4)))
     for batch in executor(setup, [numbers[block] for block in blocks(len(numbers), max(size, 1))]):
         yield from batch
 
@@ -141,24 +138,27 @@ def _grow_on(
     cost, grower = setup.cost.with_own_scratch(), grow
     if isinstance(cost, CustomCost):
         cost.min_bucket, grower = setup.limits.min_bucket, grow.py_func  # type: ignore[attr-defined]
+    else:
+        cost = compiled(cost, setup.predictors.has_categories)
     work = Workspace.of(setup.predictors, setup.limits, setup.profiles, keep_rivals, setup.sampler.groups)
+    predictors, work = handle(setup.predictors), handle(work)
     ends, weights, grown = np.empty(setup.rows + 1, np.int64), or_ones(setup.weights, setup.rows), []
     for draws, seed in samples:
-        count = grower(cost, setup.predictors, draws * weights, setup.limits, seed, work)
+        count = grower(cost, predictors, draws * weights, setup.limits, seed, work)
         nodes = work.nodes[:count].view(np.uint8).copy().view(work.nodes.dtype)  # bytes copy faster
         tree = Tree(
             nodes,
             work.levels[: work.state["levels_used"]].copy(),
             np.empty(int(draws.sum()) + MOST_USUAL_DRAWS, ROW),
         )
-        _list_draws(tree, work.order[-1], draws, ends)
+        _repeat_draws(tree, work.order[-1], draws, ends)
         tree = tree._replace(members=tree.members[:-MOST_USUAL_DRAWS])
         grown.append(GrownTree(tree, work.tallies.copy(), work.rivals[:count].copy()))
     return grown
 
 
 @kernel()
-def _list_draws(tree: Tree, rows: Ints, draws: Floats, ends: Ints) -> None:
+def _repeat_draws(tree: Tree, rows: Ints, draws: Floats, ends: Ints) -> None:
     """List each of the grower's `rows` as often as it was drawn, and point the nodes at that list.
 
     Every row is first written MOST_USUAL_DRAWS times, which avoids a branch. The list has room for that.

@@ -11,7 +11,7 @@ A level with the residuals 2, 1 and 3 has the products 2 * (2 + 6 + 3) = 22. Tha
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.kernels import subroutine
+from ftree_cli.kernels import kernel
 from ftree_cli.trees.ranking import Profiles, centred_means
 from ftree_cli.trees.vectors import clear, dot
 
@@ -21,7 +21,7 @@ STANDARD_ERRORS = 1.0
 LEAST_SHARE = 0.1
 
 
-@subroutine()
+@kernel()
 def levels_differ(profiles: Profiles, order: Ints, bounds: Ints, weights: Floats) -> bool:
     """Level l holds the rows `order[bounds[l] : bounds[l + 1]]`."""
     centred_means(profiles, order, bounds, weights)
@@ -47,7 +47,7 @@ def levels_differ(profiles: Profiles, order: Ints, bounds: Ints, weights: Floats
     return bool(agreement - STANDARD_ERRORS * np.sqrt(variance) > LEAST_SHARE * between)
 
 
-@subroutine()
+@kernel()
 def most_distinct_level(
     profiles: Profiles, order: Ints, bounds: Ints, weights: Floats, least_rows: int
 ) -> int:

@@ -4,10 +4,13 @@ Predictors are sorted once. A node owns the same stretch of every sorted list, a
 stretches stably (`partition.py`), so no node ever sorts.
 """
 
+import numba
+import numpy as np
+
 from ftree_cli.data import Floats
+from ftree_cli.handles import handle
 from ftree_cli.kernels import kernel, subroutine
-from ftree_cli.trees.cost import EXACT, MOST_ENUMERATED_LEVELS, Cost
-from ftree_cli.trees.evidence import levels_differ
+from ftree_cli.trees.cost import COST, EXACT, MOST_ENUMERATED_LEVELS, Cost
 from ftree_cli.trees.nodes import LEAF, Node, goes_left
 from ftree_cli.trees.partition import partition
 from ftree_cli.trees.search import search_node
@@ -28,9 +31,9 @@ def grow(
     _start_node(nodes[0], 0, rows, 0)
     if not limits.trusts_levels:
         _test_categories(predictors, weights, rows, work)
-    least_gain, exact = 0.0, EXACT + 0 * seed  # a literal would compile a second copy of the cost
+    least_gain = 0.0
     if limits.cp > 0:
-        least_gain = limits.cp * cost.open_node(work.order[-1, :rows], weights, exact)
+        least_gain = limits.cp * cost.open_node(work.order[-1, :rows], weights, EXACT)
     searched = open_count = 0
     count = 1
     while True:
@@ -43,7 +46,7 @@ def grow(
                     open_count += 1
             elif not limits.screen:
                 members = work.order[-1, node["start"] : node["stop"]]
-                node["cost"] = cost.open_node(members, weights, exact)
+                node["cost"] = cost.open_node(members, weights, EXACT)
         searched = count
         if is_full or open_count == 0:
             break
@@ -57,6 +60,14 @@ def grow(
     for k in range(open_count):
         nodes[open_leaves[k]]["predictor"] = LEAF
     return count
+
+
+def compile_grower() -> None:
+    """Without waiting for any cost to compile."""
+    predictors, limits = SortedPredictors.of(np.zeros((1, 1)), np.zeros(1, np.int64)), Limits(1, 2, 1, 0)
+    work = Workspace.of(predictors, limits, np.zeros((1, 1)))
+    arguments = COST.bind(limits), handle(predictors), np.ones(1), limits, 0, handle(work)
+    grow.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
 
 
 @subroutine()
@@ -84,9 +95,8 @@ def _test_categories(predictors: SortedPredictors, weights: Floats, rows: int, w
         if predictors.level_counts[predictor] > MOST_ENUMERATED_LEVELS:
             order, bounds = work.order[predictor, :rows], work.scratch.bounds
             levels = find_level_bounds(predictors.columns[predictor], order, bounds)
-            work.shows_no_effect[predictor] = not levels_differ(
-                work.profiles, order, bounds[: levels + 1], weights
-            )
+            differ = work.many_levels.levels_differ(order, bounds[: levels + 1], weights)
+            work.shows_no_effect[predictor] = not differ
 
 
 @subroutine(inline=True)

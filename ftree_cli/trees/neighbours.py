@@ -5,8 +5,8 @@ import numpy as np
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import kernel
 from ftree_cli.threads import blocks, run_all
-from ftree_cli.trees.averaging import find_leaves
 from ftree_cli.trees.nodes import Forest, tree_at
+from ftree_cli.trees.routing import find_leaves
 from ftree_cli.trees.weights import or_ones
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.kernels import VECTORISED, from_bits, subroutine, to_bits
+from ftree_cli.kernels import VECTORISED, from_bits, kernel, subroutine, to_bits
 from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Search
 from ftree_cli.trees.nodes import ROW
 from ftree_cli.trees.vectors import Record, add_scaled, clear, dot, lowest_bit, record
@@ -50,6 +50,7 @@ class PairCost(NamedTuple):
     def with_own_scratch(self) -> Self:
         return self.of(self.kind, self.matrices)
 
+    @kernel(math=VECTORISED)
     def open_node(self, rows: Ints, weights: Floats, precision: int) -> float:
         size, everyone = len(rows), len(self.position)
         side, cost = self.sides[0, :size], 0.0
@@ -68,6 +69,7 @@ class PairCost(NamedTuple):
         self.node["cost"] = cost
         return cost
 
+    @kernel(math=VECTORISED)
     def prefix_gains(self, order: Ints, search: Search, gains: Floats) -> tuple[float, float]:
         weights = search.weights
         if self.kind == RDIST:
@@ -78,9 +80,11 @@ class PairCost(NamedTuple):
             _norm_gains(self, order, weights, gains)
         return 0.0, 0.0
 
+    @kernel(math=VECTORISED)
     def is_clear_winner(self, cut: int, search: Search, gains: Floats) -> bool:
         return False  # never asked, as nothing is omitted
 
+    @kernel(math=VECTORISED)
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
         size, levels = len(order), len(bounds) - 1
         sums, sides, side_costs = self.sums, self.sides, self.side_costs[: 1 << levels]

@@ -7,9 +7,10 @@ import numpy as np
 
 from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.sampling import Sampler
-from ftree_cli.trees.averaging import IN_BAG, Averager, find_leaves
+from ftree_cli.trees.averaging import Averager
 from ftree_cli.trees.components import sum_of_squares
 from ftree_cli.trees.nodes import LEAF, Forest, Tree
+from ftree_cli.trees.routing import IN_BAG, find_leaves
 
 MOST_CANDIDATES = 30
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.kernels import subroutine
+from ftree_cli.kernels import kernel, subroutine
 
 POWER_ITERATIONS = 30
 
@@ -35,7 +35,7 @@ class Profiles(NamedTuple):
         return cls(values, means, weights, scores, centre, scatter, direction, product, groups, sums)
 
 
-@subroutine()
+@kernel()
 def rank_levels(profiles: Profiles, order: Ints, bounds: Ints, weights: Floats, ranking: Ints) -> None:
     levels, width = len(bounds) - 1, profiles.values.shape[1]
     centred_means(profiles, order, bounds, weights)

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
+from ftree_cli.kernels import VECTORISED, kernel
 from ftree_cli.trees.cost import MOST_ENUMERATED_LEVELS, Search
 from ftree_cli.trees.vectors import Record, minus, plus, record
 
@@ -23,6 +24,7 @@ class ScalarCost(NamedTuple):
     def with_own_scratch(self) -> Self:
         return self.of(self.values)
 
+    @kernel(math=VECTORISED)
     def open_node(self, rows: Ints, weights: Floats, precision: int) -> float:
         # Measured from a member, equal values leave residuals of exactly zero.
         anchor = self.values[rows[0]]
@@ -35,6 +37,7 @@ class ScalarCost(NamedTuple):
         self.node["anchor"], self.node["offset"], self.node["weight"] = anchor, total / weight, weight
         return max(squares - total * (total / weight), 0.0)
 
+    @kernel(math=VECTORISED)
     def prefix_gains(self, order: Ints, search: Search, gains: Floats) -> tuple[float, float]:
         anchor, offset, weight = self.node["anchor"], self.node["offset"], self.node["weight"]
         weights, lefts, total, left = search.weights, self.lefts, 0.0, 0.0
@@ -46,9 +49,11 @@ class ScalarCost(NamedTuple):
             gains[k] *= gains[k] * (weight / (lefts[k] * (weight - lefts[k])))
         return 0.0, 0.0
 
+    @kernel(math=VECTORISED)
     def is_clear_winner(self, cut: int, search: Search, gains: Floats) -> bool:
         return False  # never asked, as nothing is omitted
 
+    @kernel(math=VECTORISED)
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
         anchor, offset, weight = self.node["anchor"], self.node["offset"], self.node["weight"]
         totals, lefts = self.totals, self.lefts

@@ -5,16 +5,12 @@ A screened search narrows the field at each precision, and stops once the error 
     predictor       x3          x7          x1
     COARSE       48 to 56    50 to 57    12 to 19     the floor is 50, so x1 is out
     FINE         52.1 ± 0.1  53.4 ± 0.1               x7 wins, and EXACT is not needed
-
-These steps are inlined, because passing the workspace would cost more than searching a small node.
 """
 
 from ftree_cli.data import Floats
 from ftree_cli.kernels import subroutine
 from ftree_cli.trees.cost import COARSE, EXACT, FINE, MOST_ENUMERATED_LEVELS, Cost, Search
-from ftree_cli.trees.evidence import most_distinct_level
 from ftree_cli.trees.nodes import Node
-from ftree_cli.trees.ranking import rank_levels
 from ftree_cli.trees.splits import (
     NO_GAIN,
     best_ranked_subset,
@@ -113,12 +109,12 @@ def _search_predictor(
     levels = find_level_bounds(column, order, scratch.bounds)
     bounds = scratch.bounds[: levels + 1]
     if work.shows_no_effect[predictor]:
-        level = most_distinct_level(work.profiles, order, bounds, search.weights, search.min_bucket)
+        level = work.many_levels.most_distinct_level(order, bounds, search.weights, search.min_bucket)
         split["gain"] = single_level_gain(cost, order, levels, level, search, scratch)
     elif levels <= MOST_ENUMERATED_LEVELS:
         split["gain"], doubt["runner_up"] = best_subset(cost, order, levels, search, scratch)
     else:
-        rank_levels(work.profiles, order, bounds, search.weights, scratch.ranking)
+        work.many_levels.rank_levels(order, bounds, search.weights, scratch.ranking)
         split["gain"] = best_ranked_subset(cost, column, tie_bits, order, levels, search, scratch, doubt)
     record_subset(column, order, levels, search, scratch, split, work.levels)
     work.state["levels_used"] = split["levels_stop"]

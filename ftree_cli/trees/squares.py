@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.kernels import VECTORISED, subroutine
+from ftree_cli.kernels import VECTORISED, kernel, subroutine
 from ftree_cli.trees.cost import EXACT, MOST_ENUMERATED_LEVELS, Search
 from ftree_cli.trees.screen import Screen, open_screen, outranks_neighbours, screened_gains
 from ftree_cli.trees.vectors import (
@@ -53,6 +53,7 @@ class SquaresCost(NamedTuple):
     def with_own_scratch(self) -> Self:
         return self.of(self.values, self.screen.with_own_scratch())
 
+    @kernel(math=VECTORISED)
     def open_node(self, rows: Ints, weights: Floats, precision: int) -> float:
         self.node["anchor"] = rows[0]
         if precision != EXACT:
@@ -61,6 +62,7 @@ class SquaresCost(NamedTuple):
         self.node["weight"], cost = _centre(self.values, rows, weights, self.offset)
         return cost
 
+    @kernel(math=VECTORISED)
     def prefix_gains(self, order: Ints, search: Search, gains: Floats) -> tuple[float, float]:
         if search.precision != EXACT:
             return screened_gains(self.screen, order, search, gains)
@@ -79,9 +81,11 @@ class SquaresCost(NamedTuple):
             gains[k] = square * (weight / (left * (weight - left)))
         return 0.0, 0.0
 
+    @kernel(math=VECTORISED)
     def is_clear_winner(self, cut: int, search: Search, gains: Floats) -> bool:
         return outranks_neighbours(self.screen, cut, search, gains)
 
+    @kernel(math=VECTORISED)
     def subset_gains(self, order: Ints, bounds: Ints, weights: Floats, gains: Floats) -> None:
         count, weight, width = len(bounds) - 1, self.node["weight"], self.values.shape[1]
         anchor, whole, sums = self.values[self.node["anchor"]], self.running, self.level_sums

@@ -3,18 +3,29 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numba.types import boolean, int64, void
 from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Ints
+from ftree_cli.handles import Interface
+from ftree_cli.trees.cost import BOUNDS, FLOATS, MOST_ENUMERATED_LEVELS, ROWS
+from ftree_cli.trees.evidence import levels_differ, most_distinct_level
 from ftree_cli.trees.lanes import LANES
 from ftree_cli.trees.nodes import NODE, ROW, Nodes
-from ftree_cli.trees.ranking import Profiles
+from ftree_cli.trees.ranking import Profiles, rank_levels
 from ftree_cli.trees.splits import CUT, DOUBT, SplitScratch
 from ftree_cli.trees.vectors import Record, record
 
 RANDOM_MODULUS = 2**31 - 1
 # Over the split nodes where a predictor was drawn: its best gains per unit of weight, and their number.
 TALLY = np.dtype([("gain", np.float64), ("nodes", np.float64)])
+# Few tables have a category of many levels, and the others need not wait for these kernels to compile.
+MANY_LEVELS = Interface(
+    "ManyLevels",
+    levels_differ=boolean(ROWS, BOUNDS, FLOATS),
+    most_distinct_level=int64(ROWS, BOUNDS, FLOATS, int64),
+    rank_levels=void(ROWS, BOUNDS, FLOATS, BOUNDS),
+)
 
 
 class SortedPredictors(NamedTuple):
@@ -38,6 +49,14 @@ class SortedPredictors(NamedTuple):
             is_tied[index, ascending] = ~(np.r_[True, rises] & np.r_[rises, True]) | np.isnan(ordered)
         order[-1, :rows] = np.arange(rows) if weights is None else np.argsort(-weights, kind="stable")
         return cls(columns, order, level_counts, np.packbits(is_tied, axis=1, bitorder="little"))
+
+    @property
+    def has_categories(self) -> bool:
+        return bool(self.level_counts.any())
+
+    @property
+    def has_many_levels(self) -> bool:
+        return bool(self.level_counts.max() >= MOST_ENUMERATED_LEVELS)  # missing can be one level more
 
 
 class Limits(NamedTuple):
@@ -73,7 +92,7 @@ class Workspace(NamedTuple):
     state: Record  # of the random numbers, and the length of `levels` that is in use
     shows_no_effect: Ints  # by predictor: its many levels do not differ, so they are parted one at a time
     scratch: SplitScratch
-    profiles: Profiles
+    many_levels: Any  # MANY_LEVELS, bound to the rows' `Profiles`
 
     @classmethod
     def of(
@@ -92,6 +111,7 @@ class Workspace(NamedTuple):
         # The current node lists the levels of every predictor, once for each of the three precisions.
         level_room = (listed.sum() if keep_rivals else listed.max()) + 3 * predictors.level_counts.sum()
         most_levels = int(predictors.level_counts.max())
+        methods = (levels_differ, most_distinct_level, rank_levels) if predictors.has_many_levels else ()
         return cls(
             nodes=nodes,
             node_weights=np.empty(len(nodes)),
@@ -110,5 +130,5 @@ class Workspace(NamedTuple):
             state=record(random=np.int64, levels_used=np.int64),
             shows_no_effect=np.zeros(width, np.uint8),
             scratch=SplitScratch.of(rows, most_levels),
-            profiles=Profiles.of(profiles, most_levels, groups),
+            many_levels=MANY_LEVELS.bind(Profiles.of(profiles, most_levels, groups), *methods),
         )

@@ -16,7 +16,7 @@ from numba.extending import is_jitted
 import ftree_cli
 from ftree_cli.commands import rehearsal
 from ftree_cli.distances.names import METRICS
-from ftree_cli.kernel_cache import ENGINES
+from ftree_cli.kernel_cache import KERNEL_PACKAGES
 from ftree_cli.trees.names import COSTS
 
 SAMPLES = Path(__file__).parents[2] / "sample_data"
@@ -79,7 +79,8 @@ for line in sys.stdin:
 def kernels():
     modules = pkgutil.walk_packages(ftree_cli.__path__, "ftree_cli.")
     values = [value for module in modules for value in vars(importlib.import_module(module.name)).values()]
-    return {f"{value.__module__}.{value.__name__}" for value in values if is_jitted(value)}
+    values += [method for value in values if isinstance(value, type) for method in vars(value).values()]
+    return {f"{value.__module__}.{value.__qualname__}" for value in values if is_jitted(value)}
 
 
 def stored(cache):
@@ -101,17 +102,17 @@ def samples(sh):
 
 
 def test_every_kernel_is_in_a_package_whose_edits_renew_the_cache():
-    packages = {name.rsplit(".", 2)[0] for name in kernels()}
-    assert packages <= {"ftree_cli", *(f"ftree_cli.{engine}" for engine in ENGINES)}
+    assert {name.split(".")[1] for name in kernels()} <= set(KERNEL_PACKAGES)
 
 
-def test_the_helper_of_a_first_fit_leaves_it_the_grower(tmp_path, monkeypatch):
+def test_the_helper_of_a_first_fit_leaves_it_the_cost(tmp_path, monkeypatch):
     (tmp_path / "random.py").write_text("raise SystemExit('the working folder was imported from')")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FTREE_CACHE_DIR", "cache")
-    assert rehearsal.start("averaging").communicate()[1] == ""
-    assert "ftree_cli.trees.averaging._add_trees" in stored(tmp_path / "cache")
-    assert "ftree_cli.trees.grower.grow" not in stored(tmp_path / "cache")
+    assert rehearsal.start(rehearsal.BESIDE_A_FIT).communicate()[1] == ""
+    names = stored(tmp_path / "cache")
+    assert {"ftree_cli.trees.averaging._add_trees", "ftree_cli.trees.grower.grow"} <= names
+    assert not any("Cost." in name for name in names)
 
 
 def test_nothing_compiles_afterwards(sh, samples):
