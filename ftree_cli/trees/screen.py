@@ -94,14 +94,12 @@ def open_screen(screen: Screen, rows: Ints, weights: Floats, precision: int) -> 
     node = screen.node
     if precision == COARSE:
         _measure_node(screen, rows, weights)
-        node["is_projected"] = len(screen.leading.mean) > 0
+        node["is_projected"], screen.whole.state["has_mean"] = len(screen.leading.mean) > 0, False
     if precision == COARSE and node["is_projected"]:
-        mean_square = find_mean(screen.leading, rows, weights, node["weight"])
+        mean_square = find_mean(screen.leading, rows, weights, node["weight"], 0)
         leading_cost = node["square"] - node["remainder"] - node["weight"] * mean_square
         usual_ceiling = min(node["remainder"], screen.projection.overlap * node["usual_gain"])
         node["is_projected"] = usual_ceiling < leading_cost  # or else the bound could exclude no cut
-    if precision != COARSE or not node["is_projected"]:
-        find_mean(screen.whole, rows, weights, node["weight"])
     return node["weight"], node["square"] / screen.scale**2
 
 

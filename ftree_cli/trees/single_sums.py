@@ -20,7 +20,7 @@ from ftree_cli.trees.lanes import (
     subtract,
     widen,
 )
-from ftree_cli.trees.vectors import Singles, aligned_zeros, clear, fetch_ahead
+from ftree_cli.trees.vectors import Record, Singles, aligned_zeros, clear, fetch_ahead, record
 
 # A float32 sum drifts, so after this many rows it starts again from a float64 one.
 LONGEST_SINGLE_SUM = 128
@@ -34,22 +34,31 @@ class SingleSums(NamedTuple):
     running: Singles  # S, during a scan
     partial: Singles  # zero between uses
     total: Floats
+    rest: Floats  # for `find_mean`
+    state: Record  # `has_mean` is false until the current node's mean is found
 
     @classmethod
     def of(cls, curves: Singles) -> Self:
         mean, running, partial = aligned_zeros(3, curves.shape[1], np.float32)
-        return cls(curves, mean, running, partial, aligned_zeros(1, curves.shape[1])[0])
+        return cls(curves, mean, running, partial, *aligned_zeros(2, curves.shape[1]), record(has_mean=bool))
 
 
 @subroutine(math=VECTORISED)
-def find_mean(sums: SingleSums, rows: Ints, weights: Floats, weight: float) -> float:
-    """Set the mean of a node whose `rows` have this `weight` in all, and return its squared length."""
+def find_mean(sums: SingleSums, rows: Ints, weights: Floats, weight: float, leading: int) -> float:
+    """Set the mean of a node whose `rows` have this `weight` in all, and return its squared length.
+
+    The sum of the `leading` rows is left in `sums.total`.
+    """
     clear(sums.total)
-    _add_rows(sums, rows, weights)
+    _add_rows(sums, rows[leading:], weights)
+    for t in range(len(sums.mean)):
+        sums.rest[t], sums.total[t] = sums.total[t], 0.0
+    _add_rows(sums, rows[:leading], weights)
     square = 0.0
     for t in range(len(sums.mean)):
-        sums.mean[t] = mean = sums.total[t] * (1 / weight)
+        sums.mean[t] = mean = (sums.total[t] + sums.rest[t]) * (1 / weight)
         square += mean * mean
+    sums.state["has_mean"] = True
     return square
 
 
@@ -59,13 +68,18 @@ def squared_sums(
 ) -> None:
     """For k from `start` to `stop`, set `squares[k]` to |S|^2, S being the residuals' sum up to `order[k]`.
 
-    `lefts[k]` is the weight of the first k rows. The residuals of all rows add up to 0, so the S before
-    `start` is also minus the sum of the rows from there on. The shorter side is added up.
+    `lefts[k]` is the weight of the first k rows. A node's first scan gets the sum before `start` as it finds
+    the mean. A later one adds up the shorter side, since the residuals of all rows add up to 0.
     """
     mean, running, total = sums.mean, sums.running, sums.total
-    clear(total)
-    is_backward = 2 * start > len(order) and stop - start <= LONGEST_SINGLE_SUM
-    sign, added = -1.0 if is_backward else 1.0, 0
+    added, is_backward = 0, False
+    if sums.state["has_mean"]:
+        clear(total)
+        is_backward = 2 * start > len(order) and stop - start <= LONGEST_SINGLE_SUM
+    else:
+        find_mean(sums, order, weights, lefts[len(order)], start)
+        added = start
+    sign = -1.0 if is_backward else 1.0
     for first in range(start, stop, LONGEST_SINGLE_SUM):
         _add_rows(sums, order[first:] if is_backward else order[added:first], weights)
         weight, added = lefts[len(order)] - lefts[first] if is_backward else lefts[first], first
