@@ -8,10 +8,9 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import VECTORISED, kernel, subroutine
 from ftree_cli.rules.problems import Gram
 from ftree_cli.rules.row_weights import weighted
+from ftree_cli.rules.span import DEPENDENT
 from ftree_cli.trees.vectors import add_scaled, clear
 
-# A term that keeps less than this share of its square is a combination of the chosen ones.
-DEPENDENT = 1e-7
 # A move must gain this share of the error that is left, and more than rounding could.
 LEAST_GAIN = 1e-3
 ROUNDING = 1e-11

@@ -19,7 +19,7 @@ from ftree_cli.trees.vectors import add_scaled, clear, dot
 
 # SHARE is the row's part in a rule's support, and LEVEL how far its outcome is above the mean.
 COUNT, SHARE, LEVEL, WEIGHT, RESIDUALS = range(5)
-# A term that keeps less than this share of its square is a combination of the others.
+# A term is linearly dependent on the others if they leave less than this share of its sum of squares.
 DEPENDENT = 1e-7
 
 
