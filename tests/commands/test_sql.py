@@ -2,12 +2,17 @@
 
 import contextlib
 import sqlite3
+from types import SimpleNamespace
 
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
+from ftree_cli.data import Predictor
+from ftree_cli.datasets.predictors import encode_levels
+from ftree_cli.reports.sql.inputs import value_of
 from ftree_cli.reports.sql.syntax import literal, total
 
 ROWS = 600
@@ -157,3 +162,35 @@ def test_levels_are_known_after_a_database_takes_them_for_booleans_or_numbers(sh
     assert all(f"THEN '{own[0]}'" in query for own in levels.values())
     for found in results(query, sh.folder / "new.csv"):
         assert found["prediction"].tolist() == [15]
+
+
+def test_a_level_with_other_word_gaps_gets_its_own_prediction(sh):
+    sh.write("x.csv", bench=["Upper Bench", "Lower Bench", "Lower Bench"] * 20, y=[5, 1, 1] * 20)
+    sh.write("new.csv", bench=["upper_bench", "UPPER.  bench", "upperbench", "lower_bench"])
+    sh.fit("x.csv", "--target", "y")
+    assert sh.table("predict", "model.json", "new.csv")["prediction"].tolist() == [5, 5, 1, 1]
+    for found in results(sh.ok("show", "model.json", "--format", "sql").stdout, sh.folder / "new.csv"):
+        assert found["prediction"].tolist() == [5, 5, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ("Upper Bench", "Süd_Ost", "a\nb", "n a", "_"),
+        ("Upper Bench", "upper_bench", "a b"),
+        ("2_0", "3", "4.0"),
+        ("false", "true"),
+    ],
+)
+def test_the_query_and_the_reader_find_the_same_levels(levels):
+    texts = [*levels, "upper__ . _bench.", "UPPER\tBENCH", "upper\xa0bench", "_upper bench", "upper-bench"]
+    texts += ["süd ost", "Süd.OST", "A\nB", "a_b", "N.A.", "N_A", ".", "", "__", "Yes_", "TRUE"]
+    texts += ["2.0", "2 0", "3.0", "3_0", "3.", "4", "4 0"]
+    codes, _ = encode_levels(SimpleNamespace(levels=(pa.array(texts), np.arange(len(texts)))), levels)
+    expected = [None if np.isnan(code) else levels[int(code)] for code in codes]
+    query = f"SELECT {value_of(Predictor('zone', 'category', levels))} FROM data"
+    for connect in (sqlite3.connect, duckdb.connect):
+        with contextlib.closing(connect(":memory:")) as database:
+            database.execute("CREATE TABLE data (zone TEXT)")
+            database.executemany("INSERT INTO data VALUES (?)", [(text,) for text in texts])
+            assert [level for (level,) in database.execute(query).fetchall()] == expected

@@ -10,6 +10,7 @@ import numpy as np
 from ftree_cli.conditions import Condition, value_text
 from ftree_cli.data import SECONDS_PER_DAY, Predictor
 from ftree_cli.datasets.predictors import BOOLEANS, OTHER_BOOLEANS
+from ftree_cli.names import loosely
 from ftree_cli.reports.sql.syntax import case, listing, literal, name
 from ftree_cli.tables.numbers import MISSING_NUMBER
 
@@ -17,6 +18,7 @@ TABLE = '"data"'
 DAYS_BEFORE_1970 = 719_469  # counted from the end of February of the year 0
 # DuckDB reads a CSV column of these as booleans.
 SNIFFED_BOOLEANS = {"no": "false", "f": "false", "yes": "true", "t": "true"}
+WORD_GAPS = "_.\t\N{NO-BREAK SPACE}"  # besides the space
 DECIMAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 
 
@@ -61,18 +63,34 @@ def _test(condition: Condition, column: Predictor) -> str:
 
 
 def _level(text: str, levels: Sequence[str]) -> str:
-    """Letter case counts only where it tells levels apart."""
-    spellings, folded = _spellings(levels), [level.casefold() for level in levels]
-    if len(set(folded)) < len(levels):
-        return case([(literal(each), literal(level)) for each, level in spellings.items()], subject=text)
-    # The database folds both sides, since SQLite folds only ASCII letters.
-    branches = [
-        (literal(each.lower()) if each.isascii() else f"LOWER({literal(each)})", literal(level))
-        for each, level in spellings.items()
-    ]
-    found = case(branches, subject=f"LOWER({text})")
-    markers = [marker for marker in MISSING_NUMBER if marker.casefold() in folded and marker not in levels]
-    return case([(f"{text} NOT IN {listing(markers)}", found)]) if markers else found
+    """Match as `encode_levels` does: exactly, and then loosely unless two levels would read alike."""
+    spellings = _spellings(levels)
+    exact = [(literal(each), literal(level)) for each, level in spellings.items()]
+    loose = {loosely(level): level for level in levels}
+    if len(loose) < len(levels):
+        return case(exact, subject=text)
+    if tuple(levels) == BOOLEANS:
+        loose |= {word: BOOLEANS[truth] for word, truth in OTHER_BOOLEANS.items()}
+    # These texts would match loosely here and not in `predict`, where 2.0 is 2 and never the level 2_0.
+    barred = [marker for marker in ("", *MISSING_NUMBER) if loosely(marker) in loose]
+    barred += [key.replace(" ", ".") for key in loose if re.fullmatch("-?[0-9]+ 0", key)]
+    exact += [(literal(each), "NULL") for each in barred if each not in spellings]
+    branches = [(literal(key), literal(level)) for key, level in loose.items()]
+    for level in levels:  # the database folds fewer characters than `loosely`, so it folds these levels too
+        if not (level.isascii() and level.isprintable()):
+            branches.append((_folded(literal(level)), literal(level)))
+    return case(exact, case(branches, subject=_folded(text)), subject=text)
+
+
+def _folded(text: str) -> str:
+    """`names.loosely` in SQL: lower case, with one space for each run of gap characters.
+
+    Without regular expressions, a run is shortened by writing each space as a pair of marks and deleting the
+    pairs between them: `a  b` becomes `a_._.b`, then `a_.b`, then `a b`. The text has no other marks by then.
+    """
+    for old, new in (*((gap, " ") for gap in WORD_GAPS), (" ", "_."), ("._", ""), ("_.", " ")):
+        text = f"REPLACE({text}, {literal(old)}, {literal(new)})"
+    return f"RTRIM(LOWER({text}))"
 
 
 def _spellings(levels: Sequence[str]) -> dict[str, str]:

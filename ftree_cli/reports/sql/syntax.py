@@ -40,7 +40,9 @@ def case(branches: Sequence[tuple[str, str]], otherwise: str = "NULL", subject: 
         return otherwise
     head, whens = f"CASE {subject}".rstrip(), [f"WHEN {test} THEN {result}" for test, result in branches]
     whens += [] if otherwise == "NULL" else [f"ELSE {otherwise}"]
-    return " ".join([head, *whens, "END"]) if len(branches) < 3 else "\n  ".join([head, *whens]) + "\nEND"
+    if len(branches) < 3 and not otherwise.startswith("CASE"):
+        return " ".join([head, *whens, "END"])
+    return "\n".join([head, *map(_indented, whens), "END"])
 
 
 def select(columns: Mapping[str, str], source: str) -> str:
