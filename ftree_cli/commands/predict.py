@@ -131,7 +131,7 @@ def predict(
     from ftree_cli.datasets.plans import read_known_points, read_labels, with_groups
     from ftree_cli.forecasts.familiarity import report_unfamiliar
     from ftree_cli.forecasts.scenarios import scenarios, total_scenarios
-    from ftree_cli.forecasts.survival import survival_curves, survival_schema
+    from ftree_cli.forecasts.survival import hazard_schema, survival_curves, survival_schema
     from ftree_cli.forecasts.totals import Rollup, totals
     from ftree_cli.reports.explainers import explainer_of
     from ftree_cli.reports.forecasts import per_tree_table, samples_table, write_forecasts
@@ -203,10 +203,10 @@ def predict(
     else:
         forecasts = [summed] if summed else forecaster.chunks(rows, history)
         if baseline:
-            forecasts, schema = (
-                survival_curves(forecaster, baseline, rows, times),
-                survival_schema(schema, times),
-            )
+            forecasts = survival_curves(forecaster, baseline, rows, times)
+            schema = survival_schema(schema, times)
+        elif schema.roles.event:
+            schema = hazard_schema(schema)
         long = layout == OutputLayout.long or bool(total)
         write_forecasts(
             forecasts,

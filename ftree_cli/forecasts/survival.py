@@ -1,4 +1,4 @@
-"""Survival curves from a Cox model."""
+"""The forecasts of a Cox model: relative hazards and survival curves."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +9,12 @@ from ftree_cli.data import Grid, Predictors, Schema
 from ftree_cli.forecasts.forecaster import CHUNK_CELLS, Forecast, Forecaster
 from ftree_cli.models.survival import BaselineHazard
 from ftree_cli.threads import blocks
+
+
+def hazard_schema(schema: Schema) -> Schema:
+    """The model's response is named after the time column, which would mislabel a hazard."""
+    (grid,) = schema.grids.values()
+    return replace(schema, grids={"relative_hazard": grid})
 
 
 def survival_schema(schema: Schema, times: Sequence[float]) -> Schema:

@@ -74,6 +74,9 @@ def test_cox_gives_hazard_ratios_and_the_survival_of_kaplan_and_meier(sh):
         peer = SurvfuncRight(SURVIVAL["t"][young == YOUNG], SURVIVAL["died"][young == YOUNG])
         expected = [1, *peer.surv_prob[peer.surv_times.searchsorted([1, 5.05], "right") - 1]]
         np.testing.assert_allclose(curve, expected, atol=0.02)
+    long = sh.table("predict", "m.json", "new.csv", "--layout", "long")
+    assert long["response"].tolist() == ["relative_hazard"] * 2
+    assert long["mean"].tolist() == sh.table("predict", "m.json", "new.csv")["prediction"].tolist()
     measured = metrics(sh.table("score", "m.json", "x.csv"))
     assert measured == pytest.approx(metrics(sh.table("score", "m.json")), abs=0.02)
     assert measured["concordance"] > 0.6
