@@ -80,7 +80,7 @@ def score(
     from ftree_cli.datasets.model_tables import read_rows_table
     from ftree_cli.datasets.plans import read_labels
     from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
-    from ftree_cli.forecasts.lookback import BY_POINT, look_back
+    from ftree_cli.forecasts.lookback import BY_POINT, LookBack
     from ftree_cli.reports.plots.calibration import plot_calibration
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.validation import validation_table
@@ -123,15 +123,19 @@ def score(
         parts = data.predictors.ids
     else:
         parts = read_labels(data.predictors, table, by)
-    found = look_back(forecaster, data, known, parts)
-    rows = [(name, part, *metric) for name, part, scores in found for metric in scores.items()]
+    look_back = LookBack.of(forecaster, data, known)
+    rows = [
+        (found.response, found.subset, *metric)
+        for found in look_back.scores(parts)
+        for metric in found.metrics.items()
+    ]
     if not rows:
         after = f" after the first {known}" if known else ""
         raise FtreeError(
             f"{', '.join(curves or [predictors])}: no outcome falls on the model's points{after}."
         )
     if plot:
-        plot_calibration(data, forecaster.forecast(data.predictors)[0], model.schema, plot)
+        plot_calibration(data, look_back.mean, model.schema, plot)
     columns = dict(zip(("response", "by", "metric", "value"), zip(*rows, strict=True), strict=True))
     write_table(
         {name: cells for name, cells in columns.items() if name != "by" or by}, out.output, out.format

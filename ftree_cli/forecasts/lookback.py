@@ -1,64 +1,83 @@
-"""Compares forecasts with what happened: after a history, in running totals, and in parts."""
+"""Scores forecasts against known outcomes: after a history, as cumulative curves, and by point or label."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ftree_cli.data import Dataset, Floats, Response
+from ftree_cli.data import Dataset, Floats, Response, Schema
 from ftree_cli.forecasts.forecaster import Forecaster
 from ftree_cli.forecasts.scores import scores_of_rows
 
 BY_POINT = "t"
 
 
-def look_back(
-    forecaster: Forecaster, data: Dataset, known: int | None, by: Sequence[str] | None
-) -> Iterator[tuple[str, str | float, dict[str, float]]]:
-    """The response, the part and its scores. `by` is BY_POINT, or a label for each row.
+class SubsetScores(NamedTuple):
+    response: str
+    subset: str | float  # a point's t, a label of rows, or "" for all the data
+    metrics: dict[str, float]
 
-    The first `known` observed points of each curve are its history, and are not scored.
-    """
-    spans, power, history = forecaster.model.schema.spans, forecaster.model.learner.variance_power, None
-    if known:
-        history = np.full((len(data.predictors.ids), forecaster.model.schema.width), np.nan)
-        for each in data.responses:
-            history[:, spans[each.name]] = np.where(
-                np.cumsum(~np.isnan(each.values), axis=1) <= known, each.values, np.nan
-            )
-    means, quantiles = forecaster.forecast(data.predictors, history)
-    for response in data.responses:
-        span, part = spans[response.name], forecaster.parts[response.name]
-        mean, bands, actual = means[:, span], quantiles[..., span], response
+
+@dataclass(frozen=True)
+class LookBack:
+    """Forecasts for rows whose outcomes are known."""
+
+    forecaster: Forecaster
+    data: Dataset
+    history: Floats | None
+    mean: Floats  # (rows, points)
+    quantiles: Floats  # (levels, rows, points)
+
+    @classmethod
+    def of(cls, forecaster: Forecaster, data: Dataset, known: int | None = None) -> Self:
+        """The first `known` observed points of each curve are its history, and are not scored."""
+        history = _first_points(data, forecaster.model.schema, known) if known else None
+        return cls(forecaster, data, history, *forecaster.forecast(data.predictors, history))
+
+    def scores(self, by: Sequence[str] | None = None) -> Iterator[SubsetScores]:
+        """For each response that is both forecast and known. `by` is BY_POINT, or a label for each row."""
+        for response in self.data.responses:
+            if response.name in self.forecaster.parts:
+                yield from self._scores_of(self._scored_values(response), by)
+
+    def _scored_values(self, response: Response) -> Response:
+        """Cumulative if the forecasts are, and without the history."""
+        part = self.forecaster.parts[response.name]
         if part.view:
-            actual = Response(
-                response.name, response.grid, _observed_totals(part.totals(response.values), response)
-            )
-        if history is not None:
-            actual = _without(actual, history[:, span])
+            totals = np.where(np.isnan(response.values), np.nan, part.totals(response.values))
+            response = Response(response.name, response.grid, totals)
+        return response if self.history is None else _without(response, self.history[:, part.span])
+
+    def _scores_of(self, actual: Response, by: Sequence[str] | None) -> Iterator[SubsetScores]:
+        name, rows, span = actual.name, self.data.predictors, self.forecaster.schema.spans[actual.name]
+        mean, bands = self.mean[:, span], self.quantiles[..., span]
+        power = self.forecaster.model.learner.variance_power
         if by is None:
-            yield response.name, "", scores_of_rows(data.predictors, actual, mean, power, bands)
+            yield SubsetScores(name, "", scores_of_rows(rows, actual, mean, power, bands))
         elif by == BY_POINT:
             values = actual.values if actual.records is None else mean + actual.errors(mean)
-            for point, t in enumerate(response.grid.column().tolist()):
+            for point, t in enumerate(actual.grid.column().tolist()):
                 own = np.s_[..., point : point + 1]
                 single = replace(actual, values=values[own], records=None)
-                yield response.name, t, scores_of_rows(data.predictors, single, mean[own], power, bands[own])
+                yield SubsetScores(name, t, scores_of_rows(rows, single, mean[own], power, bands[own]))
         else:
-            labels, firsts, members, counts = np.unique(
-                by, return_index=True, return_inverse=True, return_counts=True
-            )
-            parts = np.split(np.argsort(members, kind="stable"), np.cumsum(counts)[:-1])
-            for index in np.argsort(firsts):
-                rows = parts[index]
+            members: dict[str, list[int]] = {}
+            for row, label in enumerate(by):
+                members.setdefault(label, []).append(row)
+            for label, subset in zip(members, map(np.array, members.values()), strict=True):
                 found = scores_of_rows(
-                    data.predictors.take(rows), actual.take(rows), mean[rows], power, bands[:, rows]
+                    rows.take(subset), actual.take(subset), mean[subset], power, bands[:, subset]
                 )
-                yield response.name, str(labels[index]), found
+                yield SubsetScores(name, label, found)
 
 
-def _observed_totals(totals: Floats, response: Response) -> Floats:
-    return np.where(np.isnan(response.values), np.nan, totals)
+def _first_points(data: Dataset, schema: Schema, count: int) -> Floats:
+    history = np.full((len(data.predictors.ids), schema.width), np.nan)
+    for response in data.responses:
+        is_early = np.cumsum(~np.isnan(response.values), axis=1) <= count
+        history[:, schema.spans[response.name]] = np.where(is_early, response.values, np.nan)
+    return history
 
 
 def _without(actual: Response, history: Floats) -> Response:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ftree_cli.data import Dataset
 from ftree_cli.forecasts.forecaster import Forecaster
-from ftree_cli.forecasts.scores import scores_of_rows
+from ftree_cli.forecasts.lookback import LookBack
 from ftree_cli.models.model import HELD_OUT, LATER, Model, Scores
 from ftree_cli.reports.page.markup import Section, joined, number, percent, table, tag
 
@@ -28,12 +28,7 @@ METRICS: dict[str, tuple[str, Callable[[float], str], str]] = {
 
 
 def measured_scores(forecaster: Forecaster, data: Dataset) -> Scores:
-    (mean, bands), power = forecaster.forecast(data.predictors), forecaster.model.learner.variance_power
-    return {
-        actual.name: scores_of_rows(data.predictors, actual, mean[:, span], power, bands[..., span])
-        for actual in data.responses
-        if (span := forecaster.schema.spans.get(actual.name))
-    }
+    return {found.response: found.metrics for found in LookBack.of(forecaster, data).scores()}
 
 
 def accuracy_section(model: Model, measured: Scores, levels: Sequence[float], is_flattered: bool) -> Section:
