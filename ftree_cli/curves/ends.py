@@ -7,15 +7,17 @@ import numpy as np
 from ftree_cli.curves.factors import Factors, Observed
 from ftree_cli.data import Bools, Floats, Ints
 
-# Beyond the points that this many curves reach, or this share of a small set, only the trend goes on.
+# The core is the points that this many curves reach, or this share of a small set. Outside it, the mean is
+# extrapolated.
 FEWEST_CURVES, FEWEST_SHARE = 10, 0.2
-# Where fewer reach than this, or than this share, outliers from a curve's own fit are clipped.
+# A point is thin if fewer curves reach it than both this number and this share.
 FEW_CURVES, FEW_SHARE = 60, 0.5
-STRAY_QUANTILE, STRAY_MULTIPLE = 0.8, 2.5
+# At a thin point, residuals are clipped to this multiple of this quantile of their sizes.
+OUTLIER_QUANTILE, OUTLIER_MULTIPLE = 0.8, 2.5
 
 
 def reach(is_known: Bools) -> Ints:
-    """At each point, the fewer of the curves that have begun and of those that have not yet ended."""
+    """How many curves reach each point: the lesser of the number begun and the number not yet ended."""
     is_known, width = is_known[is_known.any(axis=1)], is_known.shape[1]
     begun = np.bincount(is_known.argmax(axis=1), minlength=width).cumsum()
     unended = np.bincount(is_known[:, ::-1].argmax(axis=1), minlength=width).cumsum()[::-1]
@@ -31,7 +33,7 @@ def thin_points(reached: Ints) -> Bools:
     return reached < min(FEW_CURVES, FEW_SHARE * reached.max())
 
 
-def rein_in(values: Floats, factors: Factors, is_thin: Bools) -> None:
+def clip_outliers(values: Floats, factors: Factors, is_thin: Bools) -> None:
     """Where few curves reach, clip each residual from a curve's own fit to a multiple of the usual one.
 
     A well that was fractured again would otherwise lift every tail.
@@ -41,16 +43,16 @@ def rein_in(values: Floats, factors: Factors, is_thin: Bools) -> None:
         return
     cells, scales = np.ix_(rows, np.flatnonzero(is_thin)), np.sqrt(factors.noise[is_thin])
     scores = factors.posterior(Observed.of(np.where(is_thin, np.nan, values[rows]))).scores
-    course = factors.curves(scores)[:, is_thin]
-    apart = np.abs(values[cells] - course) / scales
+    fitted = factors.curves(scores)[:, is_thin]
+    apart = np.abs(values[cells] - fitted) / scales
     counts = (~np.isnan(apart)).sum(axis=0)
-    usual = np.sort(apart, axis=0)[(STRAY_QUANTILE * (counts - 1)).astype(np.int64), np.arange(len(counts))]
-    limits = STRAY_MULTIPLE * np.fmax(usual, 1.0) * scales
-    values[cells] = np.clip(values[cells], course - limits, course + limits)
+    usual = np.sort(apart, axis=0)[(OUTLIER_QUANTILE * (counts - 1)).astype(np.int64), np.arange(len(counts))]
+    limits = OUTLIER_MULTIPLE * np.fmax(usual, 1.0) * scales
+    values[cells] = np.clip(values[cells], fitted - limits, fitted + limits)
 
 
 def extended(factors: Factors, positions: Floats, core: slice, relative: bool) -> Factors:
-    """Carry the core's factors on to the whole grid."""
+    """Extrapolate factors that were fitted on the core to the whole grid."""
     inside = positions[core]
     before = _trend(-inside[::-1], factors.mean[::-1], -positions[: core.start], relative)
     mean = np.r_[before, factors.mean, _trend(inside, factors.mean, positions[core.stop :], relative)]

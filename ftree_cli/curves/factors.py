@@ -1,7 +1,7 @@
 """Factor analysis of curves with gaps, by penalised expectation-maximisation.
 
-A curve is mean + scores @ loadings + noise, with standard normal scores. Since every curve has scores of its
-own, the mean follows how curves change, and not which of them happen to be observed.
+A curve is mean + scores @ loadings + noise, with standard normal scores. Each curve has its own scores, so
+the mean is not biased by which curves are observed at a point.
 """
 
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ftree_cli.curves.smoothing import pooling_reach, smoothed, window_sums
+from ftree_cli.curves.smoothing import pooling_half_width, smoothed, window_sums
 from ftree_cli.data import Floats, Ints
 
 LEAST_NOISE = 1e-4  # as a share of a point's variance
 NOISE_PRIOR_ROWS = 8.0  # the neighbouring points' noise is a prior worth this many curves
-TAIL_DEGREES = 6.0  # of freedom, in the t distribution that judges held-out curves
+TAIL_DEGREES = 6.0  # degrees of freedom of the t distribution that scores held-out curves
 POWER_ITERATIONS = 4
 CURVES_PER_FACTOR = 3  # factor j fades out as the curves that reach a point fall from 2j to j times this
 
@@ -45,13 +45,13 @@ class ScorePosterior(NamedTuple):
     residuals: Floats  # (rows, points): from the mean, and 0 in the gaps
 
 
-class Stiffness(NamedTuple):
+class Penalties(NamedTuple):
     """The smoothing penalties at each point."""
 
     mean: Floats  # the smoother's width
     loadings: Floats
     tensions: Floats  # first-difference penalties, which level the loadings off where curves are few
-    reach: Ints  # the curves that reach it
+    reach: Ints  # how many curves reach it; see `ends.reach`
     relative: bool  # smooth the mean's logarithm, and the rest as shares of the mean
 
 
@@ -62,11 +62,11 @@ class Factors:
     noise: Floats  # (points,): its variance
 
     @classmethod
-    def flat(cls, observed: Observed, stiffness: Stiffness) -> Self:
+    def flat(cls, observed: Observed, penalties: Penalties) -> Self:
         """Of rank 0: the mean and the variance at each point."""
         overall, width = observed.values.sum() / max(observed.mask.sum(), 1), observed.mask.shape[1]
-        mean = np.full(width, overall if overall > 0 or not stiffness.relative else 1.0)
-        return cls(mean, np.zeros((0, width)), np.ones(width)).improved(observed, stiffness, 6)
+        mean = np.full(width, overall if overall > 0 or not penalties.relative else 1.0)
+        return cls(mean, np.zeros((0, width)), np.ones(width)).improved(observed, penalties, 6)
 
     @property
     def rank(self) -> int:
@@ -100,14 +100,14 @@ class Factors:
             -(volumes + (TAIL_DEGREES + observed.mask.sum(axis=1)) * np.log1p(distances / TAIL_DEGREES)) / 2
         )
 
-    def improved(self, observed: Observed, stiffness: Stiffness, iterations: int) -> Self:
+    def improved(self, observed: Observed, penalties: Penalties, iterations: int) -> Self:
         factors = self
         for _ in range(iterations):
-            factors = factors._step(observed, stiffness)
+            factors = factors._step(observed, penalties)
         return factors
 
     def with_rank(self, rank: int, observed: Observed) -> Self:
-        """New factors start along the leading directions of what the present ones leave."""
+        """Add factors, which start along the leading principal directions of the residuals."""
         scores, _, residuals = self.posterior(observed)
         left = (residuals - observed.mask * (scores @ self.loadings)) / np.sqrt(self.noise)
         directions = np.cos(np.outer(np.linspace(0, np.pi, left.shape[1]), np.arange(self.rank, rank)))
@@ -119,8 +119,8 @@ class Factors:
         added = (directions * sizes).T * np.sqrt(self.noise) / 2
         return type(self)(self.mean, np.vstack([self.loadings, added]), self.noise)
 
-    def _step(self, observed: Observed, stiffness: Stiffness) -> Self:
-        """Regress each point on the scores, smoothing one coefficient at a time along t."""
+    def _step(self, observed: Observed, penalties: Penalties) -> Self:
+        """One EM step: regress each point on the scores, smoothing one coefficient at a time along t."""
         scores, covariances, residuals = self.posterior(observed)
         terms = np.c_[np.ones(len(scores)), scores]
         moments = terms[:, :, None] * terms[:, None]
@@ -128,28 +128,28 @@ class Factors:
         moments *= observed.weights[:, None, None]
         grams = (moments.reshape(len(terms), -1).T @ observed.mask).reshape(*moments.shape[1:], -1)
         targets = (terms.T * observed.weights) @ residuals
-        units = self.mean if stiffness.relative else np.ones(len(self.mean))
+        units = self.mean if penalties.relative else np.ones(len(self.mean))
         coefficients = np.vstack([np.zeros(len(units)), self.loadings])  # the first is the mean's change
         for term, own in enumerate(coefficients):
             gram = grams[term, term]
             steps = (targets[term] - (grams[term] * coefficients).sum(axis=0)) / (gram + 1e-12) / units
             if term:
-                own[:] = units * smoothed(own / units + steps, gram, stiffness.loadings, stiffness.tensions)
+                own[:] = units * smoothed(own / units + steps, gram, penalties.loadings, penalties.tensions)
                 if term > 1:  # a few curves would fit many factors exactly, and extrapolate wildly
-                    own *= np.clip(stiffness.reach / (CURVES_PER_FACTOR * term) - 1, 0.0, 1.0)
-            elif stiffness.relative:
-                logs = smoothed(np.log(units) + np.log1p(np.maximum(steps, -0.9)), gram, stiffness.mean)
+                    own *= np.clip(penalties.reach / (CURVES_PER_FACTOR * term) - 1, 0.0, 1.0)
+            elif penalties.relative:
+                logs = smoothed(np.log(units) + np.log1p(np.maximum(steps, -0.9)), gram, penalties.mean)
                 own[:] = units * np.expm1(np.clip(logs - np.log(units), -2, 2))
             else:
-                own[:] = smoothed(self.mean + steps, gram, stiffness.mean) - self.mean
+                own[:] = smoothed(self.mean + steps, gram, penalties.mean) - self.mean
         squares = observed.weights @ np.square(residuals)
         left = squares + (coefficients * (np.einsum("ijt,jt->it", grams, coefficients) - 2 * targets)).sum(
             axis=0
         )
-        noise = _noise(np.maximum(left, LEAST_NOISE * squares), observed.counts, units, stiffness)
+        noise = _noise(np.maximum(left, LEAST_NOISE * squares), observed.counts, units, penalties)
 
-        # Move the scores' own mean and covariance into the curves, which speeds convergence many times.
-        # Then turn the factors so that the largest comes first.
+        # Parameter expansion: absorb the scores' mean and covariance into the model, to converge faster.
+        # Then rotate the factors so that the largest comes first.
         overall = moments.sum(axis=0) / observed.weights.sum()
         centre, mean = overall[0, 1:], self.mean + coefficients[0]
         root = np.linalg.cholesky(overall[1:, 1:] - np.outer(centre, centre) + 1e-9 * np.eye(self.rank))
@@ -157,15 +157,15 @@ class Factors:
         loadings = root.T @ coefficients[1:]
         axes = np.linalg.eigh((loadings / units * observed.counts) @ (loadings / units).T)[1][:, ::-1]
         return type(self)(
-            np.clip(moved, np.maximum(mean / 2, 1e-9), 1e3) if stiffness.relative else moved,
+            np.clip(moved, np.maximum(mean / 2, 1e-9), 1e3) if penalties.relative else moved,
             axes.T @ loadings,
             noise,
         )
 
 
-def _noise(squares: Floats, counts: Floats, units: Floats, stiffness: Stiffness) -> Floats:
-    """Each point's mean square, steadied by those around it."""
-    relative, half_width = squares / units**2, pooling_reach(counts) if stiffness.mean.any() else 0
+def _noise(squares: Floats, counts: Floats, units: Floats, penalties: Penalties) -> Floats:
+    """Each point's mean squared residual, shrunk toward that of its neighbours."""
+    relative, half_width = squares / units**2, pooling_half_width(counts) if penalties.mean.any() else 0
     overall = max(relative.sum() / max(counts.sum(), 1e-300), 1e-18)
     around = (window_sums(relative, half_width) + 1e-3 * overall) / (window_sums(counts, half_width) + 1e-3)
     return units**2 * (relative + NOISE_PRIOR_ROWS * around) / (counts + NOISE_PRIOR_ROWS)

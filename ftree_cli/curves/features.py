@@ -21,7 +21,7 @@ BLOCK_CELLS = 500_000
 
 @dataclass(frozen=True, eq=False)
 class CurveFeatures:
-    """A `data.CurvePredictor`. Nothing in it but the choice of `form` has seen the outcomes."""
+    """Implements `data.CurvePredictor`. Only the choice of `form` depends on the outcomes."""
 
     name: str
     grid: Grid
@@ -78,13 +78,18 @@ def _filled(curve: Response, description: Description) -> Floats:
     rows = np.flatnonzero(is_known.any(axis=1) & (~is_known.all(axis=1) | (curve.records is not None)))
     whole = curve.values.copy() if len(rows) else curve.values
     for block in blocks(len(rows), BLOCK_CELLS // len(curve.grid) + 1):
-        expected, course = description.expected_with_course(curve.take(rows[block]))
-        whole[rows[block]] = expected + list(map(_carried_over, expected - course, is_known[rows[block]]))
+        expected, fitted = description.expected_and_fitted(curve.take(rows[block]))
+        whole[rows[block]] = expected + list(
+            map(_residuals_in_gaps, expected - fitted, is_known[rows[block]])
+        )
     return whole
 
 
-def _carried_over(residuals: Floats, is_known: Bools) -> Floats:
-    """A curve's residuals in its gaps, as far as they persist. A step at a gap's edge would spoil a slope."""
+def _residuals_in_gaps(residuals: Floats, is_known: Bools) -> Floats:
+    """Interpolate a curve's residuals into its gaps, decaying at the rate of their lag-1 autocorrelation.
+
+    Without them a filled curve would jump at the edge of a gap, which distorts its derivatives.
+    """
     known, points = np.flatnonzero(is_known), np.arange(len(residuals))
     own = residuals[known] / (np.abs(residuals).max() or 1.0)
     persistence = np.clip(2 * own[1:] @ own[:-1] / (own[1:] @ own[1:] + own[:-1] @ own[:-1] or 1.0), 0, 1)
@@ -94,7 +99,7 @@ def _carried_over(residuals: Floats, is_known: Bools) -> Floats:
 
 
 def _loadings(values: Floats) -> Floats:
-    """Of the leading principal components, with each column in its own standard deviations."""
+    """The leading principal axes of the standardised columns, scaled to apply to `values` as they are."""
     centred = values - values.mean(axis=0)
     spans = np.ptp(values, axis=0)
     units = np.where(spans > 0, spans * (centred / np.where(spans > 0, spans, 1)).std(axis=0), np.inf)

@@ -1,8 +1,8 @@
-"""Smooths forecasts along t, as far as held-out errors ask.
+"""Smooths forecasts along t, by an amount that is fitted to held-out errors.
 
-Curves with gaps leave each point to a different few of them, so raw forecasts zigzag. A forecast's difference
-from the mean curve is split into a smooth part and a rough one, and each is kept as far as it predicted
-held-out curves around that point. A peak that all curves share is in the mean, and stays.
+When curves have gaps, a different subset of them is observed at each point, so raw forecasts zigzag. A
+forecast's difference from the mean curve is split into a smooth part and a rough part. Each is multiplied by
+its local regression slope on held-out curves. A peak that all curves share is in the mean, and stays.
 """
 
 from dataclasses import dataclass, replace
@@ -15,10 +15,10 @@ from ftree_cli.curves.smoothing import smoothed, window_sums
 from ftree_cli.data import Floats, Response
 from ftree_cli.sampling import Sampler
 
-WIDTH_SHARES = (0.015, 0.04, 0.1)  # of the curve's length, at its middle
-DRIFT_SHARE = 0.15  # the same, for the drift of what is kept along t
-SMOOTH_RANGE = (0.3, 1.4)
-# As much evidence as this many groups give speaks for keeping the smooth part and dropping the rough.
+WIDTH_SHARES = (0.015, 0.04, 0.1)  # candidate smoothing widths at mid-curve, as shares of its length
+DRIFT_SHARE = 0.15  # the width over which the regression slopes vary along t, in the same unit
+SMOOTH_RANGE = (0.3, 1.4)  # limits of the smooth part's multiplier
+# The prior keeps the smooth part and drops the rough part. It has the weight of this many groups.
 PRIOR_GROUPS = 50
 MOST_CELLS = 300_000
 LEAST_SIZE = 1e-6  # of a forecast, as a share of the largest
@@ -30,7 +30,7 @@ class Smoother:
     mean: Floats
     units: Floats  # differences from the mean are smoothed in these
     widths: Floats
-    smooth_kept: Floats
+    smooth_kept: Floats  # the multiplier of the smooth part, by point
     rough_kept: Floats
     floor: float
 
@@ -91,9 +91,9 @@ class Smoother:
 
 
 def _precisions(errors: Floats, sizes: Floats) -> Floats:
-    """Each row's inverse error variance: a power of its forecast's size, or less if its own errors are wild.
+    """Each row's inverse error variance, as a power of its forecast's size, and lower for outliers.
 
-    Otherwise the largest curves decide what is kept, and a change that they hardly feel swamps the others.
+    Without these weights the largest curves would decide the smoothing for the small ones too.
     """
     squares = np.nansum(np.square(errors), axis=1) / np.maximum((~np.isnan(errors)).sum(axis=1), 1)
     if not (has_error := squares > 0).any():
@@ -107,7 +107,10 @@ def _precisions(errors: Floats, sizes: Floats) -> Floats:
 
 
 def _spreads(description: Description) -> Floats:
-    """So that smoothing puts no variation where all curves agree, as solar output does at night."""
+    """The curves' standard deviation by point.
+
+    Smoothing in these units adds no variation where all curves agree, as solar output does at night.
+    """
     factors = description.factors
     noise = window_sums(factors.noise, 2) / window_sums(np.ones(len(factors.noise)), 2)
     variances = np.square(factors.loadings).sum(axis=0) + np.minimum(noise, 10 * factors.noise)

@@ -1,7 +1,7 @@
 """Chooses a curve predictor's form by the cross-validated error of kernel ridge regression.
 
-That stands in for every learner: it is linear in part and local in part, and one eigendecomposition gives
-its held-out errors for every fold and penalty.
+It serves as a proxy for every learner: its kernel has a linear and a local part, and one eigendecomposition
+gives its held-out errors for every fold and penalty.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ LENGTH_SCALE, LINEAR_SHARE = 3.0, 0.3
 
 
 def chosen_form(curves: Floats, grid: Grid, data: Dataset, seed: int, jobs: int) -> Form:
-    """`curves` has a row for each of `data`, whole or all NaN. The raw curve stays unless clearly beaten."""
+    """The raw form, unless another wins by a standard error. Each row of `curves` is complete or all NaN."""
     forms, random = candidate_forms(grid), np.random.default_rng(seed)
     rows = np.sort(random.permutation(np.flatnonzero(~np.isnan(curves[:, 0])))[:MOST_ROWS])
     curves, data = curves[rows], data.take(rows)
@@ -78,7 +78,7 @@ def _products(predictors: Predictors) -> Floats:
 
 
 def _targets(data: Dataset) -> Floats:
-    """The leading principal component scores of the responses, which each have an equal say."""
+    """The leading principal component scores of the responses, each scaled to the same total variance."""
     parts = []
     for response in data.responses:
         is_known = ~np.isnan(response.values)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Grid, Ints
 
+# Anchors are the evenly spaced points of the grid at which a curve is read.
 MOST_ANCHORS = 50
 # Standard deviations of the smoothing window, in steps from one anchor to the next.
 WIDTHS = (0.5, 1.5, 4.0)
@@ -36,7 +37,7 @@ class Form:
         return weighted_sums(curves, np.array([self._weights(grid.positions, at) for at in anchors]))
 
     def _weights(self, t: Floats, anchor: int) -> Floats:
-        """Those of a local polynomial fit, which unlike a plain filter allows uneven steps and the ends."""
+        """The weights of a local polynomial fit at `anchor`, which handles uneven steps and the ends."""
         roots = np.exp(-np.square((np.arange(len(t)) - anchor) / self.width) / 4)
         offsets = t - t[anchor]
         unit = np.abs(offsets * roots).max()
@@ -64,7 +65,7 @@ def candidate_forms(grid: Grid) -> list[Form]:
 
 
 def weighted_sums(rows: Floats, weights: Floats) -> Floats:
-    """`rows @ weights.T` without its last bits, which vary with a row's place in the matrix.
+    """`rows @ weights.T`, rounded to KEPT_BITS because BLAS rounds a row differently by its position.
 
     Equal curves thus stay equal, and a flat one has a slope of exactly 0.
     """

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftree_cli.curves.factors import Factors, Observed, Stiffness
+from ftree_cli.curves.factors import Factors, Observed, Penalties
 from ftree_cli.data import Floats, Ints
 from ftree_cli.sampling import Sampler, enough_folds
 from ftree_cli.threads import map_in_order
@@ -21,17 +21,17 @@ TENSION = 2.0  # times the extra width where few curves are observed
 
 
 class Complexity(NamedTuple):
-    """Indices into RANKS, WIDTHS and SHARES, which each run from simple to flexible."""
+    """Indices into lists that each run from simple to flexible."""
 
-    rank: int
-    mean: int
+    rank: int  # into RANKS
+    mean: int  # into WIDTHS, as is the next
     loadings: int
-    thinning: int  # extra smoothing as fewer curves reach a point
-    ageing: int  # and toward the end, where declines and growth have settled
+    thinning: int  # into SHARES: extra smoothing where fewer curves are observed
+    ageing: int  # into SHARES: extra smoothing toward the end, where declines and growth have settled
 
 
 @dataclass(frozen=True)
-class Ladders:
+class PenaltyGrid:
     """Turns a `Complexity` into the smoothing penalties for one set of curves."""
 
     thinness: Floats  # at each point
@@ -39,7 +39,7 @@ class Ladders:
     is_smooth: bool  # False for a plain vector, whose neighbouring entries need not be alike
     relative: bool
 
-    def stiffness(self, complexity: Complexity) -> Stiffness:
+    def penalties(self, complexity: Complexity) -> Penalties:
         count = len(self.thinness)
         extra = SHARES[complexity.thinning] * count * self.thinness
         tensions = TENSION * self.is_smooth * extra
@@ -47,19 +47,19 @@ class Ladders:
         mean, loadings = (
             self.is_smooth * (WIDTHS[place] + extra) for place in (complexity.mean, complexity.loadings)
         )
-        return Stiffness(mean, loadings, tensions, self.reach, self.relative)
+        return Penalties(mean, loadings, tensions, self.reach, self.relative)
 
     def first(self) -> Complexity:
         place = int(np.abs(np.log(np.array(WIDTHS) * 25 / len(self.thinness))).argmin())
         return Complexity(0, min(place + 1, len(WIDTHS) - 1), place, SHARES.index(0.1), len(SHARES) - 1)
 
     def rough_fit(self, observed: Observed) -> Factors:
-        """Of rank 1, with no choice made."""
-        stiffness = self.stiffness(self.first())
-        factors = Factors.flat(observed, stiffness)
+        """A fit of rank 1 under the starting penalties."""
+        penalties = self.penalties(self.first())
+        factors = Factors.flat(observed, penalties)
         if min(observed.mask.shape) < 2:
             return factors
-        return factors.with_rank(1, observed).improved(observed, stiffness, FIRST_ITERATIONS)
+        return factors.with_rank(1, observed).improved(observed, penalties, FIRST_ITERATIONS)
 
     def allows(self, complexity: Complexity, rows: int) -> bool:
         lengths, count = (len(RANKS), len(WIDTHS), len(WIDTHS), len(SHARES), len(SHARES)), len(self.thinness)
@@ -70,45 +70,45 @@ class Ladders:
 
 
 def chosen_factors(
-    values: Floats, weights: Floats, sampler: Sampler, ladders: Ladders, jobs: int
-) -> tuple[Factors, Stiffness]:
+    values: Floats, weights: Floats, sampler: Sampler, grid: PenaltyGrid, jobs: int
+) -> tuple[Factors, Penalties]:
     """A coordinate search over `Complexity`. More flexibility must gain more than its standard error."""
-    complexity = ladders.first()
+    complexity = grid.first()
     if sampler.group_count < FEWEST_GROUPS or values.shape[1] == 1:
-        return ladders.rough_fit(Observed.of(values, weights)), ladders.stiffness(complexity)
+        return grid.rough_fit(Observed.of(values, weights)), grid.penalties(complexity)
     folds = enough_folds(sampler.folds(FOLDS, np.random.default_rng(0)), ENOUGH_HELD_OUT)
     parts = [[Observed.of(values[rows], weights[rows]) for rows in fold] for fold in folds]
     held_out = np.concatenate([fold.held_out for fold in folds])
-    judges, judge_weights = sampler.take(held_out), weights[held_out]
+    held_out_sampler, held_out_weights = sampler.take(held_out), weights[held_out]
 
     def attempt(candidate: Complexity, starts: list[Factors] | None) -> tuple[list[Factors], Floats]:
-        stiffness, rank = ladders.stiffness(candidate), RANKS[candidate.rank]
+        penalties, rank = grid.penalties(candidate), RANKS[candidate.rank]
 
         def fit(fold: int) -> tuple[Factors, Floats]:
             training, test = parts[fold]
-            factors = ladders.rough_fit(training) if starts is None else starts[fold]
+            factors = grid.rough_fit(training) if starts is None else starts[fold]
             if factors.rank < rank:
-                factors = factors.with_rank(rank, training).improved(training, stiffness, ITERATIONS)
-            factors = factors.improved(training, stiffness, ITERATIONS)
+                factors = factors.with_rank(rank, training).improved(training, penalties, ITERATIONS)
+            factors = factors.improved(training, penalties, ITERATIONS)
             return factors, factors.log_likelihoods(test)
 
         fits, likelihoods = zip(*map_in_order(fit, range(len(folds)), jobs), strict=True)
         return list(fits), np.concatenate(likelihoods)
 
     fits, best = attempt(complexity, None)
-    smoothing = ("mean", "loadings", "thinning", "ageing") if ladders.is_smooth else ()
+    smoothing = ("mean", "loadings", "thinning", "ageing") if grid.is_smooth else ()
     for name in (*smoothing[:2], "rank", *smoothing, "rank"):
         for direction in (1,) if name == "rank" else (1, -1):
-            before = complexity
-            while ladders.allows(
+            previous = complexity
+            while grid.allows(
                 candidate := complexity._replace(**{name: getattr(complexity, name) + direction}), len(values)
             ):
                 tried, likelihoods = attempt(candidate, fits)
                 gains = likelihoods - best
-                margin = judges.standard_error(gains, judge_weights) if direction > 0 else 0.0
-                if not np.average(gains, weights=judge_weights) > margin:
+                margin = held_out_sampler.standard_error(gains, held_out_weights) if direction > 0 else 0.0
+                if not np.average(gains, weights=held_out_weights) > margin:
                     break
                 complexity, fits, best = candidate, tried, likelihoods
-            if complexity != before:
+            if complexity != previous:
                 break
-    return fits[0], ladders.stiffness(complexity)
+    return fits[0], grid.penalties(complexity)

@@ -5,24 +5,26 @@ import numpy as np
 from ftree_cli.data import Floats
 from ftree_cli.kernels import kernel
 
-ANCHOR = 1e-9  # a point with no weight and no penalty keeps its value
+LEAST_WEIGHT = 1e-9  # a point with no weight and no penalty keeps its value
 POOLED_OBSERVATIONS = 30
 
 
-def pooling_reach(counts: Floats) -> int:
+def pooling_half_width(counts: Floats) -> int:
     """How many points on either side hold enough observations for a steady average."""
     return int(np.ceil(POOLED_OBSERVATIONS / max(counts.mean(), 1e-3) / 2))
 
 
-def window_sums(values: Floats, reach: int) -> Floats:
+def window_sums(values: Floats, half_width: int) -> Floats:
     totals, points = np.r_[0.0, np.cumsum(values)], np.arange(len(values))
-    return totals[np.minimum(points + reach + 1, len(values))] - totals[np.maximum(points - reach, 0)]
+    return (
+        totals[np.minimum(points + half_width + 1, len(values))] - totals[np.maximum(points - half_width, 0)]
+    )
 
 
 def thinness(counts: Floats) -> Floats:
     """From 0 where most curves are observed, to 1 where none is."""
-    reach = pooling_reach(counts)
-    pooled = window_sums(counts, reach) / window_sums(np.ones(len(counts)), reach)
+    half_width = pooling_half_width(counts)
+    pooled = window_sums(counts, half_width) / window_sums(np.ones(len(counts)), half_width)
     return 1 - pooled / pooled.max()
 
 
@@ -31,7 +33,7 @@ def smoothed(curves: Floats, weights: Floats, widths: Floats, tensions: Floats |
 
     Where weights run out, a curve goes on straight. `tensions`, also in points, make it level off instead.
     """
-    weights = weights / (weights.mean() or 1.0) + ANCHOR
+    weights = weights / (weights.mean() or 1.0) + LEAST_WEIGHT
     penalties, count = widths[1:-1] ** 4, len(weights)
     # Row j of `bands` is the j-th diagonal of W + D' P D, where each row of D is (1, -2, 1).
     bands = np.zeros((3, count + 2))
@@ -55,7 +57,7 @@ def _solve_pentadiagonal(bands: Floats, right: Floats) -> None:
     """
     diagonal, first, second = bands[0], bands[1], bands[2]
     for i in range(len(right) - 2):
-        diagonal[i] = max(diagonal[i], ANCHOR)
+        diagonal[i] = max(diagonal[i], LEAST_WEIGHT)
         below, two_below = first[i] / diagonal[i], second[i] / diagonal[i]
         diagonal[i + 1] -= below * first[i]
         first[i + 1] -= below * second[i]

@@ -88,7 +88,9 @@ def _fit(whole: Dataset, compressed: Collection[str], seed: int, jobs: int) -> P
     scores = components.scores(whole.outcomes())
     parts = [part for part in np.hsplit(scores, [LEADING_COMPONENTS]) if part.size]
     groups, is_too_large = closed_form_groups(rows.groups)
-    prior = Prior(encoding.inputs, len(encoding.numbers), has_groups=bool(groups or is_too_large.any()))
+    prior = Prior(
+        encoding.scale_indices, len(encoding.numbers), has_groups=bool(groups or is_too_large.any())
+    )
 
     def fitted(part: int) -> tuple[Posterior, Floats]:
         system = System(fit_covariance(prior, rows, parts[part], np.random.default_rng([seed, part])), rows)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ftree_cli.data import Floats
 
-# Below this many rows LAPACK is as quick as matrix products are.
+# `whitener` recurses on halves down to this size, below which LAPACK is as fast as matrix products.
 SMALLEST_HALVED = 48
 REMEMBERED_STEPS = 20
 # No parameter moves further in one step.

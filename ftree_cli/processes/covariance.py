@@ -12,8 +12,8 @@ from ftree_cli.threads import blocks
 JITTER = 1e-9
 # Matrices are filled in strips of about this many cells, which stay in the cache.
 STRIP_CELLS = 32_000
-BENDS = 2
-CUSP = 0.01  # in length scales: how far the tip of the rough part is rounded off
+BENDS = 2  # the number of basis functions in `bends`
+CUSP = 0.01  # in length scales: the rough part is rounded off within this distance of 0
 
 
 class TrainingRows(NamedTuple):
@@ -44,7 +44,7 @@ class Covariance:
         return points
 
     def between(self, first: Floats, second: Floats) -> Floats:
-        """Of the noiseless process at two sets of warped points."""
+        """The covariance of the noiseless process between two sets of warped points."""
         smooth_left, smooth_right = distance_factors(first, second, self.smooth_scales)
         rough_left, rough_right = distance_factors(first, second, self.rough_scales)
         matrix = (first * self.slopes**2) @ second.T
@@ -62,7 +62,7 @@ class Covariance:
 
 
 def bends(numbers: Floats) -> Floats:
-    """One stretches an end of the range at the cost of the other, and one stretches the middle."""
+    """The basis functions of the warp: the first skews the range, and the second widens its middle."""
     root = np.sqrt(1 + numbers**2)
     return np.array([root - 1.4, numbers / root])
 
@@ -82,7 +82,7 @@ def smooth_part(squares: Floats) -> Floats:
     return np.square(np.divide(4, base, out=base), out=base)
 
 
-def smooth_fall(correlations: Floats) -> Floats:
+def smooth_decay(correlations: Floats) -> Floats:
     """Minus the derivative of `smooth_part` by the squared distance."""
     return correlations * np.sqrt(correlations) / 2
 
@@ -93,7 +93,7 @@ def rough_part(squares: Floats) -> Floats:
     return np.exp(np.subtract(CUSP, distances, out=distances), out=distances)
 
 
-def rough_fall(squares: Floats, correlations: Floats) -> Floats:
+def rough_decay(squares: Floats, correlations: Floats) -> Floats:
     """Minus the derivative of `rough_part` by the squared distance."""
     return correlations / (2 * _rounded_distances(squares))
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from ftree_cli.data import Bools, Floats, Ints
 
-# Rarer levels of a category are told from the common ones, but not from each other.
+# Only the commonest levels of a category get an indicator. The others all encode as zeros.
 MOST_LEVELS = 64
-# A number whose correlation with its ranks is below the first is compressed until it reaches the second.
-# A normal one has 0.98.
+# A number is compressed if its correlation with its ranks is below the first, until it reaches
+# the second. A normal distribution has 0.98.
 EVEN_ENOUGH, WELL_SPREAD = 0.93, 0.97
-# In standard deviations. Trends are followed this far.
+# Features are clipped at this many standard deviations, which limits extrapolation.
 FURTHEST = 50.0
 SAMPLED_ROWS = 2000
 IMPUTATION_SWEEPS = 8
@@ -22,7 +22,7 @@ IMPUTATION_SWEEPS = 8
 class Encoding:
     """The features are the numbers, then an indicator for each number with gaps, then one for each level."""
 
-    numbers: Ints  # the predictors that are no categories
+    numbers: Ints  # the predictors that are not categories
     centres: Floats  # a number x becomes (asinh((x - centre) / width) - mean) / deviation
     widths: Floats
     means: Floats
@@ -60,13 +60,13 @@ class Encoding:
         return encoding
 
     @property
-    def inputs(self) -> Ints:
-        """For each feature, which length scale it has. The levels of a category share one."""
+    def scale_indices(self) -> Ints:
+        """For each feature, the index of its length scale. The levels of a category share one."""
         singles = len(self.numbers) + len(self.gappy)
         return np.r_[np.arange(singles), singles + np.unique(self.categories, return_inverse=True)[1]]
 
     def features(self, values: Floats) -> Floats:
-        """A missing number takes the value that the row's other features suggest."""
+        """A missing number is imputed by regression on the row's other features."""
         with np.errstate(over="ignore"):
             compressed = np.arcsinh((values[:, self.numbers] - self.centres) / self.widths)
             numbers = np.clip((compressed - self.means) / self.deviations, -FURTHEST, FURTHEST)
@@ -82,7 +82,8 @@ class Encoding:
     def _with_regressions(self, features: Floats) -> Self:
         averages, (rows, width) = features.mean(axis=0), features.shape
         centred, count = features - averages, len(self.numbers)
-        centred[:, count : count + len(self.gappy)] = 0.0  # no row shows what a gap says of its own number
+        # A gap indicator cannot predict its own number, which is never observed when it is 1.
+        centred[:, count : count + len(self.gappy)] = 0.0
         precision = np.linalg.inv(centred.T @ centred + (0.02 * rows + width / 4) * np.eye(width))
         regressions = np.eye(count, width) - precision[:count] / precision.diagonal()[:count, None]
         return replace(self, averages=averages, regressions=regressions)

@@ -1,4 +1,4 @@
-"""The hyperparameters of a covariance, by the greatest marginal likelihood under a weak prior."""
+"""Fits a covariance's hyperparameters by maximum marginal likelihood under a weak prior."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,19 +14,19 @@ from ftree_cli.processes.covariance import (
     TrainingRows,
     bends,
     distance_factors,
-    rough_fall,
+    rough_decay,
     rough_part,
-    smooth_fall,
+    smooth_decay,
     smooth_part,
 )
 from ftree_cli.processes.partition import Partition
 
-# The means and deviations of normal priors on the logs. Those of the scales are for a single input.
+# Mean and standard deviation of normal priors on the logarithms. The scales' are for a single predictor.
 SCALE_PRIORS = {"smooth": (0.0, 1.5), "rough": (1.0, 1.5), "slopes": (-0.5, 0.7)}
 VARIANCE_PRIORS = {"smooth": (-0.5, 2.0), "rough": (-2.5, 2.0), "noise": (-1.5, 3.0), "group": (-2.5, 2.0)}
 WARP_DEVIATION = 0.12
-# A likelihood costs the cube of its rows. A large table gives a random batch of rows, which shows the trends,
-# and a few batches of neighbours, which show the detail.
+# The likelihood takes cubic time, so a large table is fitted on batches: a random one for the
+# trends, and a few of neighbouring rows for the detail.
 BATCH_ROWS, NEIGHBOURHOODS = 256, 3
 MOST_WHOLE_ROWS = 640
 FIRST_EVALUATIONS, LAST_EVALUATIONS = 20, 20
@@ -37,17 +37,17 @@ TOLERANCE = 0.1  # in log likelihood
 class Prior:
     """Maps standard normal parameters to a covariance.
 
-    They are the warps, the logs of the three kinds of scale by input, and the logs of the four variances.
+    In order, they are the warps, the logarithms of the three kinds of scale, and those of the four variances.
     """
 
-    inputs: Ints  # see `Encoding.inputs`
+    scale_indices: Ints  # see `Encoding.scale_indices`
     numbers: int
     has_groups: bool
 
     @cached_property
     def moments(self) -> Floats:
-        """The means and the deviations. With more inputs, scales are lower, so that rows are as far apart."""
-        count = self.inputs.max() + 1
+        """The parameters' means and deviations. Scales fall with their number, to keep distances the same."""
+        count = self.scale_indices.max() + 1
         scales = np.repeat(list(SCALE_PRIORS.values()), count, axis=0) - [np.log(count) / 2, 0.0]
         warps = np.tile([0.0, WARP_DEVIATION], (BENDS * self.numbers, 1))
         return np.vstack([warps, scales, list(VARIANCE_PRIORS.values())]).T
@@ -56,18 +56,18 @@ class Prior:
         means, deviations = self.moments
         values, split = means + deviations * parameters, BENDS * self.numbers
         positive = np.exp(values[split:])
-        smooth_scales, rough_scales, slopes = positive[:-4].reshape(3, -1)[:, self.inputs]
+        smooth_scales, rough_scales, slopes = positive[:-4].reshape(3, -1)[:, self.scale_indices]
         smooth, rough, noise, group_noise = positive[-4:].tolist()
         warps = values[:split].reshape(BENDS, -1)
         return Covariance(
             warps, smooth_scales, rough_scales, slopes, smooth, rough, noise, group_noise * self.has_groups
         )
 
-    def pulled_back(self, gradient: Covariance) -> Floats:
-        """From the derivatives by a covariance's warps and by the logs of its other fields."""
+    def parameter_gradient(self, gradient: Covariance) -> Floats:
+        """The chain rule, from the derivatives that `negative_log_likelihood` gives."""
         by_feature = gradient.smooth_scales, gradient.rough_scales, gradient.slopes
         variances = gradient.smooth_variance, gradient.rough_variance, gradient.noise, gradient.group_noise
-        by_input = [np.bincount(self.inputs, each) for each in by_feature]
+        by_input = [np.bincount(self.scale_indices, each) for each in by_feature]
         _, deviations = self.moments
         return deviations * np.concatenate([gradient.warps.ravel(), *by_input, variances])
 
@@ -75,7 +75,7 @@ class Prior:
 def fit_covariance(
     prior: Prior, rows: TrainingRows, targets: Floats, random: np.random.Generator
 ) -> Covariance:
-    """The columns of `targets` share it, each on its own scale. Larger ones have more say."""
+    """One covariance for all columns of `targets`, each with its own variance. Larger ones weigh more."""
     sizes = np.square(targets).mean(axis=0) + 1e-30
     counts = sizes / np.linalg.norm(sizes)  # k equal columns count as sqrt(k), since they are not independent
     standard = targets / np.sqrt(sizes)
@@ -91,7 +91,7 @@ def fit_covariance(
                     loss, derivatives = negative_log_likelihood(covariance, *sample, counts)
                 except np.linalg.LinAlgError:
                     return np.inf, gradient
-                value, gradient = value + loss, gradient + prior.pulled_back(derivatives)
+                value, gradient = value + loss, gradient + prior.parameter_gradient(derivatives)
             return value, gradient
 
         return minimise(objective, start, evaluations, TOLERANCE)
@@ -109,9 +109,9 @@ def fit_covariance(
 def negative_log_likelihood(
     covariance: Covariance, rows: TrainingRows, targets: Floats, counts: Floats
 ) -> tuple[float, Covariance]:
-    """With each target's variance at its best, and counted `counts` times.
+    """The loss with each target's variance profiled out. Target k has the weight `counts[k]`.
 
-    Also give the derivatives, by the warps and by the logs of the covariance's other fields.
+    The second result holds the derivatives by the warps and by the logarithms of the other fields.
     """
     points, size = covariance.warped(rows.features), len(targets)
     smooth = smooth_part(np.matmul(*distance_factors(points, points, covariance.smooth_scales)))
@@ -129,14 +129,14 @@ def negative_log_likelihood(
     by_matrix -= solved @ solved.T
     by_matrix *= counts.sum() / 2
 
-    def by_points_through(fall: Floats, scales: Floats, variance: float) -> Floats:
-        pulls = by_matrix * fall
+    def by_points_through(decay: Floats, scales: Floats, variance: float) -> Floats:
+        pulls = by_matrix * decay
         return 4 * variance * scales**2 * (pulls @ points - pulls.sum(axis=1)[:, None] * points)
 
     by_trend = 2 * by_matrix @ trend * covariance.slopes
-    by_smooth = by_points_through(smooth_fall(smooth), covariance.smooth_scales, covariance.smooth_variance)
-    rough_falls = rough_fall(rough_squares, rough)
-    by_rough = by_points_through(rough_falls, covariance.rough_scales, covariance.rough_variance)
+    by_smooth = by_points_through(smooth_decay(smooth), covariance.smooth_scales, covariance.smooth_variance)
+    rough_decays = rough_decay(rough_squares, rough)
+    by_rough = by_points_through(rough_decays, covariance.rough_scales, covariance.rough_variance)
     by_points, count = by_trend + by_smooth + by_rough, covariance.warps.shape[1]
     within_groups = covariance.group_noise and by_matrix[rows.groups[:, None] == rows.groups].sum()
     return loss, Covariance(

@@ -20,7 +20,7 @@ class Partition:
 
     @classmethod
     def of(cls, covariance: Covariance, points: Floats, most_rows: int) -> tuple[Self, list[Ints]]:
-        """Also give each cell's rows. A cell is halved along the axis that spans most length scales."""
+        """The partition and each cell's rows. A cell is halved across its scaled principal axis."""
         scales = np.hypot(
             covariance.rough_scales * covariance.rough_variance**0.25,
             covariance.smooth_scales * covariance.smooth_variance**0.25,

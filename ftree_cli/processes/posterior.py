@@ -34,7 +34,7 @@ class Posterior:
     inducing_coefficients: Floats  # (cells, inducing rows, targets)
 
     def predict(self, training: Floats, features: Floats) -> Floats:
-        """Both arguments are features."""
+        """`training` and `features` are the encoded training rows and new rows."""
         points = self.covariance.warped(features)
         forecasts = np.empty((len(points), self.coefficients.shape[1]))
         for cell, rows in members(self.partition.cells_of(points)):
@@ -87,9 +87,9 @@ class System:
         )
 
     def held_out_errors(self, posterior: Posterior, groups: Sequence[Ints]) -> Floats:
-        """Of each row, when its whole group is left out. Rows that `groups` lacks are left out alone.
+        """Each row's residual when its group is left out. Rows in none of `groups` are left out alone.
 
-        They are the group's coefficients, divided by its block of the inverse covariance.
+        A group's residuals are its coefficients times the inverse of its block of the inverse covariance.
         """
         errors, count = np.empty(posterior.coefficients.shape), len(self.points)
         corrections, diagonal = np.empty((count, len(self.inducing))), np.empty(count)

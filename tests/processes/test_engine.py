@@ -62,7 +62,9 @@ def test_the_likelihood_and_its_gradient():
         for at in (parameters, -parameters)
     )
     assert loss - other == pytest.approx(reference(parameters) - reference(-parameters))
-    assert PRIOR.pulled_back(gradient) == pytest.approx(approx_fprime(parameters, reference, 1e-6), abs=1e-3)
+    assert PRIOR.parameter_gradient(gradient) == pytest.approx(
+        approx_fprime(parameters, reference, 1e-6), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("most_exact", [1000, 10])
