@@ -36,7 +36,7 @@ def show(
         raise UsageError("Ask for --node or for --leaves, not both.")
     format = table_or_sql
     check_format(format, "sql")
-    as_sql = (format or output.rpartition(".")[2]).lower() == "sql"
+    as_sql = format.lower() == "sql" if format else output.lower().endswith((".sql", ".sql.gz"))
     if as_sql and (tree or node is not None or leaves or plot):
         raise UsageError("SQL gives the whole model. Leave out --tree, --node, --leaves and --plot.")
 

@@ -1,6 +1,7 @@
 """`show --format sql` gives what `predict` does, in SQLite and in DuckDB."""
 
 import contextlib
+import gzip
 import sqlite3
 from types import SimpleNamespace
 
@@ -110,6 +111,8 @@ def test_a_missing_column_is_an_error_and_rows_without_ids_are_numbered(sh):
     sh.fit("x.csv", "--target", "y")
     sh.ok("show", "model.json", "-o", "m.sql")
     query = (sh.folder / "m.sql").read_text()
+    sh.ok("show", "model.json", "-o", "m.sql.gz")
+    assert gzip.decompress((sh.folder / "m.sql.gz").read_bytes()).decode() == query
     assert next(results(query, sh.folder / "x.csv"))["id"].tolist() == list(range(1, 61))
     sh.write("other.csv", b=[1])
     with pytest.raises(pd.errors.DatabaseError, match="no such column"):
