@@ -15,12 +15,12 @@ from ftree_cli.models.process_retuning import RetunedProcess, needs_retuning
 from ftree_cli.models.tree_validation import TreeFitting
 from ftree_cli.sampling import Fold, Sampler
 
-# Few rows would choose the shares by luck, so the prior shares count as this many groups.
+# The shares are shrunk toward a prior with the weight of this many groups, to steady small tables.
 PRIOR_GROUPS = 10
 
 
 class PartForecasts(NamedTuple):
-    """For some training rows, by fits that lacked them."""
+    """Each part's held-out forecasts of some training rows."""
 
     rows: Ints
     by_forest: Floats
@@ -70,7 +70,7 @@ class BlendFitting:
         return HeldOut(rows, mixed(by_forest, by_process, self.learner.shares, self.data.schema))
 
     def predict_folds(self, folds: Sequence[Fold], jobs: int) -> list[Floats]:
-        """Only for the forward folds, whose parts were predicted to weigh them."""
+        """`folds` must be the forward folds, whose forecasts `fit_blend` kept."""
         parts = (self.forward[fold.training.tobytes()] for fold in folds)
         return [
             mixed(part.by_forest, part.by_process, self.learner.later_shares, self.data.schema)
@@ -82,15 +82,15 @@ def fit_blend(forest: TreeFitting, seed: int, jobs: int, every_row: bool = False
     """Add a process to a forest. With `every_row`, a large table holds out all of its rows too."""
     data, sampler = forest.data, Sampler.of(forest.data.predictors)
     process = fit_process(forest.learner.completed, seed, jobs)
-    judged = RetunedProcess(forest.learner.completed, seed) if needs_retuning(data) else process
+    for_validation = RetunedProcess(forest.learner.completed, seed) if needs_retuning(data) else process
     rows, by_forest = forest.held_out(jobs, every_row)
-    held_out = PartForecasts(rows, by_forest, judged.held_out(jobs, rows))
+    held_out = PartForecasts(rows, by_forest, for_validation.held_out(jobs, rows))
     products = [held_out.error_products(data)]
     shares = later_shares = _best_shares(products[0], np.full(len(data.responses), 0.5), sampler.take(rows))
     folds, forward = sampler.forward_folds(), {}
     if folds:
         predicted = zip(
-            folds, forest.predict_folds(folds, jobs), judged.predict_folds(folds, jobs), strict=True
+            folds, forest.predict_folds(folds, jobs), for_validation.predict_folds(folds, jobs), strict=True
         )
         forward = {
             fold.training.tobytes(): PartForecasts(fold.held_out, *parts) for fold, *parts in predicted
@@ -104,7 +104,7 @@ def fit_blend(forest: TreeFitting, seed: int, jobs: int, every_row: bool = False
 
 
 def _best_shares(products: Floats, priors: Floats, rows: Sampler) -> Floats:
-    """The least squared error, plus a penalty on the distance from the priors that fades with the rows."""
+    """The process's shares that minimise squared error plus a ridge penalty toward `priors`."""
     forest, both, process = products[:, 0, 0], products[:, 0, 1], products[:, 1, 1]
     penalty = np.minimum(forest, process) * PRIOR_GROUPS / max(rows.group_count, 1) + 1e-300
     return np.clip(

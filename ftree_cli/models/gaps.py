@@ -14,7 +14,7 @@ from ftree_cli.sampling import Fold, Sampler
 
 
 def described(data: Dataset, jobs: int) -> dict[str, Description]:
-    """Of each response that is not complete on its grid."""
+    """The factor model of each response that has gaps or irregular times."""
     sampler, weights = Sampler.of(data.predictors), data.predictors.weights
     return {
         response.name: Description.fit(response, sampler, weights, jobs)
@@ -43,7 +43,7 @@ def smoothed(forecasts: Floats, smoothers: dict[str, Smoother], schema: Schema) 
 
 @dataclass(frozen=True)
 class SmoothedFitting:
-    """Its forecasts are smoothed where the curves had gaps, and its held-out ones are at hand."""
+    """A `Fitting` with cached held-out forecasts, and with smoothing for the responses that had gaps."""
 
     raw: Fitting
     learner: Learner

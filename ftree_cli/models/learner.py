@@ -15,7 +15,7 @@ from ftree_cli.sampling import Fold
 class Learner(Protocol):
     @property
     def kind(self) -> str:
-        """Names its codec and its reports."""
+        """The key of its codec and its explainer."""
 
     @property
     def schema(self) -> Schema: ...
@@ -30,7 +30,7 @@ class Learner(Protocol):
 
     @property
     def variance_power(self) -> float | None:
-        """Of Tweedie's deviance, for a learner that minimises one."""
+        """The power of the Tweedie deviance that the learner minimises, if it does."""
 
     def predict(self, rows: Floats, jobs: int, is_later: Bools | None = None) -> Floats:
         """All responses side by side, per unit of any exposure. Classes give their probabilities.
@@ -48,7 +48,7 @@ class Learner(Protocol):
         """The same learner, with these responses' forecasts smoothed along t."""
 
     def condensed(self) -> "Learner":
-        """A learner with the same interactions, and responses few enough to measure those quickly."""
+        """An approximation with fewer points per curve, on which interactions are quick to measure."""
 
 
 class HeldOut(NamedTuple):
@@ -89,7 +89,7 @@ class Importance:
     standard_error: Floats | None = None
 
     def ranking(self, schema: Schema) -> Ints:
-        """The predictors, most important first. By time, each response has an equal say."""
+        """The predictors, most important first. By time, each response is scaled to count equally."""
         overall = self.values
         if overall.ndim == 2:
             totals = [self.values[:, span].sum(axis=1) for span in schema.spans.values()]

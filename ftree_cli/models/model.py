@@ -16,14 +16,14 @@ Scores = dict[str, dict[str, float]]  # by response, then by metric
 @dataclass(frozen=True)
 class ResponseBands:
     never_negative: bool
-    # (pointwise and cumulative, known shares): corrects the narrowing by a history. Empty if uncalibrated.
+    # (2, KNOWN_SHARES): factors on a band after a history, pointwise and cumulative. Empty if uncalibrated.
     after_history: Floats
     pointwise: Calibration
     cumulative: Calibration | None = None  # of running integrals, for curves
     summed: Calibration | None = None  # of running sums, for curves that are observed once a step
 
     def of(self, sums: bool | None) -> Calibration:
-        """For running sums, for running integrals, or with None for the points themselves."""
+        """The calibration of running sums (True), running integrals (False) or the points (None)."""
         return (
             self.pointwise if sums is None else (self.summed if sums else self.cumulative) or self.pointwise
         )

@@ -18,7 +18,7 @@ from ftree_cli.trees.importance import PermutationRise
 from ftree_cli.trees.weights import or_ones, relative_weights
 
 ROWS_PER_TASK = 2048
-# Partial dependence works out about this many covariances, and averages over no fewer rows than these.
+# Partial dependence computes about this many covariances, but averages over at least this many rows.
 DEPENDENCE_CELLS, FEWEST_BACKGROUND_ROWS = 4_000_000, 8
 # Each predictor is shuffled often enough to make about this many forecasts.
 SHUFFLED_ROWS = 1000
@@ -150,7 +150,7 @@ class ProcessLearner:
 
 
 def training_rows(whole: Dataset, encoding: Encoding) -> TrainingRows:
-    """A light row, or one that was mostly filled in, counts as a noisy one."""
+    """A row's noise variance grows as its weight falls, and as more of its curve is filled in."""
     predictors = whole.predictors
     precisions = or_ones(relative_weights(predictors.weights), len(predictors.values))
     certainties = [1.0 if each.certainty is None else each.certainty.mean(axis=1) for each in whole.responses]
@@ -159,7 +159,7 @@ def training_rows(whole: Dataset, encoding: Encoding) -> TrainingRows:
 
 
 def closed_form_groups(groups: Ints) -> tuple[list[Ints], Bools]:
-    """The rows of each group of several that is small enough, and which rows are in larger ones."""
+    """The rows of each group of 2 to LARGEST_GROUP rows, and a mask of the rows in larger groups."""
     sizes = np.bincount(groups)[groups]
     shared = np.flatnonzero((sizes > 1) & (sizes <= LARGEST_GROUP))
     return [shared[places] for _, places in members(groups[shared])], sizes > LARGEST_GROUP

@@ -1,7 +1,7 @@
-"""Held-out forecasts of a process whose covariance is fitted anew for every fold.
+"""Held-out forecasts of a process whose hyperparameters are fitted again in every fold.
 
-A curve brings dozens of columns, each with length scales of its own. Those that were tuned on all rows of a
-small table make its leave-one-out errors look up to a fifth smaller than they are.
+A curve predictor adds dozens of columns, each with its own length scales. Tuning those on all rows of a small
+table makes its leave-one-out errors up to a fifth too small.
 """
 
 from collections.abc import Sequence
@@ -15,9 +15,9 @@ from ftree_cli.sampling import Fold, Sampler
 from ftree_cli.threads import map_in_order
 
 FOLDS = 5
-# A small table would miss a fifth of its rows, which overstates the errors, and is quick to fit more often.
+# Small tables get more folds: losing a fifth of their rows overstates the errors, and fits are quick.
 FEW_ROWS, FOLDS_OF_FEW = 300, 10
-MOST_ROWS = 2000  # the covariance is tuned on a sample, which in a larger table is too small a part to matter
+MOST_ROWS = 2000  # in a larger table, the tuning sample is too small a share of the rows to bias the errors
 
 
 @dataclass(frozen=True)

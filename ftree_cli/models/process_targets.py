@@ -24,8 +24,8 @@ class OutcomeScale:
     """By point, with all responses side by side. A compressed value y becomes asinh(y / knee)."""
 
     knees: Floats  # 0 where values stay as they are
-    tops: Floats  # the greatest compressed value. Beyond it a trend goes on in a line, not exponentially
-    gains: Floats  # turn the median that a compressed forecast stands for into a mean
+    tops: Floats  # the greatest compressed value. Beyond it, the inverse is linear and not exponential
+    gains: Floats  # smearing factors, which turn a back-transformed median into a mean
     never_negative: Floats  # 1 or 0
 
     @classmethod
@@ -57,13 +57,13 @@ class OutcomeScale:
         return np.maximum(values, np.where(self.never_negative, 0.0, -np.inf), out=values)
 
     def with_errors(self, errors: Floats, weights: Floats) -> Self:
-        """Given held-out errors on this scale. Symmetric errors multiply a mean sinh by their mean cosh."""
+        """Set `gains` from held-out errors. For symmetric e, E sinh(x + e) = sinh(x) E cosh(e)."""
         return replace(self, gains=column_means(np.cosh(np.clip(errors, -self.tops, self.tops)), weights))
 
 
 @dataclass(frozen=True)
 class Components:
-    """Each response has an equal say, and a point of a curve counts by its share of t."""
+    """Principal components, with responses scaled to equal variance and points weighted by their steps."""
 
     scale: OutcomeScale
     mean: Floats

@@ -1,4 +1,7 @@
-"""Makes another model's trees speak of this data's predictors, so that their nodes can be candidate rules."""
+"""Maps another model's trees onto this data's predictors, so that their nodes can be candidate rules.
+
+"Theirs" is the other model's training data, and "ours" is the data that the rules are fitted to.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -19,7 +22,7 @@ from ftree_cli.trees.nodes import LEAF, Forest, Tree
 
 ABSENT = np.iinfo(np.int32).max
 
-Clue = tuple[Sequence[Hashable], Sequence[Hashable]]  # a key for each of their rows, and for each of ours
+RowKeys = tuple[Sequence[Hashable], Sequence[Hashable]]  # a key for each of their rows, and for each of ours
 
 
 def borrowed_trees(learner: TreeLearner, data: Dataset, depth: int, source: str, jobs: int) -> GivenTrees:
@@ -67,15 +70,16 @@ def _shared_predictors(schema: Schema, predictors: Predictors, source: str) -> d
 def _row_places(theirs: Dataset, ours: Dataset, shared: dict[int, int]) -> Ints:
     """For each of their rows, the one of ours that may be the same observation, or -1.
 
-    A table may have been sorted, rounded or renumbered since, so rows that agree in all clues pair up first,
-    and then those that agree in fewer. A wrong pair costs a fold one row, but a missed pair flatters it.
+    A table may have been sorted, rounded or renumbered since, so rows that agree in predictors, outcome and
+    id pair up first, and then those that agree in fewer. A wrong pair only costs a fold one training row, but
+    a missed pair leaks a held-out row into its trees.
     """
-    clues = [
+    candidates = [
         _predictor_keys(theirs.predictors, ours.predictors, shared),
         _outcome_keys(theirs, ours),
         (theirs.predictors.ids, ours.predictors.ids),
     ]
-    known = [clue for clue in clues if clue]
+    known = [keys for keys in candidates if keys]
     places = np.full(len(theirs.predictors.ids), -1)
     for chosen in (each for count in range(len(known), 0, -1) for each in combinations(known, count)):
         their_keys, our_keys = (list(zip(*side, strict=True)) for side in zip(*chosen, strict=True))
@@ -89,7 +93,7 @@ def _row_places(theirs: Dataset, ours: Dataset, shared: dict[int, int]) -> Ints:
     return places
 
 
-def _predictor_keys(theirs: Predictors, ours: Predictors, shared: dict[int, int]) -> Clue | None:
+def _predictor_keys(theirs: Predictors, ours: Predictors, shared: dict[int, int]) -> RowKeys | None:
     if not shared:
         return None
     recoded = theirs.values[:, list(shared)]
@@ -100,7 +104,7 @@ def _predictor_keys(theirs: Predictors, ours: Predictors, shared: dict[int, int]
     return _row_keys(recoded), _row_keys(ours.values[:, list(shared.values())])
 
 
-def _outcome_keys(theirs: Dataset, ours: Dataset) -> Clue | None:
+def _outcome_keys(theirs: Dataset, ours: Dataset) -> RowKeys | None:
     for their_response, our_response in product(theirs.responses, ours.responses):
         if their_response.name == our_response.name:
             return _row_keys(their_response.values), _row_keys(our_response.values)

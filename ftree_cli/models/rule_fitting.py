@@ -1,4 +1,4 @@
-"""Fits a RuleFit model to a data set, and keeps what its held-out rows say of it."""
+"""Fits a RuleFit model to a data set, and keeps its cross-validation for the summary and the bands."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -95,7 +95,7 @@ def fit_rules(
     jobs: int = 1,
     advance: Callable[[int], None] = lambda _: None,
 ) -> RuleFitting:
-    """`advance` hears of each of the STAGES as it ends."""
+    """`advance(1)` is called as each of the STAGES ends."""
     data, family = with_family(data, family, settings.positive)
     check_settings(data, family, settings)
     descriptions = gaps.described(data, jobs)
@@ -127,7 +127,7 @@ def _selector(trial: Trial, settings: RuleSettings) -> str:
 
 
 def _without_unused_levels(learner: RuleLearner) -> RuleLearner:
-    """Levels can be names of people or places, which a shared model should not hold for nothing."""
+    """Drop the levels of unused predictors, which can be private, such as names of people or places."""
     used = set(learner.used_predictors)
     columns = tuple(
         column if index in used or not column.levels else Predictor(column.name, "category", ())

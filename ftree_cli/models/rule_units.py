@@ -14,7 +14,7 @@ from ftree_cli.threads import blocks
 def in_user_units(
     terms: TermList, training: TrainingSet, targets: Targets, data: Dataset, family: Family
 ) -> RuleLearner:
-    """`terms` must be `alone`, and keep their order. Their outcomes and stabilities are left unknown."""
+    """`terms` must come from `alone()`. The result has their order, and no outcomes or stabilities."""
     (pool, fit), slope_count = terms, len(terms.pool.linear)
     rules = [training.writer.rule(pool.candidates, index) for index in range(fit.size - slope_count)]
     squares, supports = np.split(pool.design.squares()[1:], [slope_count])

@@ -20,7 +20,10 @@ ADDITIVE_SCALES = {"gaussian": "", "binomial": "log odds", "multinomial": "score
 
 @dataclass(frozen=True)
 class RuleLearner:
-    """Scores lie side by side as the responses do. Two classes have one score: the second's log odds."""
+    """A score is the sum of the terms at one point or for one class. Two classes have a single score.
+
+    Scores lie side by side as the responses do. For two classes it is the second one's log odds.
+    """
 
     schema: Schema
     family: Family
@@ -118,7 +121,7 @@ class RuleLearner:
         return values
 
     def magnitudes(self) -> Floats:
-        """The root mean square of each term's effects. Several responses count in their own spreads."""
+        """The root mean square of each term's effects. Several responses are first divided by `scales`."""
         if len(self.scales) == 1:
             return root_mean_squares(self.effects)
         parts = [root_mean_squares(self.effects[:, span]) for span in self.schema.spans.values()]
