@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from ftree_cli.commands.files import Files
+from ftree_cli.commands.models import read_rows
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
     CurveLayout,
@@ -59,10 +60,10 @@ def effects(
     import numpy as np
 
     from ftree_cli.datasets.curve_sources import source_paths
-    from ftree_cli.datasets.loading import read_new_rows
     from ftree_cli.forecasts.effects import dependence, interaction_strengths
     from ftree_cli.forecasts.ties import report_ties
     from ftree_cli.reports.explanations import dependence_table
+    from ftree_cli.reports.layouts import from_rows
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.plots.effects import plot_dependence, plot_interactions
     from ftree_cli.store.model_file import load_model
@@ -73,15 +74,7 @@ def effects(
     check_outputs([out.output, plot], [model_path, predictors_path, *source_paths(curve_predictor)])
     learner = load_model(model_path).learner
     if predictors_path:
-        rows = read_new_rows(
-            predictors_path,
-            learner.schema,
-            id_column=id_column,
-            curve_predictor=curve_predictor,
-            **vars(layout),
-            dialects=files.dialects([predictors_path, *source_paths(curve_predictor)]),
-            jobs=run.threads,
-        )
+        rows = read_rows(predictors_path, learner.schema, id_column, curve_predictor, layout, files, run)
     elif learner.training:
         rows = learner.training.predictors
     else:
@@ -103,11 +96,7 @@ def effects(
         )
         if plot:
             plot_interactions(strengths, plot)
-        write_table(
-            dict(zip(("predictor", "other", "h"), zip(*strengths, strict=True), strict=True)),
-            out.output,
-            out.format,
-        )
+        write_table(from_rows(("predictor", "other", "h"), strengths), out.output, out.format)
 
 
 def _scaled_predictors(text: str, varied: list[int], schema: "Schema") -> list[int]:

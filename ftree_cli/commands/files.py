@@ -51,7 +51,7 @@ class Files:
             raise UsageError("Choose one of --header and --no-header.")
 
     def dialects(self, inputs: Iterable[str | None]) -> Dialects:
-        """For each of the command's tables. A value for one file beats a value for all."""
+        """The dialect of each of the command's tables. A value for one file overrides a value for all."""
         paths = list(dict.fromkeys(path for path in inputs if path))
         header = True if self.header else False if self.no_header else None
         for_all: dict[str, Any] = {} if header is None else {"header": header}
@@ -60,8 +60,8 @@ class Files:
             for text in getattr(self, field) or ():
                 named, word = _named_files(text, paths)
                 if (value := parse(word)) is None:
-                    stranger = " Before =, name a table as it is given to the command." * ("=" in word[1:])
-                    raise UsageError(f"{option_name(field)} {text}: give {expected}.{stranger}")
+                    hint = " Before =, name a table as it is given to the command." * ("=" in word[1:])
+                    raise UsageError(f"{option_name(field)} {text}: give {expected}.{hint}")
                 for settings in [own[path] for path in named] or [for_all]:
                     if settings.setdefault(field, value) != value:
                         raise UsageError(

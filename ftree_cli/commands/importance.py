@@ -6,6 +6,7 @@ from typing import Annotated, cast
 from typer import Option
 
 from ftree_cli.commands.files import Files
+from ftree_cli.commands.models import read_rows
 from ftree_cli.commands.options import (
     DEFAULT_SEED,
     CurveLayout,
@@ -57,8 +58,7 @@ def importance(
         raise UsageError("--by-stretch cannot go with --by-time or --local. Ask for one of them.")
 
     from ftree_cli.datasets.curve_sources import source_paths
-    from ftree_cli.datasets.loading import read_new_rows
-    from ftree_cli.reports.curve_predictors import Division, stretch_table
+    from ftree_cli.reports.curve_predictors import ColumnSets, stretch_table
     from ftree_cli.reports.explainers import ImportanceOptions, TermExplainer, explainer_of
     from ftree_cli.reports.explanations import importance_table
     from ftree_cli.reports.plots.canvas import check_plot_path
@@ -80,25 +80,15 @@ def importance(
     if local and not predictors_path:
         raise UsageError("--local needs the rows: ftree importance MODEL PREDICTORS --local")
     if predictors_path:
-        rows = read_new_rows(
-            predictors_path,
-            model.schema,
-            id_column=id_column,
-            curve_predictor=curve_predictor,
-            **vars(layout),
-            dialects=files.dialects([predictors_path, *source_paths(curve_predictor)]),
-            jobs=run.threads,
-        )
+        rows = read_rows(predictors_path, model.schema, id_column, curve_predictor, layout, files, run)
     if by_stretch:
         if not model.schema.curves:
             raise UsageError("--by-stretch needs a model that was fitted with --curve-predictor.")
-        division = Division.of(model.schema)
-        found = explainer.importance(
-            ImportanceOptions(method, False, rows, seed, division.bounds), run.threads
-        )
+        sets = ColumnSets.of(model.schema)
+        found = explainer.importance(ImportanceOptions(method, False, rows, seed, sets.bounds), run.threads)
         if plot:
-            plot_stretches(found, division, plot)
-        write_table(stretch_table(found, division), out.output, out.format)
+            plot_stretches(found, sets, plot)
+        write_table(stretch_table(found, sets), out.output, out.format)
         return
     found = explainer.importance(ImportanceOptions(method, by_time, rows, seed), run.threads)
     if plot:

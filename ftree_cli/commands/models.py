@@ -5,11 +5,13 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
+from ftree_cli.commands.files import Files
+from ftree_cli.commands.options import CurveLayout, Run
 from ftree_cli.commands.planning import Outlook
 from ftree_cli.errors import FtreeError, UsageError
 
 if TYPE_CHECKING:
-    from ftree_cli.data import Floats, Predictors
+    from ftree_cli.data import Floats, Predictors, Schema
     from ftree_cli.forecasts.forecaster import Forecaster
     from ftree_cli.models.model import HeldOutErrors, Model
     from ftree_cli.models.rules import RuleLearner
@@ -45,7 +47,7 @@ def forecaster_for(
     outlook = outlook or Outlook()
     if levels or outlook.is_asked:
         errors_of(model, path)
-    return Forecaster(model, jobs, levels, cumulative, response, per, outlook.reach())
+    return Forecaster(model, jobs, levels, cumulative, response, per, outlook.as_horizon())
 
 
 def own_curve_paths(model: "Model", predictors_path: str | None) -> list[str]:
@@ -83,6 +85,30 @@ def baseline_hazard_of(model: "Model", times: Sequence[float]) -> "BaselineHazar
             "Give times in the target's unit, up to that."
         )
     return baseline
+
+
+def read_rows(
+    path: str,
+    schema: "Schema",
+    id_column: str | None,
+    curve_predictor: list[str] | None,
+    layout: CurveLayout,
+    files: Files,
+    run: Run,
+) -> "Predictors":
+    """For a command that reads predictors and no outcomes."""
+    from ftree_cli.datasets.curve_sources import source_paths
+    from ftree_cli.datasets.loading import read_new_rows
+
+    return read_new_rows(
+        path,
+        schema,
+        id_column=id_column,
+        curve_predictor=curve_predictor,
+        **vars(layout),
+        dialects=files.dialects([path, *source_paths(curve_predictor)]),
+        jobs=run.threads,
+    )
 
 
 def with_history(

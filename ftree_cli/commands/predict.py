@@ -182,11 +182,9 @@ def predict(
         if rollup and summed:
             panels = total_panels(forecaster, rollup, summed, places)
         else:
-            truth = (
-                read_known_points(rows, actual, model.schema, training, "actual", **reading)[1]
-                if actual
-                else None
-            )
+            truth = None
+            if actual:
+                _, truth = read_known_points(rows, actual, model.schema, training, "actual", **reading)
             panels = row_panels(forecaster, rows, places, truth, trees, history)
         plot_forecasts(titled(panels, len(ids)), plot, drawing.log_scale)
 

@@ -88,7 +88,7 @@ def report(
     from ftree_cli.reports.page.markup import joined, page
     from ftree_cli.reports.page.outlook import rows_section, totals_section
     from ftree_cli.reports.page.training import data_section
-    from ftree_cli.reports.page.views import Plan, views
+    from ftree_cli.reports.page.views import Portfolio, views
     from ftree_cli.reports.quantities import forecast_name
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs, open_output
@@ -105,7 +105,7 @@ def report(
     )
     levels = levels or (USUAL_BAND if _has_bands(model) else [])
     forecaster = forecaster_for(model, model_path, jobs, levels, False, response, outlook=outlook)
-    learner, rows, data, measured, is_flattered = model.learner, None, None, {}, False
+    learner, rows, data, measured, has_training_rows = model.learner, None, None, {}, False
     opening, closing = [], []
     with collected_notices() as notices:
         if predictors_path is not None:
@@ -129,19 +129,19 @@ def report(
                 or has_own_curves(table, model.schema, **vars(layout))
             ):
                 data = read_outcomes(table, curves, model.schema, learner.training, **reading)
-                is_flattered = report_training_rows(model, data, table.name)
+                has_training_rows = report_training_rows(model, data, table.name)
                 measured = measured_scores(
                     forecaster_for(model, model_path, jobs, levels, False, response), data
                 )
             labels = None if by is None else read_labels(rows, table, by)
-            plan = Plan(with_groups(rows, table), history, labels, bool(start))
-            each, totals = views(forecaster, plan, data, per, drawing.plot_ids)
+            portfolio = Portfolio(with_groups(rows, table), history, labels, bool(start))
+            each, totals = views(forecaster, portfolio, data, per, drawing.plot_ids)
             opening = [totals_section(totals, len(rows.ids), drawing.log_scale)] if totals else []
             closing = [rows_section(each, drawing.log_scale)]
         explainer = explainer_of(learner)
         sections = [
             *opening,
-            accuracy_section(model, measured, levels, is_flattered),
+            accuracy_section(model, measured, levels, has_training_rows),
             drivers_section(
                 learner, explainer, learner.training.predictors if learner.training else rows, seed, jobs
             ),

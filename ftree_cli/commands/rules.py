@@ -218,11 +218,11 @@ def rules(
     if table is None and "-" not in (output, effect_curves):
         table = "-"
     check_plot_path(plot)
-    check_plot_path(calibration_plot)
-    inputs = [predictors_path, *(curve_paths or ()), *source_paths(columns.curve_predictor), from_model]
-    check_outputs([output, table, effect_curves, plot, calibration_plot], inputs)
+    check_plot_path(calibration_plot, "calibration_plot")
+    tables = [predictors_path, *(curve_paths or ()), *source_paths(columns.curve_predictor)]
+    check_outputs([output, table, effect_curves, plot, calibration_plot], [*tables, from_model])
     reading = {**vars(columns), **vars(layout), "exposure": outcome.exposure, "event": outcome.event}
-    reading["dialects"] = files.dialects(inputs[:-1])
+    reading["dialects"] = files.dialects(tables)
     data = read_dataset(predictors_path, curve_paths or [], **reading, seed=seed, jobs=run.threads)
     log_curve_predictors(data.schema)
     trees = _trees_of(from_model, data, settings.max_conditions, run.threads) if from_model else None

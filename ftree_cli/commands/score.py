@@ -81,6 +81,7 @@ def score(
     from ftree_cli.datasets.plans import read_labels
     from ftree_cli.forecasts.familiarity import report_training_rows, report_unfamiliar
     from ftree_cli.forecasts.lookback import BY_POINT, LookBack
+    from ftree_cli.reports.layouts import from_rows
     from ftree_cli.reports.plots.calibration import plot_calibration
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.reports.validation import validation_table
@@ -112,21 +113,22 @@ def score(
         **reading,
     )
     report_unfamiliar(model, data.predictors, table.name)
-    if not (known and model.learner.training):  # a history gets a training row its held-out forecast
+    # With a history, a training row gets its held-out forecast, so its score is not optimistic.
+    if not (known and model.learner.training):
         report_training_rows(model, data, table.name)
-    parts: Sequence[str] | None
+    subsets: Sequence[str] | None
     if by is None:
-        parts = None
+        subsets = None
     elif by.lower() == BY_POINT:
-        parts = BY_POINT
+        subsets = BY_POINT
     elif by.lower() == "id":
-        parts = data.predictors.ids
+        subsets = data.predictors.ids
     else:
-        parts = read_labels(data.predictors, table, by)
+        subsets = read_labels(data.predictors, table, by)
     look_back = LookBack.of(forecaster, data, known)
     rows = [
         (found.response, found.subset, *metric)
-        for found in look_back.scores(parts)
+        for found in look_back.scores(subsets)
         for metric in found.metrics.items()
     ]
     if not rows:
@@ -136,7 +138,7 @@ def score(
         )
     if plot:
         plot_calibration(data, look_back.mean, model.schema, plot)
-    columns = dict(zip(("response", "by", "metric", "value"), zip(*rows, strict=True), strict=True))
+    columns = from_rows(("response", "by", "metric", "value"), rows)
     write_table(
         {name: cells for name, cells in columns.items() if name != "by" or by}, out.output, out.format
     )

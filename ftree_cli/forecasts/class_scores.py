@@ -1,4 +1,4 @@
-"""How well probabilities rank and fit the true classes. scikit-learn's metrics take too long to import."""
+"""Metrics for classification. They are written here because scikit-learn takes too long to import."""
 
 import numpy as np
 
@@ -8,9 +8,9 @@ LEAST_PROBABILITY = 1e-15
 
 
 def class_scores(one_hot: Floats, probabilities: Floats, weights: Floats) -> dict[str, float]:
-    """Of two classes the second is the positive one. Of more, each is taken against the rest.
+    """With two classes the second is positive. With more, ranking scores are one-vs-rest means.
 
-    A class that the model lacks is a row of zeros: never called, and given no probability.
+    A true class that the model lacks is a row of zeros in `one_hot`: always wrong, with no probability.
     """
     is_own = one_hot > 0
     positives = np.arange(is_own.shape[1])[-1 if is_own.shape[1] == 2 else 0 :]

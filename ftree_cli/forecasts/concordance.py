@@ -13,6 +13,7 @@ def concordance(
     Equal hazards count a half, and a pair counts by the product of its weights. Only rows of one period
     are compared, since each period has its own model.
     """
+    # Stages order the rows in time, with events before censorings at the same time.
     stages = 2 * np.unique(times, return_inverse=True)[1] + ~events
     ranks = np.unique(hazards, return_inverse=True)[1]
     bits, of_events = int(ranks.max()).bit_length(), weights * events

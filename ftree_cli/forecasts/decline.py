@@ -1,4 +1,8 @@
-"""Carries declining curves on beyond their grid, as a modified hyperbolic (Arps) decline."""
+"""Extrapolates declining curves beyond their grid by a modified hyperbolic (Arps) decline.
+
+A curve's fall is the drop in its logarithm from the last point of the grid. Its pace is its decline as a
+multiple of the mean curve's.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,15 +18,15 @@ from ftree_cli.units import named_axis
 FEWEST_POINTS, MOST_POINTS = 6, 100_000
 # Exponents above 1 describe early, transient flow, and would give an unbounded volume.
 EXPONENTS = np.linspace(0.025, 0.975, 20)
-LEAST_FALL = 0.02  # over the later half of the mean curve, in logs
-# A row's pace is its decline as a multiple of the mean curve's. A row's own is noisy, and counts by half.
+LEAST_FALL = 0.02  # the mean curve must fall this much over its later half
+# A row's measured pace is noisy, so it is shrunk halfway to 1 and clipped to this range.
 OWN_PACE_SHARE, PACES = 0.5, (0.5, 2.0)
-JOIN_SHARE = 0.1  # of the points set the level at which the tail starts
-RECENT_POINTS = 6  # of a history that reaches into the tail set its level anew
-PACE_DOUBT = 0.25  # the standard deviation of the tail's log fall, as a share of that fall
-COMMON_DOUBT = 0.5  # the share of that variance that all rows have in common, as their tails have one shape
-USUAL_SPREAD = 0.25  # the standard deviation of a row's own error in logs, which that variance outgrows
-SPREAD_LEVELS = (NormalDist().cdf(-1), NormalDist().cdf(1))
+JOIN_SHARE = 0.1  # this last share of the grid's points sets the level at which the tail starts
+RECENT_POINTS = 6  # a history that reaches into the tail rescales it by this many latest points
+FALL_UNCERTAINTY = 0.25  # the assumed standard deviation of a tail's fall, as a share of that fall
+COMMON_SHARE = 0.5  # of that variance is shared by all rows, since their tails have one shape
+USUAL_SPREAD = 0.25  # the assumed standard deviation of a row's own log error where its tail starts
+ONE_SIGMA_LEVELS = (NormalDist().cdf(-1), NormalDist().cdf(1))
 
 
 @dataclass(frozen=True)
@@ -34,15 +38,15 @@ class Horizon:
 
 @dataclass(frozen=True)
 class Tail:
-    grid: Grid  # the whole one, with the tail's points
-    ages: Floats  # of all points, from the last one before the tail
+    grid: Grid  # the model's points, then the tail's
+    ages: Floats  # t of all points, minus that of the model's last point
     exponent: float
     decline: float  # nominal, per unit of t, at age 0
-    terminal: float
+    terminal: float  # the least nominal decline, per unit of t
 
     @classmethod
-    def of(cls, name: str, grid: Grid, usual: Floats | None, horizon: Horizon) -> Self | None:
-        """`usual` is the mean forecast, or None if values can be negative."""
+    def of(cls, name: str, grid: Grid, mean: Floats | None, horizon: Horizon) -> Self | None:
+        """`mean` is the mean forecast, or None if values can be negative. None if no tail is needed."""
         if horizon.end is None:
             return None
         if grid.kind != "number" or len(grid) < FEWEST_POINTS:
@@ -57,7 +61,7 @@ class Tail:
             )
         later = slice(len(grid) // 2, None)
         ages = grid.points - grid.points[-1]
-        fitted = None if usual is None else _fit_arps(ages[later], usual[later])
+        fitted = None if mean is None else _fit_arps(ages[later], mean[later])
         if fitted is None:
             raise UsageError(
                 f"{name} does not decline toward 0, so {setting('horizon')} cannot carry it on. "
@@ -87,28 +91,28 @@ class Tail:
     def beyond(
         self, curves: Floats, bands: Floats, levels: Sequence[float], seen: Floats | None = None
     ) -> tuple[Floats, Floats]:
-        """The tail's means and quantiles. `bands` has the quantiles of `levels`, then of SPREAD_LEVELS."""
+        """The tail's means and quantiles. `bands` has the quantiles at `levels`, then ONE_SIGMA_LEVELS."""
         paces = np.clip(1 + OWN_PACE_SHARE * (self.paces(curves) - 1), *PACES)[:, None]
         join = slice(-max(round(JOIN_SHARE * curves.shape[1]), 1), None)
         total = curves[:, join].sum(axis=1, keepdims=True)
         falls = self._falls(self.decline * paces, self.ages[curves.shape[1] :])
         means = total / np.exp(-paces * self._past_falls[join]).sum(axis=1, keepdims=True) * np.exp(-falls)
         if seen is not None:
-            means *= _levels_shown(seen, means)
+            means *= _history_factors(seen, means)
         if not levels:
             return means, np.empty((0, *means.shape))
         *shares, low, high = bands[..., join].sum(axis=-1, keepdims=True) / np.maximum(total, 1e-300)
         spread = np.minimum((high - low) / 2, 1.0)
-        growth = np.hypot(spread, PACE_DOUBT * falls) - spread
+        growth = np.hypot(spread, FALL_UNCERTAINTY * falls) - spread
         scores = np.array([NormalDist().inv_cdf(level) for level in levels])
         return means, means * np.array(shares) * np.exp(scores[:, None, None] * growth)
 
     def common_shares(self, cumulative: bool) -> Floats:
-        """At each point of the tail, the share of a row's error variance that all rows have."""
+        """At each point of the tail, the share of a row's error variance that is common to all rows."""
         falls = self._falls(np.array(self.decline), self.ages[self.ages > 0])
-        if cumulative:  # the mean fall of what has been added up along the tail
+        if cumulative:  # the mean fall so far, weighted by the rates
             falls = np.cumsum(falls * np.exp(-falls)) / np.cumsum(np.exp(-falls))
-        return COMMON_DOUBT / (1 + np.square(USUAL_SPREAD / (PACE_DOUBT * falls + 1e-9)))
+        return COMMON_SHARE / (1 + np.square(USUAL_SPREAD / (FALL_UNCERTAINTY * falls + 1e-9)))
 
     @property
     def _past_falls(self) -> Floats:
@@ -122,8 +126,8 @@ class Tail:
         return _hyperbolic_falls(self.exponent, declines, early) + self.terminal * (ages - early)
 
 
-def _levels_shown(seen: Floats, means: Floats) -> Floats:
-    """A tail's latest observed points as a multiple of their forecasts, which count as one more point."""
+def _history_factors(seen: Floats, means: Floats) -> Floats:
+    """The ratio of a tail's latest observations to their forecasts, shrunk toward 1 by one pseudo-point."""
     is_known = ~np.isnan(seen)
     is_recent = is_known & (np.cumsum(is_known[:, ::-1], axis=1)[:, ::-1] <= RECENT_POINTS)
     actual, forecast = (each.sum(axis=1, keepdims=True, where=is_recent) for each in (seen.clip(0), means))
@@ -147,7 +151,7 @@ def _fit_arps(ages: Floats, rates: Floats) -> tuple[float, float] | None:
         residuals = logs + _hyperbolic_falls(exponent, decline := slope / (exponent * intercept), ages)
         return decline, residuals.var() + 1e-18
 
-    misfits = np.array([fitted(exponent)[1] for exponent in EXPONENTS])
+    misfits = np.array([misfit for _, misfit in map(fitted, EXPONENTS)])
     exponent = float(np.average(EXPONENTS, weights=(misfits.min() / misfits) ** (len(ages) / 2)))
-    decline = fitted(exponent)[0]
+    decline, _ = fitted(exponent)
     return (exponent, decline) if decline > 0 else None

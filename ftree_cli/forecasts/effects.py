@@ -4,6 +4,7 @@ import itertools
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,13 @@ MOST_GRID_POINTS = 10_000
 # Pairs are sought among this many predictors with the strongest interactions.
 PAIRED = 5
 
-# A predictor, the other one of a pair or None for all others, and H.
-Strength = tuple[str, str | None, float]
+
+class Strength(NamedTuple):
+    """Of an interaction."""
+
+    predictor: str
+    other: str | None  # None for all other predictors together
+    h: float
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ def dependence(
 
 
 def interaction_strengths(learner: Learner, sample: Floats, jobs: int) -> list[Strength]:
-    """H of each predictor with all others, then of the likeliest pairs, each from the strongest down."""
+    """H of each predictor with all others, then of the pairs among the strongest. Both lists descend."""
     learner = learner.condensed()
     names, columns = zip(*learner.schema.inputs.items(), strict=True)
     everything = range(len(names))
@@ -67,7 +73,7 @@ def interaction_strengths(learner: Learner, sample: Floats, jobs: int) -> list[S
         if not of:
             return np.zeros(1)
         values = learner.partial_dependence(sample, [index for j in of for index in columns[j]], sample, jobs)
-        values = values - values[0]  # a constant then leaves exactly nothing
+        values = values - values[0]  # so that a constant centres to exactly 0
         return values - values.mean(axis=0)
 
     whole = centred(everything)
@@ -81,16 +87,17 @@ def interaction_strengths(learner: Learner, sample: Floats, jobs: int) -> list[S
     def strength(joint: Floats, *parts: Floats) -> float:
         size = np.linalg.norm(joint / units)
         unexplained = np.linalg.norm((joint - sum(parts)) / units)
-        return float(unexplained / size) if unexplained > 1e-9 else 0.0  # below that it is rounding
+        return float(unexplained / size) if unexplained > 1e-9 else 0.0  # ignore rounding error
 
     alone = [centred([j]) for j in everything]
     overall = [strength(whole, alone[j], centred([k for k in everything if k != j])) for j in everything]
     ranked = sorted(everything, key=lambda j: -overall[j])
     pairs = [
-        (names[j], names[k], strength(centred([j, k]), alone[j], alone[k]))
+        Strength(names[j], names[k], strength(centred([j, k]), alone[j], alone[k]))
         for j, k in itertools.combinations(ranked[:PAIRED], 2)
     ]
-    return [*((names[j], None, overall[j]) for j in ranked), *sorted(pairs, key=lambda pair: -pair[2])]
+    pairs.sort(key=lambda pair: -pair.h)
+    return [*(Strength(names[j], None, overall[j]) for j in ranked), *pairs]
 
 
 def _with_ratios(rows: Predictors, base: int) -> Floats:
@@ -107,7 +114,7 @@ def _with_ratios(rows: Predictors, base: int) -> Floats:
 
 
 def _axis(column: Predictor, values: Floats, size: int) -> Floats:
-    """Every level, or observed values at even steps of rank, so that the grid is fine where the data is."""
+    """Every level, or observed values at evenly spaced quantiles, so the grid is dense where the data is."""
     if column.levels:
         return np.arange(len(column.levels), dtype=np.float64)
     known = values[~np.isnan(values)]

@@ -1,4 +1,4 @@
-"""Tells the user of rows that a model's errors do not describe: far-out ones, and its own training rows."""
+"""Notices for rows to which the held-out errors do not apply: outliers, and the model's training rows."""
 
 import logging
 import zlib
@@ -17,10 +17,10 @@ log = logging.getLogger(__name__)
 
 MOST_NAMED_PREDICTORS = 10
 FAR_POINTS_SHARE = 0.2  # among the many points of a curve, a few are far out by chance
-UNLIKELY = 0.05  # the chance, in training, that this many rows all lack a predictor
+UNLIKELY = 0.05  # an empty predictor is reported if training makes it less likely than this
 FINGERPRINT_WORDS = 4
 FINGERPRINT_BITS = 64 * FINGERPRINT_WORDS
-SURE = 4.5  # standard errors
+SIGNIFICANT = 4.5  # standard errors
 
 
 def report_unfamiliar(model: Model, rows: Predictors, source: str) -> None:
@@ -35,9 +35,8 @@ def report_unfamiliar(model: Model, rows: Predictors, source: str) -> None:
     is_far = domain.is_far(rows.values)
     for curve in model.schema.curves:
         own = np.flatnonzero(np.isin(domain.predictors, model.schema.inputs[curve.name]))
-        if len(
-            strange := np.flatnonzero(is_far[:, own[: len(curve.anchors)]].mean(axis=1) > FAR_POINTS_SHARE)
-        ):
+        far_shares = is_far[:, own[: len(curve.anchors)]].mean(axis=1)
+        if len(strange := np.flatnonzero(far_shares > FAR_POINTS_SHARE)):
             message = "%s: the curve %s is far outside the training curves for %s. Check its unit."
             log.warning(
                 message, source, quoted(curve.name), listed([rows.ids[row] for row in strange.tolist()])
@@ -61,7 +60,10 @@ def report_unfamiliar(model: Model, rows: Predictors, source: str) -> None:
 
 
 def report_training_rows(model: Model, data: Dataset, source: str) -> bool:
-    """Whether there are any. Rows without ids can match by chance, so then most of them must."""
+    """Warn if `data` has training rows, and return whether it does.
+
+    Rows without ids can match by chance, so then most of them must match.
+    """
     used, training = model.schema.readable, model.learner.training
     has_ids = model.schema.id_column is not None
     keys, count = _row_keys(data, used, has_ids), 0
@@ -71,7 +73,7 @@ def report_training_rows(model: Model, data: Dataset, source: str) -> bool:
         signs = _sign_sums(keys)
         noise = np.linalg.norm(signs) * np.linalg.norm(model.fingerprint) / FINGERPRINT_BITS**1.5
         estimate = signs @ model.fingerprint / FINGERPRINT_BITS
-        count = round(float(estimate)) if estimate > SURE * noise else 0
+        count = round(float(estimate)) if estimate > SIGNIFICANT * noise else 0
     if has_any := count > (0 if has_ids else len(keys) / 2):
         rows = counted(len(data.predictors.ids), "row")
         share = f"{count:,} of its {rows}" if training is not None and has_ids else f"many of its {rows}"
@@ -83,7 +85,10 @@ def report_training_rows(model: Model, data: Dataset, source: str) -> bool:
 
 
 def fingerprint(data: Dataset, used: Sequence[int]) -> Ints:
-    """A random sign vector for each row, all added up. A set that shares many rows has a correlated sum."""
+    """A sketch of a data set: the sum of a hashed vector of signs for each row.
+
+    The inner product of two sketches estimates how many rows the sets share.
+    """
     return _sign_sums(_row_keys(data, used, data.predictors.id_column is not None))
 
 

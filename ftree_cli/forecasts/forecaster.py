@@ -35,6 +35,10 @@ class Forecast:
     is_observed: Bools | None = None  # these two are given when there is a history or a horizon
     is_extrapolated: Bools | None = None
 
+    @classmethod
+    def without_bands(cls, rows: slice, mean: Floats) -> "Forecast":
+        return cls(rows, mean, np.empty((0, *mean.shape)))
+
     def pieces(self) -> Iterator["Forecast"]:
         """A long table takes many times the memory of its numbers, so it is made a piece at a time."""
         for piece in blocks(len(self.mean), CHUNK_CELLS // (4 * self.mean.shape[1]) + 1):
@@ -43,6 +47,11 @@ class Forecast:
                 None if mark is None else mark[piece] for mark in (self.is_observed, self.is_extrapolated)
             )
             yield Forecast(rows, self.mean[piece], self.quantiles[:, piece], *marks)
+
+
+class Prediction(NamedTuple):
+    mean: Floats  # (rows, points)
+    quantiles: Floats  # (levels, rows, points)
 
 
 class Batch(NamedTuple):
@@ -60,7 +69,11 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Forecaster:
-    """A history has the observed points, and NaN elsewhere: all responses side by side, then any tails."""
+    """Turns a model's predictions into what was asked for: quantiles, tails and cumulative curves.
+
+    A `history` array has each row's observed points and NaN elsewhere. Its columns are all of the model's
+    responses side by side, and then any tails.
+    """
 
     model: Model
     jobs: int
@@ -77,13 +90,15 @@ class Forecaster:
         tail_start = schema.width
         for name in schema.grids if self.response is None else [self.response]:
             grid, bands = schema.grids[name], self.model.errors.bands.get(name) if self.model.errors else None
-            view = Accumulation.of(name, grid, self.model.arg_step, self.per) if self.cumulative else None
+            accumulation = (
+                Accumulation.of(name, grid, self.model.arg_step, self.per) if self.cumulative else None
+            )
             if bands is None and (self.levels or (self.horizon.end is not None and grid.is_curve)):
                 raise FtreeError(f"Too few training rows of {name} were held out to calibrate quantiles on.")
-            usual = bands.pointwise.scale.units if bands and bands.never_negative else None
-            tail = Tail.of(name, grid, usual, self.horizon)
+            typical = bands.pointwise.scale.units if bands and bands.never_negative else None
+            tail = Tail.of(name, grid, typical, self.horizon)
             self.parts[name] = ResponseForecaster(
-                schema.spans[name], grid, bands, self.model.arg_step, view, tail, limit, tail_start
+                schema.spans[name], grid, bands, self.model.arg_step, accumulation, tail, limit, tail_start
             )
             tail_start += len(tail.grid) - len(grid) if tail else 0
         if limit is not None and not (len(self.parts) == 1 and grid.is_curve):
@@ -98,11 +113,11 @@ class Forecaster:
 
     @property
     def history_schema(self) -> Schema:
-        """Every response informs the others, and those with tails may be observed along them."""
+        """All responses, since each one's history informs the others. Those with tails include them."""
         return replace(self.model.schema, grids=self.model.schema.grids | self.schema.grids)
 
     def as_history(self, curves: Floats) -> Floats:
-        """From curves on `history_schema`."""
+        """Reorder curves on `history_schema` into a history, which has the tails last."""
         grids, spans = self.model.schema.grids, self.history_schema.spans
         parts = [np.hsplit(curves[:, span], [len(grids[name])]) for name, span in spans.items()]
         return np.hstack([*(within for within, _ in parts), *(beyond for _, beyond in parts)])
@@ -118,7 +133,7 @@ class Forecaster:
 
     @property
     def chunk_rows(self) -> int:
-        """Memory depends on the model, and not on the number of rows."""
+        """Rows per chunk, so that memory does not grow with the number of rows."""
         return CHUNK_CELLS // max(self.model.schema.width, self.schema.width) + 1
 
     def batches(
@@ -126,8 +141,9 @@ class Forecaster:
     ) -> Iterator[tuple[Ints, Batch]]:
         """The rows, in any `order`, at most `size` at a time, with their row numbers.
 
-        The learner takes many more at a time, as each call costs a pass over its training curves. With a
-        history it may have to be fitted again, so it takes all: their forecasts are no larger than that.
+        The learner predicts in larger blocks, since each call costs a pass over its training curves. With a
+        history it may have to be refitted, so it predicts all rows at once. That takes no more memory than
+        the history does.
         """
         order = np.arange(len(rows.ids)) if order is None else order
         training = self.model.learner.training
@@ -144,16 +160,15 @@ class Forecaster:
             marks = self.marks(len(numbers), batch.history) if has_marks else ()
             yield Forecast(slice(int(numbers[0]), int(numbers[-1]) + 1), *self.completed(batch), *marks)
 
-    def forecast(self, rows: Predictors, history: Floats | None = None) -> tuple[Floats, Floats]:
-        """The means, and the quantiles as (levels, rows, points)."""
+    def forecast(self, rows: Predictors, history: Floats | None = None) -> Prediction:
         return self.completed(self.before_history(rows, history))
 
-    def completed(self, batch: Batch) -> tuple[Floats, Floats]:
-        """As `forecast`."""
+    def completed(self, batch: Batch) -> Prediction:
+        """Apply the history, bands, tails and accumulation to the learner's forecasts."""
         rows, history, outcomes, is_later = batch
         quantiles = np.empty((len(self.levels), len(outcomes), self.schema.width))
         if not self.levels and history is None and self.horizon == Horizon():
-            return self.finish(outcomes), quantiles
+            return Prediction(self.finish(outcomes), quantiles)
         mean, paces = np.empty(quantiles.shape[1:]), np.ones((len(self.parts), len(outcomes)))
 
         def fill(own: slice) -> None:
@@ -176,10 +191,13 @@ class Forecaster:
                     "%s does not decline yet for %s, so a slow decline is assumed.", name, listed(rising)
                 )
                 self.reported.update((name, id_) for id_ in rising)
-        return mean, quantiles
+        return Prediction(mean, quantiles)
 
     def before_history(self, rows: Predictors, history: Floats | None) -> Batch:
-        """A training row with a history is forecast as if unseen, or that history would count twice."""
+        """The learner's forecasts. A training row with a history gets its held-out forecast.
+
+        Otherwise its history would count twice: in the fit, and again in the update.
+        """
         is_later, learner = self.is_later(rows), self.model.learner
         if (exposure := self.model.schema.roles.exposure) and rows.exposures is None:
             raise FtreeError(
@@ -211,17 +229,19 @@ class Forecaster:
         return is_observed, is_extrapolated & ~is_observed
 
     def finish(self, outcomes: Floats) -> Floats:
-        """From all responses side by side to what was asked for, with NaN along any tails."""
+        """Select the wanted responses, accumulate them if asked, and pad any tails with NaN."""
         found = []
         for part in self.parts.values():
             curves = outcomes[..., part.span]
-            curves = part.view.totals(curves, part.grid, part.arg_step) if part.view else curves
+            curves = (
+                part.accumulation.totals(curves, part.grid, part.arg_step) if part.accumulation else curves
+            )
             missing = len(part.whole_grid) - len(part.grid)
             found += [curves, *([np.full((*curves.shape[:-1], missing), np.nan)] if missing else [])]
         return found[0] if len(found) == 1 else np.concatenate(found, axis=-1)
 
     def is_later(self, rows: Predictors) -> Bools:
-        """Which rows come after all the training rows. A row without a date is taken to."""
+        """Which rows come after all the training rows. A row without a date counts as later."""
         latest = self.model.errors.latest_date if self.model.errors else None
         if latest is None:
             return np.zeros(len(rows.ids), bool)

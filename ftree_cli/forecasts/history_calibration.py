@@ -1,4 +1,4 @@
-"""Fits the errors' dependence, and checks on held-out rows how far a history can be trusted."""
+"""Fits the covariance of the errors, and tunes the update from a history on held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,16 +20,16 @@ TESTED_CELLS, FEWEST_TESTED, MOST_TESTED = 40_000, 100, 600
 
 
 @dataclass(frozen=True)
-class Calibrated:
+class CalibratedResponse:
     """One response's bands, and the errors behind them."""
 
     bands: ResponseBands
     sample: ErrorSample
-    whole_errors: Floats  # with the unobserved ones drawn
+    filled_errors: Floats  # with the gaps drawn at random
 
 
 def with_dependence(
-    parts: Sequence[Calibrated],
+    parts: Sequence[CalibratedResponse],
     schema: Schema,
     folds: Sequence[Fold],
     arg_step: float | None,
@@ -37,7 +37,7 @@ def with_dependence(
     jobs: int,
 ) -> tuple[Dependence, list[ResponseBands]]:
     """`parts` has every response of `schema`."""
-    whole, weights = np.hstack([part.whole_errors for part in parts]), _precisions(parts)
+    whole, weights = np.hstack([part.filled_errors for part in parts]), _precisions(parts)
     count = int(np.clip(TESTED_CELLS // schema.width, FEWEST_TESTED, MOST_TESTED))
     folds = enough_folds(list(folds), count) if any(len(grid) > 1 for grid in schema.grids.values()) else []
 
@@ -48,18 +48,23 @@ def with_dependence(
     dependence, *of_folds = map_in_order(fitted, trainings, jobs)
     if not folds:
         return dependence, [part.bands for part in parts]
-    trial = _Trial(parts, schema, arg_step, [fold.held_out[:count] for fold in folds], of_folds)
-    losses = np.array(list(map_in_order(trial.losses, KNOWN_SHARES, jobs)))
+    backtest = _Backtest(parts, schema, arg_step, [fold.held_out[:count] for fold in folds], of_folds)
+    losses = np.array(list(map_in_order(backtest.losses, KNOWN_SHARES, jobs)))
     ridge = RIDGES[np.log(losses + 1e-300).sum(axis=0).argmin()]
     factors = np.stack(
-        list(map_in_order(lambda share: trial.factors(share, ridge), KNOWN_SHARES, jobs)), axis=-1
+        list(map_in_order(lambda share: backtest.factors(share, ridge), KNOWN_SHARES, jobs)), axis=-1
     )
     bands = [replace(part.bands, after_history=own) for part, own in zip(parts, factors, strict=True)]
     return replace(dependence, ridge=ridge), bands
 
 
-def _precisions(parts: Sequence[Calibrated]) -> Floats:
-    """Rows whose errors are large by nature count less."""
+def _history_length(share: float, points: int) -> int:
+    """A response with a single point has no history."""
+    return int(share * points + 0.5) if points > 1 else 0
+
+
+def _precisions(parts: Sequence[CalibratedResponse]) -> Floats:
+    """Row weights for the covariance: each row's own weight over its squared error scale."""
     sizes = []
     for part in parts:
         sample = part.sample
@@ -69,10 +74,10 @@ def _precisions(parts: Sequence[Calibrated]) -> Floats:
 
 
 @dataclass(frozen=True)
-class _Trial:
-    """Held-out rows get the first share of each curve as their history, and are judged on the rest."""
+class _Backtest:
+    """Held-out rows get the first share of each curve as their history, and are scored on the rest."""
 
-    parts: Sequence[Calibrated]
+    parts: Sequence[CalibratedResponse]
     schema: Schema
     arg_step: float | None
     tested: list[Ints]  # by fold
@@ -83,20 +88,21 @@ class _Trial:
         losses = np.zeros(len(RIDGES))
         for rows, dependence in zip(self.tested, self.dependences, strict=True):
             errors, known = self._errors(rows, share)
-            judged = spaced(np.flatnonzero(np.isnan(known).all(axis=0)))
-            units = np.where(dependence.units > 0, dependence.units, np.inf)[judged]
+            scored = spaced(np.flatnonzero(np.isnan(known).all(axis=0)))
+            units = np.where(dependence.units > 0, dependence.units, np.inf)[scored]
             for index, ridge in enumerate(RIDGES):
                 shift = replace(dependence, ridge=ridge).given(known).shift
-                losses[index] += np.nansum(np.square((errors[:, judged] - shift[:, judged]) / units))
+                losses[index] += np.nansum(np.square((errors[:, scored] - shift[:, scored]) / units))
         return losses
 
     def factors(self, share: float, ridge: float) -> Floats:
-        """(responses, 2): what makes the 80% band hold 80%, at the points and for running totals."""
+        """(responses, 2): the factors that make the 80% band cover 80%, pointwise and cumulative."""
         found: dict[tuple[int, int], list[Floats]] = {}
         sample, ends = self.parts[0].sample, (LATER_BAND[0], LATER_BAND[-1])
         for rows, dependence in zip(self.tested, self.dependences, strict=True):
             forecasts = np.hstack([part.sample.forecasts[rows] for part in self.parts])
-            history = forecasts + self._errors(rows, share)[1]
+            _, known = self._errors(rows, share)
+            history = forecasts + known
             block = Block(sample.predictors.values[rows], sample.excess[rows], np.zeros(len(rows)), forecasts)
             block = block.given(history, replace(dependence, ridge=ridge))
             for index, (name, span) in enumerate(self.schema.spans.items()):
@@ -104,15 +110,19 @@ class _Trial:
                 own = ResponseForecaster(span, grid, part.bands, self.arg_step)
                 mean = np.where(np.isnan(history[:, span]), own.expected(block), history[:, span])
                 errors = forecasts[:, span] + part.sample.errors[rows] - mean
-                judged = spaced(np.arange(int(share * len(grid) + 0.5) * (len(grid) > 1), len(grid)))
-                for view in [None, Accumulation(sums=not grid.is_resampled)][: 1 + grid.is_curve]:
-                    if view:
-                        whole = forecasts[:, span] + part.whole_errors[rows] - mean
-                        mean, totals = (view.totals(each, grid, self.arg_step) for each in (mean, whole))
+                scored = spaced(np.arange(_history_length(share, len(grid)), len(grid)))
+                for accumulation in (
+                    [None, Accumulation(sums=not grid.is_resampled)] if grid.is_curve else [None]
+                ):
+                    if accumulation:
+                        whole = forecasts[:, span] + part.filled_errors[rows] - mean
+                        mean, totals = (
+                            accumulation.totals(each, grid, self.arg_step) for each in (mean, whole)
+                        )
                         errors = np.where(np.isnan(errors), np.nan, totals)
-                    offsets = own.offsets(block, mean, ends, view)
-                    cells = np.concatenate([errors[None], offsets])[..., judged]
-                    found.setdefault((index, int(view is not None)), []).append(cells)
+                    offsets = own.offsets(block, mean, ends, accumulation)
+                    cells = np.concatenate([errors[None], offsets])[..., scored]
+                    found.setdefault((index, int(accumulation is not None)), []).append(cells)
         factors, weights = np.ones((len(self.parts), 2)), sample.weights[np.concatenate(self.tested)]
         for place, cells_by_fold in found.items():
             errors, low, high = np.concatenate(cells_by_fold, axis=1)
@@ -120,10 +130,8 @@ class _Trial:
         return factors
 
     def _errors(self, rows: Ints, share: float) -> tuple[Floats, Floats]:
-        """All of them, and those of the history alone."""
+        """The rows' errors, and the same with NaN beyond the history."""
         errors = np.hstack([part.sample.errors[rows] for part in self.parts])
         counts = [len(grid) for grid in self.schema.grids.values()]
-        is_early = np.concatenate(
-            [np.arange(count) < int(share * count + 0.5) * (count > 1) for count in counts]
-        )
+        is_early = np.concatenate([np.arange(count) < _history_length(share, count) for count in counts])
         return errors, np.where(is_early, errors, np.nan)

@@ -10,7 +10,7 @@ from ftree_cli.errors import UsageError, setting
 from ftree_cli.units import SECONDS_PER_DAY, UNIT_SECONDS, named_axis
 
 SHORTEST_PERIOD = 27 * SECONDS_PER_DAY  # a value for a month or more is its mean or total, not a reading
-MONTHS_VARY = 0.12
+MONTHS_VARY = 0.12  # steps that differ by up to this share count as equal, as 28 and 31 days do
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,7 @@ def running_integrals(curves: Floats, grid: Grid, step: float | None) -> Floats:
 
 
 def _bridged(curves: Floats, positions: Floats) -> Floats:
+    """Interpolate the gaps inside each curve. It is 0 before its first value, and NaN after its last."""
     is_known = ~np.isnan(curves)
     gappy = np.flatnonzero(is_known.any(axis=-1) & ~is_known.all(axis=-1))
     bridged = curves.copy() if len(gappy) else curves

@@ -44,7 +44,7 @@ class LookBack:
     def _scored_values(self, response: Response) -> Response:
         """Cumulative if the forecasts are, and without the history."""
         part = self.forecaster.parts[response.name]
-        if part.view:
+        if part.accumulation:
             totals = np.where(np.isnan(response.values), np.nan, part.totals(response.values))
             response = Response(response.name, response.grid, totals)
         return response if self.history is None else _without(response, self.history[:, part.span])

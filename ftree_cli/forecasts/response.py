@@ -8,7 +8,7 @@ import numpy as np
 
 from ftree_cli.bands.dependence import Dependence, Update
 from ftree_cli.data import Bools, Floats, Grid, Ints
-from ftree_cli.forecasts.decline import SPREAD_LEVELS, Tail
+from ftree_cli.forecasts.decline import ONE_SIGMA_LEVELS, Tail
 from ftree_cli.forecasts.integrals import Accumulation
 from ftree_cli.models.model import ResponseBands
 
@@ -18,17 +18,17 @@ KNOWN_SHARES = (0.1, 0.35, 0.65)
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows. Curves have all of the model's responses side by side."""
+    """Some rows as a `ResponseForecaster` takes them, with all of the model's responses side by side."""
 
     predictors: Floats
     excess: Floats  # see `Domain.excess`
-    lateness: Floats | Bools  # how much of the later rows' widening each gets
+    lateness: Floats | Bools  # from 0 to 1: the share of the widening for later rows that each gets
     expected: Floats
     history: Floats | None = None  # NaN where unobserved
     update: Update | None = None
 
     def given(self, history: Floats, dependence: Dependence) -> Self:
-        """Condition on a history. It reveals a later period's drift too, so the widening for that fades."""
+        """Condition on a history. It also reveals a later period's drift, so `lateness` falls."""
         update = dependence.given(history[:, : self.expected.shape[1]] - self.expected)
         remaining = np.where(update.known_share > 0, np.square(update.narrowing).mean(axis=1), 1.0)
         expected = self.expected + update.shift
@@ -43,18 +43,20 @@ class ResponseForecaster:
     grid: Grid
     bands: ResponseBands | None
     arg_step: float | None = None
-    view: Accumulation | None = None  # for running totals
+    accumulation: Accumulation | None = None  # for cumulative forecasts
     tail: Tail | None = None
     economic_limit: float | None = None
-    tail_start: int = 0  # where a history has the points of this tail
+    tail_start: int = 0  # the column of a history at which this tail's points begin
 
     @property
     def whole_grid(self) -> Grid:
         return self.tail.grid if self.tail else self.grid
 
     def totals(self, curves: Floats) -> Floats:
-        """Of curves on the whole grid. Without a view they stay as they are."""
-        return self.view.totals(curves, self.whole_grid, self.arg_step) if self.view else curves
+        """Accumulate curves on the whole grid, if the forecast is cumulative."""
+        return (
+            self.accumulation.totals(curves, self.whole_grid, self.arg_step) if self.accumulation else curves
+        )
 
     def observed(self, history: Floats) -> Floats:
         """This response's history on the whole grid."""
@@ -74,18 +76,18 @@ class ResponseForecaster:
 
     def forecast(self, block: Block, levels: Sequence[float]) -> tuple[Floats, Floats]:
         """The means, and the quantiles as (levels, rows, points)."""
-        needs_rates = self.view is None or self.tail is not None or self.economic_limit is not None
+        needs_rates = self.accumulation is None or self.tail is not None or self.economic_limit is not None
         rates, rate_bands = self._rates(block, levels if needs_rates else ())
         mean, quantiles = self.totals(rates), rate_bands
-        if self.view and levels:
+        if self.accumulation and levels:
             quantiles = self._total_quantiles(block, mean, rate_bands, levels)
-        elif self.view:
+        elif self.accumulation:
             quantiles = np.empty((0, *mean.shape))
         is_known = None if block.history is None else ~np.isnan(self.observed(block.history))
         return self.ended(mean, rates, is_known), self.ended(quantiles, rate_bands, is_known)
 
     def ended(self, curves: Floats, rates: Floats, is_known: Bools | None) -> Floats:
-        """Once `rates` are below the economic limit for good, a rate is 0 and a total stands still."""
+        """Once `rates` stay below the economic limit, a rate becomes 0 and a total stays constant."""
         if self.economic_limit is None:
             return curves
         is_alive = rates >= self.economic_limit
@@ -93,29 +95,36 @@ class ResponseForecaster:
             is_alive |= is_known
         points: Ints = np.arange(rates.shape[-1])
         last = np.where(is_alive, points, -1).max(axis=-1, keepdims=True)
-        final = np.take_along_axis(curves, last, axis=-1) * (last >= 0) if self.view else 0.0
+        final = np.take_along_axis(curves, last, axis=-1) * (last >= 0) if self.accumulation else 0.0
         return np.where(points <= last, curves, final)
 
     def offsets(
-        self, block: Block, means: Floats, levels: Sequence[float], view: Accumulation | None
+        self, block: Block, means: Floats, levels: Sequence[float], accumulation: Accumulation | None
     ) -> Floats:
-        """Quantiles minus `means`, which are rates or else the view's totals, on the model's own grid."""
+        """Quantiles minus `means` on the model's own grid. With an `accumulation`, both are cumulative."""
         assert self.bands
-        calibration, factor = self.bands.of(view.sums if view else None), view.factor if view else 1.0
+        calibration, factor = (
+            self.bands.of(accumulation.sums if accumulation else None),
+            accumulation.factor if accumulation else 1.0,
+        )
         offsets = calibration.offsets(block.predictors, block.excess, means / factor, block.lateness, levels)
-        offsets *= factor if block.update is None else factor * self._narrowing(block.update, view)
+        offsets *= factor if block.update is None else factor * self._narrowing(block.update, accumulation)
         return offsets
 
-    def _narrowing(self, update: Update, view: Accumulation | None) -> Floats:
+    def _narrowing(self, update: Update, accumulation: Accumulation | None) -> Floats:
         assert self.bands
-        if view is None:
+        if accumulation is None:
             narrowing = update.narrowing[:, self.span]
         else:
-            steps = np.ones(len(self.grid)) if view.sums else self.grid.quadrature(self.arg_step)
+            steps = np.ones(len(self.grid)) if accumulation.sums else self.grid.quadrature(self.arg_step)
             narrowing = update.narrowing_of_totals(
-                self.span, lambda curves: view.totals(curves, self.grid, self.arg_step), steps * view.factor
+                self.span,
+                lambda curves: accumulation.totals(curves, self.grid, self.arg_step),
+                steps * accumulation.factor,
             )
-        factors = self.bands.after_history[int(view is not None)] if len(self.bands.after_history) else None
+        factors = (
+            self.bands.after_history[int(accumulation is not None)] if len(self.bands.after_history) else None
+        )
         shares = update.known_share[:, None]
         if factors is not None:
             narrowing = np.minimum(narrowing * np.interp(shares, KNOWN_SHARES, factors), 1.0)
@@ -125,7 +134,9 @@ class ResponseForecaster:
         expected = self.expected(block)
         quantiles = np.empty((0, *expected.shape))
         if levels:
-            quantiles = self.offsets(block, expected, [*levels, *(SPREAD_LEVELS if self.tail else ())], None)
+            quantiles = self.offsets(
+                block, expected, [*levels, *(ONE_SIGMA_LEVELS if self.tail else ())], None
+            )
             quantiles += expected
             if self.bands and self.bands.never_negative:
                 np.maximum(quantiles, 0.0, out=quantiles)
@@ -144,7 +155,7 @@ class ResponseForecaster:
     ) -> Floats:
         """A tail's errors are taken as perfectly correlated, so there the rates' quantiles add up."""
         count = len(self.grid)
-        quantiles = self.offsets(block, mean[:, :count], levels, self.view)
+        quantiles = self.offsets(block, mean[:, :count], levels, self.accumulation)
         quantiles += mean[:, :count]
         if self.bands and self.bands.never_negative:
             np.maximum.accumulate(np.maximum(quantiles, 0.0, out=quantiles), axis=-1, out=quantiles)

@@ -1,4 +1,4 @@
-"""Joint scenarios: normal draws that move together as the errors do, put through each row's own quantiles."""
+"""Joint scenarios from a Gaussian copula: correlated normal draws, mapped through each row's quantiles."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -44,7 +44,7 @@ def scenarios(
     )
 
     def of_batch(numbers: Ints, batch: Batch) -> Iterator[list[Floats]]:
-        quantiles = rates.completed(batch)[1].transpose(1, 0, 2).copy()
+        quantiles = rates.completed(batch).quantiles.transpose(1, 0, 2).copy()
         unseen = np.full((len(numbers), forecaster.history_schema.width), np.nan)
         seen = unseen if batch.history is None else batch.history
         common, of_group = (part.mean(axis=-1) for part in shared_parts(tailless, batch.rows, seen))

@@ -15,7 +15,7 @@ RECORDS_PER_KNOT, MOST_KNOTS = 30, 400
 
 
 class Deviance(NamedTuple):
-    """Tweedie's, for a single number."""
+    """What the Tweedie deviance of a numeric target needs."""
 
     power: float
     exposures: Floats | None
@@ -102,9 +102,9 @@ def _spread(values: Floats, is_known: Bools, weights: Floats) -> float:
 
 
 def _spread_of_records(places: Floats, values: Floats, weights: Floats, point_count: int) -> float:
-    """The weighted sum of squares about a broken line, with knots at quantiles of the times.
+    """The weighted sum of squares about a linear spline, with knots at quantiles of the times.
 
-    A mean at each point of the grid would pass through the records that are alone there.
+    A mean at each point of the grid would overfit, since many points have only one record.
     """
     places, values, weights = (part[weights > 0] for part in (places, values, weights))
     if len(values) < 2:
@@ -124,7 +124,7 @@ def _spread_of_records(places: Floats, values: Floats, weights: Floats, point_co
 def _deviance_explained(
     values: Floats, predicted: Floats, weights: Floats, deviance: Deviance, parts: list[slice | Bools]
 ) -> float:
-    """Against the best constant rate of each part. Values outside the family's range have no deviance."""
+    """Compared with the best constant rate in each part. NaN if a value is outside the family's range."""
     power = deviance.power
     exposures = np.ones(len(values)) if deviance.exposures is None else deviance.exposures
     if values.min() < 0 or (power == 2 and values.min() == 0):

@@ -24,7 +24,7 @@ def survival_schema(schema: Schema, times: Sequence[float]) -> Schema:
 def survival_curves(
     forecaster: Forecaster, baseline: BaselineHazard, rows: Predictors, times: Sequence[float]
 ) -> Iterator[Forecast]:
-    hazards = forecaster.forecast(rows)[0][:, 0]
+    hazards = forecaster.forecast(rows).mean[:, 0]
     for block in blocks(len(hazards), CHUNK_CELLS // len(times) + 1):
         curves = baseline.survival(hazards[block], np.array(times))
-        yield Forecast(block, curves, curves[None][:0])
+        yield Forecast.without_bands(block, curves)

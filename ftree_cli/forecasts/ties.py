@@ -1,4 +1,4 @@
-"""Predictors that move together. The effect of one, with the others held fixed, is seldom what users mean."""
+"""Finds strongly correlated predictors, for which partial dependence on one alone can mislead."""
 
 import logging
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from ftree_cli.wording import quoted
 log = logging.getLogger(__name__)
 
 STRONG = 0.6  # rank correlation
-SURE = 3.0  # standard errors, so that a few rows show no tie by chance
+SIGNIFICANT = 3.0  # standard errors, so that a small table shows no correlation by chance
 MOST_ROWS, MOST_NAMED = 5000, 5
 
 
@@ -24,13 +24,13 @@ def ties(rows: Predictors, predictor: int) -> dict[int, float]:
         other: correlation
         for other in range(len(rows.columns))
         if other != predictor and has_order[other] and has_order[predictor]
-        if abs(correlation := _sure_correlation(values[:, predictor], values[:, other])) >= STRONG
+        if abs(correlation := _significant_correlation(values[:, predictor], values[:, other])) >= STRONG
     }
     return dict(sorted(found.items(), key=lambda tie: -abs(tie[1])))
 
 
 def proportional(rows: Predictors, predictor: int, others: Sequence[int]) -> list[int]:
-    """Those of `others` that look like amounts in proportion to it: dividing by it steadies them."""
+    """Those of `others` that look proportional to `predictor`: dividing by it lowers their log variance."""
     base, found = rows.values[:, predictor], []
     for other in others:
         amounts = rows.values[:, other]
@@ -63,12 +63,12 @@ def report_ties(rows: Predictors, varied: Sequence[int], scaled: Sequence[int]) 
         )
 
 
-def _sure_correlation(first: Floats, second: Floats) -> float:
+def _significant_correlation(first: Floats, second: Floats) -> float:
     """Spearman's, over the rows that have both. It is 0 if chance could explain it."""
     is_known = ~np.isnan(first) & ~np.isnan(second)
     a, b = _centred_ranks(first[is_known]), _centred_ranks(second[is_known])
     correlation = float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) or 1.0))
-    return correlation if correlation**2 * (len(a) - 1) >= SURE**2 else 0.0
+    return correlation if correlation**2 * (len(a) - 1) >= SIGNIFICANT**2 else 0.0
 
 
 def _centred_ranks(values: Floats) -> Floats:

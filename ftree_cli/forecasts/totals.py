@@ -16,7 +16,7 @@ from ftree_cli.wording import listed
 
 log = logging.getLogger(__name__)
 
-SPREAD_LEVELS = (0.05, 0.95)  # their distance gives the standard deviation of skewed errors too
+SPREAD_LEVELS = (0.05, 0.95)  # the distance between these quantiles estimates the standard deviation
 SPREAD = 2 * NormalDist().inv_cdf(SPREAD_LEVELS[1])
 
 
@@ -68,7 +68,7 @@ def totals(forecaster: Forecaster, rows: Predictors, history: Floats | None, rol
     levels, shape = forecaster.levels, (len(rollup.names), rollup.schema.width)
     require_memory(8 * (2 * len(levels) + 12) * shape[0] * shape[1], f"{shape[0]:,} totals")
     mean, sums, own_variance = np.zeros(shape), np.zeros((len(levels) + 2, *shape)), np.zeros(shape)
-    guessed, observed, extrapolated = np.zeros((3, *shape))
+    unobserved, observed, extrapolated = np.zeros((3, *shape))
     groups = np.arange(len(rows.ids)) if rows.groups is None else rows.groups
     # A team is the rows of one group within one total.
     teams = np.unique(rollup.members * (groups.max() + 1) + groups, return_inverse=True)[1]
@@ -82,7 +82,7 @@ def totals(forecaster: Forecaster, rows: Predictors, history: Floats | None, rol
         for total, part in (
             (mean, means),
             (observed, is_observed),
-            (guessed, ~is_observed),
+            (unobserved, ~is_observed),
             (extrapolated, is_extrapolated),
         ):
             _add(total, members, rollup.aligned(part, chunk))
@@ -97,38 +97,39 @@ def totals(forecaster: Forecaster, rows: Predictors, history: Floats | None, rol
                 teams[chunk], members, rollup.aligned(deviations * np.sqrt((1 - common) * of_group), chunk)
             )
     *offsets, deviation_sum, common_sum = sums
-    # `alike` is 1 for perfectly correlated rows, whose quantiles add up. Toward 0 the total becomes normal.
-    alike = np.sqrt(common_sum**2 + team_squares.finished() + own_variance) / np.maximum(
+    # The total's standard deviation over the sum of its rows'. At 1 the rows are perfectly correlated, and
+    # their quantiles add up. Toward 0 the total's distribution becomes normal.
+    spread_ratio = np.sqrt(common_sum**2 + team_squares.finished() + own_variance) / np.maximum(
         deviation_sum, 1e-300
     )
     quantiles = np.empty((len(levels), *shape))
     for index, level in enumerate(levels):
         normal = NormalDist().inv_cdf(level) * deviation_sum
-        quantiles[index] = mean + alike * (alike * offsets[index] + (1 - alike) * normal)
+        quantiles[index] = mean + spread_ratio * (spread_ratio * offsets[index] + (1 - spread_ratio) * normal)
     for own, span in zip(forecaster.parts.values(), rollup.schema.spans.values(), strict=True):
         if own.bands and own.bands.never_negative:
             quantiles[..., span] = np.maximum(quantiles[..., span], 0.0)
-            if own.view:
+            if own.accumulation:
                 quantiles[..., span] = np.maximum.accumulate(quantiles[..., span], axis=-1)
     has_marks = history is not None or forecaster.horizon.end is not None
-    marks = ((observed > 0) & (guessed == 0), extrapolated > 0) if has_marks else ()
+    marks = ((observed > 0) & (unobserved == 0), extrapolated > 0) if has_marks else ()
     return Forecast(slice(0, shape[0]), mean, quantiles, *marks)
 
 
 def shared_parts(forecaster: Forecaster, rows: Predictors, history: Floats | None) -> tuple[Floats, Floats]:
-    """The share of each row's error variance that all rows have, and its group's share of the rest."""
+    """The share of a row's error variance that is common to all rows, and its group's share of the rest."""
     is_later = forecaster.is_later(rows)
     if history is not None:
         is_later &= np.isnan(history).all(axis=1)  # a history shows its period's drift
     common, of_group = np.empty((len(is_later), forecaster.schema.width)), np.empty(forecaster.schema.width)
     for part, span in zip(forecaster.parts.values(), forecaster.schema.spans.values(), strict=True):
         assert part.bands
-        calibration = part.bands.of(part.view.sums if part.view else None)
+        calibration = part.bands.of(part.accumulation.sums if part.accumulation else None)
         common[:, span] = np.where(is_later, calibration.later_share, calibration.common_share)[:, None]
         of_group[span] = calibration.group_share
         if part.tail:
             beyond = common[:, span.start + len(part.grid) : span.stop]
-            beyond += (1 - beyond) * part.tail.common_shares(part.view is not None)
+            beyond += (1 - beyond) * part.tail.common_shares(part.accumulation is not None)
     return common, of_group
 
 
@@ -137,7 +138,7 @@ def _firsts(keys: Ints) -> Ints:
 
 
 def _add(total: Floats, members: Ints, values: Floats) -> None:
-    """`members` ascend."""
+    """Add each row of `values` to its row of `total`. `members` must be sorted."""
     firsts = _firsts(members)
     total[members[firsts]] += np.add.reduceat(values, firsts)
 

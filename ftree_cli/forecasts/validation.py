@@ -19,7 +19,7 @@ from ftree_cli.sampling import Fold, Sampler
 FOLDS = 5
 # Bands are calibrated on a sample of at most this many rows, and on fewer when the curves are long.
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 6000, 1000, 600_000
-LATER_SHARE = 0.5  # of those; later rows set just one factor
+LATER_SHARE = 0.5  # later rows get a smaller sample, since they fit only one widening factor
 
 
 def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = None) -> Model:
@@ -28,10 +28,8 @@ def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = N
     found, bands, latest = {HELD_OUT: held_out_scores(fitting, *held_out)}, {}, None
     random, later, dependence = np.random.default_rng(seed), None, None
     if forward := sampler.forward_folds():
-        rows, values = (
-            np.concatenate([fold.held_out for fold in forward]),
-            np.vstack(fitting.predict_folds(forward, jobs)),
-        )
+        rows = np.concatenate([fold.held_out for fold in forward])
+        values = np.vstack(fitting.predict_folds(forward, jobs))
         periods = np.repeat(np.arange(len(forward)), [len(fold.held_out) for fold in forward])
         found[LATER] = held_out_scores(fitting, rows, values, periods)
         kept = _thinned(np.arange(len(rows)), data, random, LATER_SHARE)
@@ -68,7 +66,7 @@ def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = N
 
 @dataclass(frozen=True)
 class _Forecasts:
-    """For some training rows, by fits that lacked them."""
+    """Held-out forecasts of some training rows."""
 
     data: Dataset
     rows: Ints
@@ -80,7 +78,7 @@ class _Forecasts:
     def cross_validated(
         cls, data: Dataset, used: list[int], held_out: HeldOut, sampler: Sampler, random: np.random.Generator
     ) -> Self:
-        """Fresh folds stand in for the learner's own, to tell how far out each row was."""
+        """A sample of `held_out`. Each row's excess is measured on new folds, as a learner keeps none."""
         rows = _thinned(held_out.rows, data, random)
         predictors, excess = data.predictors.take(rows), np.zeros((len(rows), len(data.predictors.columns)))
         for fold in sampler.take(rows).folds(FOLDS, random):
@@ -112,6 +110,6 @@ def held_out_scores(fitting: Fitting, rows: Ints, forecasts: Floats, periods: In
     return {
         response.name: scores_of_rows(held_out, response.take(rows), forecasts[:, span], power, None, periods)
         for response, span in zip(data.responses, data.schema.spans.values(), strict=True)
-        # A lone curve fills the other rows' gaps, and so forecasts itself.
+        # With one observed curve, the other rows are filled from it, so it is never really held out.
         if np.count_nonzero(~np.isnan(response.values).all(axis=1)) > 1
     }

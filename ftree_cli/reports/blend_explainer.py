@@ -16,7 +16,7 @@ from ftree_cli.reports.trees import neighbour_table
 from ftree_cli.tables.writer import Columns
 from ftree_cli.trees.neighbours import heaviest_neighbours
 
-# Each part offers this many times the rows asked for, since a row can rank high only in their sum.
+# Each part offers this many times the rows asked for, since a row can rank low in both yet high in their sum.
 CANDIDATES = 5
 
 
@@ -36,10 +36,11 @@ class BlendExplainer:
         share = self.blend.shares[names.index(response)] if response else self.blend.shares.mean()
 
         def heaviest(values: Floats, count: int) -> tuple[Ints, Floats]:
-            by_forest = heaviest_neighbours(forest.forest, values, CANDIDATES * count, jobs, forest.weights)
-            by_process = self.blend.process.influences(values, CANDIDATES * count, jobs)
-            weights = np.hstack([(1 - share) * by_forest[1], share * by_process[1]])
-            return _largest_sums(np.hstack([by_forest[0], by_process[0]]), weights, count)
+            offered = CANDIDATES * count
+            forest_rows, by_forest = heaviest_neighbours(forest.forest, values, offered, jobs, forest.weights)
+            process_rows, by_process = self.blend.process.influences(values, offered, jobs)
+            weights = np.hstack([(1 - share) * by_forest, share * by_process])
+            return _largest_sums(np.hstack([forest_rows, process_rows]), weights, count)
 
         return neighbour_table(heaviest, forest.data.predictors.ids, rows, neighbours)
 
@@ -47,7 +48,7 @@ class BlendExplainer:
         raise UsageError(NO_QUERY)
 
     def importance(self, options: ImportanceOptions, jobs: int) -> Importance:
-        """Gain, sensitivity and stretches are the forest's alone: components have no place along a curve."""
+        """Permutation importance blends both parts. Other methods, and stretches, use the forest alone."""
         forest, shares = self.blend.forest, self.blend.shares
         by_forest = tree_importance(
             forest, options.method, options.by_time, options.seed, jobs, options.bounds

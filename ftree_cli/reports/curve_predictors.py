@@ -22,7 +22,7 @@ def log_curve_predictors(schema: Schema) -> None:
 
 
 class Stretches(NamedTuple):
-    """Of one curve, in the order of t."""
+    """One curve's stretches, in the order of t."""
 
     curve: CurvePredictor
     parts: slice  # of the importance's values
@@ -31,8 +31,8 @@ class Stretches(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Division:
-    """The columns in parts: a table's column, a stretch of a curve, or a curve's components."""
+class ColumnSets:
+    """The sets of columns that get one importance: a table's column, or a curve's stretch or components."""
 
     bounds: Ints  # as `Schema.input_bounds`
     curves: list[Stretches]
@@ -55,19 +55,19 @@ class Division:
         return cls(np.array([*starts, len(schema.columns)]), curves)
 
 
-def stretch_table(importance: Importance, division: Division) -> Columns:
+def stretch_table(importance: Importance, sets: ColumnSets) -> Columns:
     """`relative` is a share of the curve's most important stretch."""
     rows = []
-    for curve, parts, firsts, lasts in division.curves:
+    for curve, parts, firsts, lasts in sets.curves:
         t, values = curve.grid.column(), importance.values[parts]
         relative = values / values.max() if values.max() > 0 else np.zeros(len(values))
         rows += [(curve.name, *row) for row in zip(t[firsts], t[lasts], values, relative, strict=True)]
     names, firsts_t, lasts_t, found, shares = zip(*rows, strict=True)
-    are_numbers = all(each.curve.grid.kind == "number" for each in division.curves)
+    are_numbers = all(each.curve.grid.kind == "number" for each in sets.curves)
     table: dict[str, Cells] = {"predictor": names}
     for header, times in (("from", firsts_t), ("to", lasts_t)):
         table[header] = np.array(times) if are_numbers else list(map(str, times))
     table |= {"importance": np.array(found), "relative": np.array(shares)}
     if (errors := importance.standard_error) is not None:
-        table["standard_error"] = np.concatenate([errors[each.parts] for each in division.curves])
+        table["standard_error"] = np.concatenate([errors[each.parts] for each in sets.curves])
     return table

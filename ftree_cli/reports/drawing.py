@@ -34,9 +34,8 @@ def draw_tree(view: TreeView, most_leaves: int | None = None) -> str:
         children = view.children(node) if node in shown else ()
         is_folded = view.children(node) and not children
         text = f"{printable(view.step_text(node))}  [{view.paths[node]}]{' …' if is_folded else ''}"
-        keep = -max(
-            room - NARROWEST_RULE, 4
-        )  # a deep node gives up its outer guides to keep its rule legible
+        # A deep node drops its outer guide lines to leave room for its rule.
+        keep = -max(room - NARROWEST_RULE, 4)
         indent = (trunk + ("│ " if children else "  "))[keep:]
         wrapped = textwrap.wrap(
             text,

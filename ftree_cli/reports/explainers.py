@@ -27,7 +27,8 @@ class ImportanceOptions:
     by_time: bool = False
     rows: Predictors | None = None
     seed: int = 1
-    bounds: Ints | None = None  # of the runs of columns to credit as one; by default `Schema.input_bounds`
+    # limits of the runs of columns that share one importance; by default `Schema.input_bounds`
+    bounds: Ints | None = None
 
 
 class Explainer(Protocol):

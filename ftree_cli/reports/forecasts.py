@@ -27,7 +27,7 @@ def write_forecasts(
     threshold: float | None = None,
     jobs: int = 1,
 ) -> None:
-    """Choose the plainest layout that holds everything. `threshold` is where a second class is called."""
+    """Choose the simplest layout that holds everything. `threshold` is the second class's cut-off."""
     grid, *others = schema.grids.values()
     if long or others or (levels and grid.kind != "scalar"):
         write_table(
@@ -46,7 +46,7 @@ def write_held_out(held_out: HeldOut, data: Dataset, path: str, jobs: int) -> No
         forecasts = np.full((len(ids), data.schema.width), np.nan)
         forecasts[held_out.rows] = held_out.forecasts
     write_forecasts(
-        [Forecast(slice(0, len(ids)), forecasts, forecasts[None][:0])], data.schema, ids, path, jobs=jobs
+        [Forecast.without_bands(slice(0, len(ids)), forecasts)], data.schema, ids, path, jobs=jobs
     )
 
 

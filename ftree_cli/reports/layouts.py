@@ -7,12 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree_cli.data import Schema
-from ftree_cli.tables.writer import Coded
+from ftree_cli.tables.writer import Coded, Columns
 
 
 def each(labels: NDArray[Any] | Sequence[Any], times: int) -> Coded:
     """Every label `times` in a row."""
     return Coded(np.repeat(np.arange(len(labels), dtype=np.int32), times), labels)
+
+
+def from_rows(headers: Sequence[str], rows: Sequence[Sequence[Any]]) -> Columns:
+    """A table from at least one row of cells."""
+    return dict(zip(headers, zip(*rows, strict=True), strict=True))
 
 
 def point_columns(schema: Schema, repeats: int) -> dict[str, Coded]:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 INTERCEPT, FLOOR = "(intercept)", "(floor at 0)"
-SAME_AT_EVERY_SIZE = ("base_rate", "bias")  # or nearly
+SAME_AT_EVERY_SIZE = ("base_rate", "bias")  # these hardly vary, so the table of sizes omits them
 CELLS_PER_CHUNK = 1 << 20
 SELECTOR_NAMES = {
     "lasso": "lasso",
@@ -58,7 +58,7 @@ def terms_table(model: RuleLearner) -> Columns:
 
 
 def _ratios(model: RuleLearner, weights: Floats) -> Floats:
-    """Beside linear terms the intercept describes no row, so it has no ratio."""
+    """exp(weight). With linear terms the intercept is not a typical row's score, so it gets no ratio."""
     ratios = rate(weights)
     if any(term.kind == "linear" for term in model.terms):
         ratios[0] = np.nan
@@ -66,8 +66,8 @@ def _ratios(model: RuleLearner, weights: Floats) -> Floats:
 
 
 def write_terms(terms: Columns, path: str, format: str | None) -> None:
-    is_read = choose_format(path, format, path == "-" and os.isatty(1)) == "table"
-    write_table(narrowed(terms) if is_read else terms, path, format)
+    is_for_screen = choose_format(path, format, path == "-" and os.isatty(1)) == "table"
+    write_table(narrowed(terms) if is_for_screen else terms, path, format)
 
 
 def narrowed(terms: Columns) -> Columns:

@@ -48,7 +48,7 @@ class TreeView:
         return self._rounded_conditions(6)
 
     def _rounded_conditions(self, digits: int) -> dict[int, Condition]:
-        """They part a node's members as the exact ones do, and mention gaps only if training had any."""
+        """Rounded as far as each split's members allow. They mention gaps only if training had any."""
         rows, exact = self.model.data.predictors.values, last_conditions(self.tree, self.model.schema.columns)
         gappy, rounded = set(np.flatnonzero(np.isnan(rows).any(axis=0))), {}
         for parent in self.paths:
@@ -81,7 +81,7 @@ class TreeView:
         )
 
     def largest_splits(self, leaves: int, through: int = 0) -> set[int]:
-        """The splits to draw when only so many leaves fit. They always lead `through` a node."""
+        """The splits to draw when only `leaves` leaves fit, plus those on the path to the node `through`."""
         splits = sorted(
             (node for node in self.paths if self.children(node)), key=lambda node: -self.sizes[node]
         )
@@ -140,7 +140,7 @@ def neighbour_table(
     predictors: Predictors,
     count: int,
 ) -> Iterator[Columns]:
-    """`heaviest` gives, for each of some rows, so many training rows and their weights."""
+    """`heaviest(rows, count)` gives each row's `count` nearest training rows, and their weights."""
     count = min(count, len(training_ids))
     for block in blocks(len(predictors.ids), 200_000 // count + 1):
         neighbours, weights = heaviest(predictors.values[block], count)

@@ -4,6 +4,7 @@ import logging
 
 from ftree_cli.errors import FtreeError
 from ftree_cli.models.model import HELD_OUT, LATER, HeldOutErrors, Model
+from ftree_cli.reports.layouts import from_rows
 from ftree_cli.tables.writer import Columns
 from ftree_cli.wording import counted, quoted
 
@@ -19,11 +20,11 @@ def validation_table(errors: HeldOutErrors) -> Columns:
     ]
     if not rows:
         raise FtreeError("This model had too few training rows to hold any out. Score it on new rows.")
-    return dict(zip(("validation", "response", "metric", "value"), zip(*rows, strict=True), strict=True))
+    return from_rows(("validation", "response", "metric", "value"), rows)
 
 
 def for_reading(scores: dict[str, float]) -> dict[str, float]:
-    """Accuracy means little unless the base rate stands beside it."""
+    """Put the base rate right after the accuracy, which cannot be judged without it."""
     return {name: scores[name] for name in ("accuracy", "base_rate") if name in scores} | scores
 
 

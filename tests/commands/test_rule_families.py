@@ -64,6 +64,11 @@ def test_gamma_gives_ratios_of_costs_for_weighted_groups(sh):
     assert "Mean forecast" in (sh.folder / "fit.svg").read_text()
 
 
+def test_a_bad_name_for_the_calibration_plot_is_blamed_on_its_own_option(sh):
+    message = sh.refused("rules", "x.csv", "--target", "y", "--calibration-plot", "fit.jpg", status=2)
+    assert "--calibration-plot fit.jpg" in message
+
+
 def test_cox_gives_hazard_ratios_and_the_survival_of_kaplan_and_meier(sh):
     sh.write("x.csv", **SURVIVAL)
     terms = sh.table("rules", "x.csv", "--target", "t", "--event", "died", "-o", "m.json")

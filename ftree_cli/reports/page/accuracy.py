@@ -1,6 +1,7 @@
 """How far off the model was on rows that it had not seen."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from ftree_cli.data import Dataset
 from ftree_cli.forecasts.forecaster import Forecaster
@@ -9,21 +10,38 @@ from ftree_cli.models.model import HELD_OUT, LATER, Model, Scores
 from ftree_cli.reports.page.markup import Section, joined, number, percent, table, tag
 
 SUPPLIED = "supplied"
-# Each metric's heading, format and meaning.
-METRICS: dict[str, tuple[str, Callable[[float], str], str]] = {
-    "mae": ("Typical miss", number, "is the mean absolute error, in the outcome's own unit"),
-    "rmse": ("RMSE", number, "counts large misses more"),
-    "r2": ("Explained", percent, "is R\u00b2: 100% is perfect, and 0% is no better than those rows' average"),
-    "bias": ("Bias", number, "is the mean of forecast minus actual, so above 0 is too high"),
-    "coverage": ("In the band", percent, "is the share of actual values inside the band"),
-    "accuracy": ("Called right", percent, "is the share of rows whose likeliest class was the true one"),
-    "base_rate": ("Base rate", percent, "is how often always calling the commonest class would be right"),
-    "auc": ("AUC", number, "is 1 for a perfect ranking, and 0.5 for chance"),
-    "log_loss": ("Log loss", number, "is lower when the probabilities are better"),
-    "average_precision": ("Average precision", number, "is 1 when the positive rows all rank first"),
-    "brier": ("Brier score", number, "is the mean squared error of the probabilities"),
-    "deviance_explained": ("Deviance explained", percent, "is 0% for a constant rate, and 100% at best"),
-    "concordance": ("Concordance", number, "is 1 when higher hazards always fail first, and 0.5 for chance"),
+
+
+class Metric(NamedTuple):
+    heading: str
+    format: Callable[[float], str]
+    meaning: str  # continues a sentence that starts with the heading
+
+
+METRICS = {
+    "mae": Metric("Typical miss", number, "is the mean absolute error, in the outcome's own unit"),
+    "rmse": Metric("RMSE", number, "counts large misses more"),
+    "r2": Metric(
+        "Explained", percent, "is R\u00b2: 100% is perfect, and 0% is no better than those rows' average"
+    ),
+    "bias": Metric("Bias", number, "is the mean of forecast minus actual, so above 0 is too high"),
+    "coverage": Metric("In the band", percent, "is the share of actual values inside the band"),
+    "accuracy": Metric(
+        "Called right", percent, "is the share of rows whose likeliest class was the true one"
+    ),
+    "base_rate": Metric(
+        "Base rate", percent, "is how often always calling the commonest class would be right"
+    ),
+    "auc": Metric("AUC", number, "is 1 for a perfect ranking, and 0.5 for chance"),
+    "log_loss": Metric("Log loss", number, "is lower when the probabilities are better"),
+    "average_precision": Metric("Average precision", number, "is 1 when the positive rows all rank first"),
+    "brier": Metric("Brier score", number, "is the mean squared error of the probabilities"),
+    "deviance_explained": Metric(
+        "Deviance explained", percent, "is 0% for a constant rate, and 100% at best"
+    ),
+    "concordance": Metric(
+        "Concordance", number, "is 1 when higher hazards always fail first, and 0.5 for chance"
+    ),
 }
 
 
@@ -31,14 +49,16 @@ def measured_scores(forecaster: Forecaster, data: Dataset) -> Scores:
     return {found.response: found.metrics for found in LookBack.of(forecaster, data).scores()}
 
 
-def accuracy_section(model: Model, measured: Scores, levels: Sequence[float], is_flattered: bool) -> Section:
-    """`measured` has the scores of supplied outcomes, if there are any. Training rows flatter those."""
+def accuracy_section(
+    model: Model, measured: Scores, levels: Sequence[float], has_training_rows: bool
+) -> Section:
+    """`measured` has the scores of any supplied outcomes. They are optimistic if `has_training_rows`."""
     section, group = Section("How accurate it is"), model.schema.roles.group
     by_test = (model.errors.scores if model.errors else {}) | {SUPPLIED: measured}
     tests = {
         HELD_OUT: f"held-out groups by {group}" if group else "held-out rows",
         LATER: "later rows",
-        SUPPLIED: "the supplied outcomes" + ", some seen in training" * is_flattered,
+        SUPPLIED: "the supplied outcomes" + ", some seen in training" * has_training_rows,
     }
     found = {
         (response, test): scores[response]
@@ -58,19 +78,21 @@ def accuracy_section(model: Model, measured: Scores, levels: Sequence[float], is
         [
             response,
             tests[test],
-            *(METRICS[name][1](scores[name]) if name in scores else "" for name in metrics),
+            *(METRICS[name].format(scores[name]) if name in scores else "" for name in metrics),
         ]
         for (response, test), scores in found.items()
     ]
     section.parts += [
         tag("p", text),
-        table(["Outcome", "Tested on", *(METRICS[metric][0] for metric in metrics)], rows, text_columns=2),
-        tag("p", " ".join(f"{METRICS[metric][0]} {METRICS[metric][2]}." for metric in metrics)),
+        table(
+            ["Outcome", "Tested on", *(METRICS[metric].heading for metric in metrics)], rows, text_columns=2
+        ),
+        tag("p", " ".join(f"{METRICS[metric].heading} {METRICS[metric].meaning}." for metric in metrics)),
     ]
     if levels:
-        section.parts.append(tag("p", _bands_text(model, levels, bool(measured) and not is_flattered)))
-    # The last fair test of each response is the nearest to real use.
-    fairest = {response: test for response, test in found if test != SUPPLIED or not is_flattered}
+        section.parts.append(tag("p", _bands_text(model, levels, bool(measured) and not has_training_rows)))
+    # Summarise each response by its last unbiased test, which is the closest to real use.
+    fairest = {response: test for response, test in found if test != SUPPLIED or not has_training_rows}
     for response, test in fairest.items():
         section.findings.append(f"On {tests[test]}, {_verdict(response, found[response, test], levels)}.")
     return section

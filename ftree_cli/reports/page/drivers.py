@@ -40,10 +40,8 @@ def drivers_section(
         section.findings.append("No predictor was found to matter.")
         section.parts.append(tag("p", "No predictor improves on the average outcome."))
         return section
-    names, shares = (
-        [list(schema.inputs)[index] for index in order],
-        importance.values[order] / importance.values.max(),
-    )
+    names = [list(schema.inputs)[index] for index in order]
+    shares = importance.values[order] / importance.values.max()
     section.findings.append(f"The forecasts depend most on {joined(names[:MOST_NAMED])}.")
     caption = (
         f"Each predictor's {importance.measure}, relative to the largest. Related ones share the credit."

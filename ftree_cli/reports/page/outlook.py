@@ -17,7 +17,7 @@ MOST_DRAWN, MOST_LISTED = 6, 50
 
 @dataclass(frozen=True)
 class View:
-    """Some of `count` rows, or of `count` totals, of which the first is that of all rows."""
+    """The part of `count` rows or totals that the page shows. The first total is that of all rows."""
 
     count: int
     drawn: Panels | None

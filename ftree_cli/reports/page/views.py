@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Plan:
+class Portfolio:
     """The rows to forecast, and how to add them up."""
 
     rows: Predictors
@@ -29,44 +29,53 @@ class Plan:
 
 
 def views(
-    forecaster: Forecaster, plan: Plan, outcomes: Dataset | None, per: str | None, drawn_ids: str | None
+    forecaster: Forecaster,
+    portfolio: Portfolio,
+    outcomes: Dataset | None,
+    per: str | None,
+    drawn_ids: str | None,
 ) -> tuple[View, View | None]:
-    """Of the rows, and of their totals. Relative hazards have no total, and no actual values."""
-    rows, lister = plan.rows, _lister(forecaster, per)
-    drawn = row_panels(forecaster, rows, chosen(rows.ids, drawn_ids, MOST_DRAWN), history=plan.history)
+    """The view of the rows, and that of their totals. Relative hazards have no totals or actual values."""
+    rows, for_tables = portfolio.rows, _table_forecaster(forecaster, per)
+    drawn = row_panels(forecaster, rows, chosen(rows.ids, drawn_ids, MOST_DRAWN), history=portfolio.history)
     is_hazard = forecaster.schema.roles.event is not None
     if outcomes and not is_hazard:
         drawn = replace(drawn, actual=_actual(drawn, outcomes))
     first = chosen(rows.ids, None, MOST_LISTED)
-    listed = row_panels(lister, rows, first, history=plan.history) if lister else None
-    produced = _produced(lister, plan.history) if lister and plan.history is not None else None
+    listed = row_panels(for_tables, rows, first, history=portfolio.history) if for_tables else None
+    produced = (
+        _produced(for_tables, portfolio.history) if for_tables and portfolio.history is not None else None
+    )
     each = View(len(rows.ids), drawn, listed, None if produced is None else produced[first])
     if is_hazard:
         return each, None
     if any(grid.kind == "class" for grid in forecaster.schema.grids.values()):
         return each, _expected_counts(forecaster, rows)
-    labels, members = np.unique(plan.labels or [], return_inverse=True)
+    labels, members = np.unique(portfolio.labels or [], return_inverse=True)
     if produced is not None:
         parts = [produced[members == index].sum(axis=0) for index in range(min(len(labels), MOST_LISTED - 1))]
         produced = np.array([produced.sum(axis=0), *parts])
-    pictured = _totals(forecaster, plan, plan.by_calendar, MOST_DRAWN)
+    pictured = _totals(forecaster, portfolio, portfolio.by_calendar, MOST_DRAWN)
     return each, View(
-        1 + len(labels), pictured, _totals(lister, plan, False, MOST_LISTED) if lister else None, produced
+        1 + len(labels),
+        pictured,
+        _totals(for_tables, portfolio, False, MOST_LISTED) if for_tables else None,
+        produced,
     )
 
 
-def _totals(forecaster: Forecaster, plan: Plan, by_calendar: bool, most: int) -> Panels:
-    """That of all rows, then those of the first labels."""
+def _totals(forecaster: Forecaster, portfolio: Portfolio, by_calendar: bool, most: int) -> Panels:
+    """The total of all rows, and then those of the first labels."""
 
     def panels(labels: Sequence[str] | None) -> Panels:
-        rollup = Rollup.of(forecaster.schema, plan.rows, labels, by_calendar)
-        found = totals(forecaster, plan.rows, plan.history, rollup)
+        rollup = Rollup.of(forecaster.schema, portfolio.rows, labels, by_calendar)
+        found = totals(forecaster, portfolio.rows, portfolio.history, rollup)
         return total_panels(forecaster, rollup, found, chosen(rollup.names, None, most - 1))
 
     whole = panels(None)
-    if plan.labels is None:
+    if portfolio.labels is None:
         return whole
-    parts = panels(plan.labels)
+    parts = panels(portfolio.labels)
     joined: dict[str, Any] = {
         name: np.concatenate([getattr(whole, name), getattr(parts, name)], axis=-2)
         for name in ("mean", "quantiles", "is_observed", "is_extrapolated")
@@ -74,10 +83,10 @@ def _totals(forecaster: Forecaster, plan: Plan, by_calendar: bool, most: int) ->
     return replace(whole, ids=[*whole.ids, *parts.ids], **joined)
 
 
-def _produced(lister: Forecaster, history: Floats) -> Floats:
+def _produced(for_tables: Forecaster, history: Floats) -> Floats:
     """(rows, responses): the running total at each row's last observed point."""
     found = []
-    for part in lister.parts.values():
+    for part in for_tables.parts.values():
         curves = part.observed(history)
         last: Ints = np.where(np.isnan(curves), 0, np.arange(curves.shape[1])).max(axis=1)
         running = part.totals(curves)
@@ -87,8 +96,8 @@ def _produced(lister: Forecaster, history: Floats) -> Floats:
 
 def _expected_counts(forecaster: Forecaster, rows: Predictors) -> View:
     counts = np.sum([chunk.mean.sum(axis=0) for chunk in forecaster.chunks(rows)], axis=0)[None]
-    nowhere = np.zeros(counts.shape, bool)
-    return View(1, None, Panels(["total"], forecaster.schema, (), counts, counts[None][:0], nowhere, nowhere))
+    nowhere, no_bands = np.zeros(counts.shape, bool), np.empty((0, *counts.shape))
+    return View(1, None, Panels(["total"], forecaster.schema, (), counts, no_bands, nowhere, nowhere))
 
 
 def _actual(panels: Panels, outcomes: Dataset) -> Floats:
@@ -103,8 +112,8 @@ def _actual(panels: Panels, outcomes: Dataset) -> Floats:
     return actual
 
 
-def _lister(forecaster: Forecaster, per: str | None) -> Forecaster | None:
-    """Tables give a curve's cumulative value, unless that needs a unit which nobody named."""
+def _table_forecaster(forecaster: Forecaster, per: str | None) -> Forecaster | None:
+    """Tables show cumulative values for curves. None if that needs a `per` and there is none."""
     if not all(grid.is_curve for grid in forecaster.schema.grids.values()):
         return forecaster
     try:

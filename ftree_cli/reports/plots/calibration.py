@@ -3,7 +3,7 @@
 import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Schema
-from ftree_cli.reports.plots.canvas import BLUE, GREY, figure, label
+from ftree_cli.reports.plots.canvas import BLUE, GREY, drawn_classes, figure, label
 from ftree_cli.reports.quantities import effect_name
 
 MOST_BINS, ROWS_PER_BIN = 10, 20
@@ -11,9 +11,9 @@ MOST_PANELS, PANELS_ACROSS = 12, 3
 
 
 def plot_calibration(data: Dataset, forecasts: Floats, schema: Schema, path: str) -> None:
-    """A panel for each response, or for each class. Of two classes only the second is drawn.
+    """A panel for each response, or for each class.
 
-    With exposures it compares rates, or any model would look right for telling large rows from small ones.
+    With exposures it compares rates. Totals would look well calibrated from the exposures alone.
     """
     panels, weights, exposures = [], data.predictors.weights, data.predictors.exposures
     if exposures is not None:
@@ -24,8 +24,9 @@ def plot_calibration(data: Dataset, forecasts: Floats, schema: Schema, path: str
             per = 1.0 if exposures is None else exposures[:, None]
             panels.append((effect_name(schema, response.name), "mean", response.values / per, forecast / per))
             continue
-        for k, name in list(enumerate(response.grid.labels))[len(response.grid) == 2 :]:
-            panels.append((f"{response.name} is {name}", "share", response.values[:, [k]], forecast[:, [k]]))
+        for k in drawn_classes(response.grid):
+            title = f"{response.name} is {response.grid.labels[k]}"
+            panels.append((title, "share", response.values[:, [k]], forecast[:, [k]]))
     across = min(len(panels := panels[:MOST_PANELS]), PANELS_ACROSS)
     down = -(-len(panels) // across)
     with figure(path, 4.4 * across, 4.4 * down) as canvas:

@@ -35,9 +35,9 @@ PAGE_WIDTH = 8.0  # inches
 Target = str | io.BytesIO  # a file's name, or a buffer for an SVG
 
 
-def check_plot_path(path: str | None) -> None:
+def check_plot_path(path: str | None, name: str = "plot") -> None:
     if path is not None and _format_of(path) not in UNDATED:
-        raise UsageError(f"{setting('plot')} {path}: name a .png, .svg or .pdf file.")
+        raise UsageError(f"{setting(name)} {path}: name a .png, .svg or .pdf file.")
 
 
 @contextlib.contextmanager
@@ -88,6 +88,11 @@ def shared_legend(canvas: "Figure") -> None:
     }
     if entries:
         canvas.legend(entries.values(), entries, loc="outside lower center", ncols=min(len(entries), 5))
+
+
+def drawn_classes(grid: Grid) -> range:
+    """Of two classes only the second is drawn, since the first mirrors it."""
+    return range(1 if len(grid) == 2 else 0, len(grid))
 
 
 def t_label(grid: Grid) -> str:

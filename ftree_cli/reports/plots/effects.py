@@ -14,6 +14,7 @@ from ftree_cli.reports.plots.canvas import (
     PAGE_WIDTH,
     SEQUENTIAL,
     Target,
+    drawn_classes,
     figure,
     label,
     shared_legend,
@@ -38,7 +39,7 @@ def plot_dependence(dependence: PartialDependence, model: Learner, path: str) ->
     for name, span in schema.spans.items():
         grid, values = schema.grids[name], dependence.values[..., span]
         if grid.kind == "class" and is_pair:
-            classes = range(len(grid) == 2, len(grid))
+            classes = drawn_classes(grid)
             panels += [(f"{name} = {grid.labels[k]}", grid, values[..., [k]]) for k in classes]
         else:
             panels.append((name, grid, values))
@@ -133,15 +134,13 @@ def _draw_small_profile(axes: "Axes", dependence: PartialDependence, values: Flo
     (column,), (axis,) = dependence.columns, dependence.axes
     lines = {"": _mean_over_t(values, grid)}
     if grid.kind == "class":
-        lines = {label(f"class {grid.labels[k]}", 26): values[:, k] for k in range(len(grid) == 2, len(grid))}
+        lines = {label(f"class {grid.labels[k]}", 26): values[:, k] for k in drawn_classes(grid)}
     places, kept, name = _places(column, axis), np.arange(len(axis)), label(column.name, 30)
     if column.levels:
         if len(axis) > MOST_SMALL_LEVELS:
             order, half = np.argsort(next(iter(lines.values())), kind="stable"), MOST_SMALL_LEVELS // 2
-            kept, name = (
-                np.r_[order[:half], order[-half:]],
-                f"{name}\n(the lowest and highest of {len(axis):,})",
-            )
+            kept = np.r_[order[:half], order[-half:]]
+            name += f"\n(the lowest and highest of {len(axis):,})"
         places, names = np.arange(len(kept)), [label(column.levels[level], 22) for level in kept]
         slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if len("".join(names)) > 24 else {}
         axes.set_xticks(places, names, size=7, **slant)

@@ -113,7 +113,7 @@ def _draw_bands(axes: "Axes", t: Floats, quantiles: Floats, levels: Sequence[flo
 
 
 def _use_log_scale(axes: "Axes") -> None:
-    """With plain numbers at the ticks. The panels share their scale, so one speaks for all."""
+    """With plain numbers at the ticks. The panels share their y axis, so this sets all of them."""
     from matplotlib.ticker import LogFormatter, StrMethodFormatter
 
     axes.set_yscale("log")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ftree_cli.data import Floats, Schema
 from ftree_cli.models.learner import Importance
-from ftree_cli.reports.curve_predictors import Division
+from ftree_cli.reports.curve_predictors import ColumnSets
 from ftree_cli.reports.plots.canvas import (
     BLUE,
     COLOURS,
@@ -51,11 +51,11 @@ def plot_shares(names: Sequence[str], shares: Floats, target: Target) -> None:
         axes.set_xlabel("relative importance (%)")
 
 
-def plot_stretches(importance: Importance, division: Division, path: str) -> None:
+def plot_stretches(importance: Importance, sets: ColumnSets, path: str) -> None:
     """A panel for each curve, with a bar over each stretch of its t."""
-    with figure(path, 7, 0.6 + 2.8 * len(division.curves)) as canvas:
-        panels = canvas.subplots(len(division.curves), squeeze=False)[:, 0]
-        for axes, (curve, parts, firsts, _) in zip(panels, division.curves, strict=True):
+    with figure(path, 7, 0.6 + 2.8 * len(sets.curves)) as canvas:
+        panels = canvas.subplots(len(sets.curves), squeeze=False)[:, 0]
+        for axes, (curve, parts, firsts, _) in zip(panels, sets.curves, strict=True):
             t = t_axis(axes, curve.grid)
             borders = t[:-1] + (t[1:] - t[:-1]) / 2
             edges = np.r_[t[:1], borders[firsts[1:] - 1], t[-1:]]

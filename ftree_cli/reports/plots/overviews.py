@@ -33,10 +33,8 @@ def _draw_outcome(axes: "Axes", response: Response) -> None:
     else:
         observed = np.flatnonzero(~np.isnan(values).all(axis=0))
         points = observed[:: len(observed) // MOST_POINTS + 1]
-        t, (low, median, high) = (
-            t_axis(axes, grid),
-            np.nanquantile(values[:, points], [0.1, 0.5, 0.9], axis=0),
-        )
+        t = t_axis(axes, grid)
+        low, median, high = np.nanquantile(values[:, points], [0.1, 0.5, 0.9], axis=0)
         axes.fill_between(t[points], low, high, color=BLUE, alpha=0.2, lw=0)
         axes.plot(t[points], median, color=BLUE)
         axes.set(xlabel=t_label(grid), ylabel=name)

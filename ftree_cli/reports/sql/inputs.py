@@ -23,7 +23,7 @@ DECIMAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 
 
 def cell(header: str) -> str:
-    """SQLite would take an unknown name without its table for a string."""
+    """Qualified by the table, because SQLite reads an unknown bare name in double quotes as a string."""
     return f"{TABLE}.{name(header)}"
 
 

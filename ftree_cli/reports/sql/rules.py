@@ -34,7 +34,7 @@ def rules_query(model: RuleLearner) -> str:
 
 
 def _classes(query: Query, labels: Sequence[str], scores: Sequence[str]) -> str:
-    """Of equal scores the first class is called."""
+    """The predicted class and each one's probability. A tie goes to the first class."""
     firsts = [" AND ".join(f"{own} >= {other}" for other in scores[k + 1 :]) for k, own in enumerate(scores)]
     call = case(list(zip(firsts, map(literal, labels[:-1]), strict=False)), literal(labels[-1]))
     columns = {"prediction": call}
