@@ -10,6 +10,7 @@ from ftree_cli.datasets.predictors import encode_levels
 from ftree_cli.datasets.roles import target_response
 from ftree_cli.datasets.wild_values import without_wild_column
 from ftree_cli.errors import FtreeError
+from ftree_cli.names import loosely
 from ftree_cli.tables.arrays import is_filled
 from ftree_cli.tables.table import Table
 from ftree_cli.wording import listed
@@ -65,7 +66,7 @@ def model_names(supplied: Sequence[str], known: Sequence[str]) -> list[str]:
     """Files are matched by name, as oil.csv or oil_2025.csv is to oil, and by order when no name tells."""
 
     def match(name: str) -> str | None:
-        within = [each for each in known if each.casefold() in name.casefold()]
+        within = [each for each in known if loosely(each) in loosely(name)]
         return name if name in known else max(within, key=len, default=None)
 
     found = [name for name in map(match, supplied) if name is not None]

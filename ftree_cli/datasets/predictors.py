@@ -71,9 +71,9 @@ def encode_levels(column: Column, levels: Sequence[str]) -> tuple[Floats, list[s
     """Each row's index among the levels or NaN, and the unknown texts that do not mean missing."""
     exact = {level: index for index, level in enumerate(levels)}
     loose = {loosely(level): index for index, level in enumerate(levels)}
-    if tuple(levels) == BOOLEANS:
-        loose |= OTHER_BOOLEANS
-    elif len(loose) < len(levels):
+    if set(levels) == set(BOOLEANS):  # in either order
+        loose |= {word: exact[BOOLEANS[truth]] for word, truth in OTHER_BOOLEANS.items()}
+    elif len(loose) < len(levels):  # two levels differ only in spelling, so only exact matches are safe
         loose = {}
     texts, codes = column.levels
     indices, unknown = [], []

@@ -7,6 +7,7 @@ import numpy as np
 
 from ftree_cli.data import Dataset, Grid, Response
 from ftree_cli.errors import FtreeError, UsageError, setting
+from ftree_cli.names import Names
 from ftree_cli.rules.folds import FOLDS
 from ftree_cli.rules.settings import Family, RuleSettings
 from ftree_cli.wording import listed
@@ -119,14 +120,12 @@ def _with_second_class(response: Response, positive: str) -> Response:
         raise FtreeError(
             f"{setting('positive')} names one of two classes, and {response.name} has {len(labels)}."
         )
-    found = [label for label in labels if label == positive] or [
-        label for label in labels if label.casefold() == positive.casefold()
-    ]
+    found = Names(labels).find(positive)
     if len(found) != 1:
         raise FtreeError(
             f"{setting('positive')} {positive}: {response.name} has the classes {listed(labels)}."
         )
-    if found[0] == labels[1]:
+    if found == [1]:
         return response
     return Response(response.name, Grid.labelled("class", labels[::-1]), response.values[:, ::-1].copy())
 

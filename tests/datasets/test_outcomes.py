@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ftree_cli.datasets.loading import read_dataset, read_outcomes
+from ftree_cli.models.rule_families import with_family
 
 
 @pytest.fixture
@@ -42,3 +43,33 @@ def test_classes_keep_the_model_s_order(save, refusal, caplog):
     )
     assert "'z'" in caplog.text and "wrong" in caplog.text
     assert "no column 'y'" in refusal(read_outcomes, save("new.csv", "x\n1\n"), [], schema)
+
+
+def test_files_match_responses_whatever_their_word_gaps(save):
+    save("x.csv", "id,x\na,1\nb,2\n")
+    oil, gas = "t,a,b\n1,1,2\n", "t,a,b\n1,8,9\n"
+    schema = read_dataset("x.csv", [save("oil_rate.csv", oil), save("gas_rate.csv", gas)]).schema
+    data = read_outcomes("x.csv", [save("Gas Rate.csv", gas), save("Oil Rate.csv", oil)], schema)
+    assert data.outcomes().tolist() == [[1, 8], [2, 9]]
+
+
+@pytest.mark.parametrize("cells", [("1", "0"), ("yes", "no"), ("T", "F"), ("TRUE", "FALSE")])
+@pytest.mark.parametrize(("positive", "expected"), [("True", [0, 1]), ("False", [1, 0])])
+def test_booleans_are_read_in_any_spelling_whichever_is_positive(save, cells, positive, expected):
+    data = read_dataset(save("x.csv", "x,y\n" + "1,true\n2,false\n" * 10), [], target=["y"])
+    schema = with_family(data, None, positive)[0].schema
+    later = read_outcomes(save("new.csv", "x,y\n1,{}\n2,{}\n".format(*cells)), [], schema)
+    assert later.outcomes().tolist() == [expected, expected[::-1]]
+
+
+@pytest.mark.parametrize(
+    ("classes", "positive", "expected"),
+    [
+        (("dry_hole", "producer"), "Dry Hole", "dry_hole"),
+        (("0", "1"), "0.0", "0"),
+        (("AA", "Aa"), "AA", "AA"),
+    ],
+)
+def test_the_positive_class_is_found_like_any_name(save, classes, positive, expected):
+    data = read_dataset(save("x.csv", "x,y\n" + "1,{}\n2,{}\n".format(*classes) * 10), [], target=["y"])
+    assert with_family(data, "binomial", positive)[0].responses[0].grid.labels[1] == expected
