@@ -1,5 +1,6 @@
 """When two spellings name the same column, id or category."""
 
+import csv
 import re
 import unicodedata
 from collections.abc import Container, Sequence
@@ -15,6 +16,18 @@ def without_point_zero(text: str) -> str:
 def loosely(name: str) -> str:
     """Without letter case and the kind of gap between words: `Top Depth`, `top_depth` and `top.depth`."""
     return GAP.sub(" ", without_point_zero(unicodedata.normalize("NFKC", name)).casefold()).rstrip()
+
+
+def split_names(text: str) -> list[str]:
+    """The names in a comma-separated list. As in CSV, a name that holds a comma is in double quotes."""
+    return [name.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for name in row]
+
+
+def join_names(names: Sequence[str]) -> str:
+    """The inverse of `split_names`."""
+    return ",".join(
+        '"' + name.replace('"', '""') + '"' if re.search('[,"]', name) else name for name in names
+    )
 
 
 class Names:

@@ -12,6 +12,7 @@ from ftree_cli.datasets.readings import Readings
 from ftree_cli.datasets.series import Series, could_be_series
 from ftree_cli.datasets.wide_curves import WideCurves
 from ftree_cli.errors import FtreeError
+from ftree_cli.names import split_names
 from ftree_cli.tables.formats import plain_name
 from ftree_cli.tables.reader import read_table
 from ftree_cli.tables.sources import split_part
@@ -70,7 +71,9 @@ class CurveFiles:
 
 def _fits(table: Table, layout: Layout) -> bool:
     if layout.period:
-        return could_be_series(table) or bool(layout.long and has_columns(table, layout.long.split(",")[:1]))
+        return could_be_series(table) or bool(
+            layout.long and has_columns(table, split_names(layout.long)[:1])
+        )
     if layout.long:
         return has_columns(table, parse_long(layout.long)[:2])
     return all(find_span(table, text) for text in layout.curve or ())

@@ -14,6 +14,7 @@ from ftree_cli.datasets.roles import find_all
 from ftree_cli.datasets.series import Series, could_be_series
 from ftree_cli.datasets.wide_curves import WideCurves
 from ftree_cli.errors import UsageError, setting
+from ftree_cli.names import split_names
 from ftree_cli.tables.reader import read_table
 from ftree_cli.tables.sources import split_part
 from ftree_cli.tables.table import Table
@@ -83,7 +84,7 @@ def _open_file(
     """A file is long if it has the id and time columns of `layout`. Its values may go by other names."""
     file = read_table(path, jobs, layout.dialects)
     if layout.period and could_be_series(file):
-        is_named = layout.long and has_columns(file, layout.long.split(","))
+        is_named = layout.long and has_columns(file, split_names(layout.long))
         long: LongTable = Series(file, layout if is_named else replace(layout, long=None))
     elif (
         layout.long

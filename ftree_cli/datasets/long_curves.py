@@ -13,7 +13,7 @@ from ftree_cli.datasets.ids import check_filled
 from ftree_cli.datasets.readings import COMBINE, Readings
 from ftree_cli.datasets.wild_values import without_wild_column
 from ftree_cli.errors import UsageError, setting
-from ftree_cli.names import loosely
+from ftree_cli.names import join_names, loosely, split_names
 from ftree_cli.tables.arrays import Texts, distinct, to_texts
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.dialect import NO_DATE_FORMAT
@@ -31,7 +31,7 @@ OPTION = setting("long")
 
 
 def parse_long(option: str, form: str = "ID,T,VALUE") -> list[str]:
-    names = [name.strip() for name in option.split(",")]
+    names = split_names(option)
     if len(names) <= form.count(",") or not all(names) or len(set(names)) < len(names):
         raise UsageError(f"{OPTION} {option}: name different columns, as in {form} or {form},VALUE.")
     return names
@@ -165,4 +165,4 @@ def with_values_of(table: Table, layout: Layout) -> Layout:
     keys = [table.find(name) for name in (id_name, *time_names(table, time_name))]
     if all(table.find(name) is None for name in values):
         values = [name for index, name in enumerate(table.headers) if name and index not in keys] or values
-    return replace(layout, long=",".join([id_name, time_name, *values]))
+    return replace(layout, long=join_names([id_name, time_name, *values]))

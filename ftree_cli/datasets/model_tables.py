@@ -11,6 +11,7 @@ from ftree_cli.datasets.one_table import PerIdTable, holds_curves, per_id_if_lon
 from ftree_cli.datasets.outcomes import TARGET_KINDS
 from ftree_cli.datasets.ranges import cut_to_table
 from ftree_cli.errors import FtreeError
+from ftree_cli.names import split_names
 from ftree_cli.tables.reader import read_table
 from ftree_cli.tables.table import Table
 from ftree_cli.wording import counted, listed
@@ -31,7 +32,7 @@ def has_own_curves(table: Table, schema: Schema, **layout: Any) -> bool:
 def own_curves_layout(table: Table, schema: Schema, layout: Layout) -> Layout | None:
     """Where a table of rows has its true curves: as the user says, or as the training table had them."""
     own = cut_to_table(layout.recalling(schema.roles), table)
-    is_long = isinstance(table, PerIdTable) or (own.long and has_columns(table, own.long.split(",")[:2]))
+    is_long = isinstance(table, PerIdTable) or (own.long and has_columns(table, split_names(own.long)[:2]))
     return own if predicts_curves(schema) and (layout.locates_curves or own.curve or is_long) else None
 
 

@@ -1,6 +1,5 @@
 """Give each column of a training table its role: target, predictor or none."""
 
-import csv
 import functools
 import itertools
 import logging
@@ -22,6 +21,7 @@ from ftree_cli.datasets.predictors import (
 from ftree_cli.datasets.wild_values import without_wild_column
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.memory import require_memory
+from ftree_cli.names import split_names
 from ftree_cli.tables.arrays import matches, to_texts
 from ftree_cli.tables.faults import read_each
 from ftree_cli.tables.limits import MAX_CLASSES
@@ -187,7 +187,7 @@ def find_all(table: Table, names: Sequence[str], option: str) -> list[int]:
 
 def _parse_ordered(option: str) -> tuple[str, list[str]]:
     name, _, text = option.partition("=")
-    levels = [level.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for level in row]
+    levels = split_names(text)
     if len(levels) < 2 or not all(levels) or len(set(levels)) < len(levels):
         raise UsageError(
             f"{setting('ordered')} {option}: name a column and its different levels, as in size=low,mid,high."

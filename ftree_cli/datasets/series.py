@@ -8,6 +8,7 @@ from ftree_cli.data import Floats, date_texts
 from ftree_cli.datasets.axes import Layout
 from ftree_cli.datasets.long_curves import OPTION, LongTable, has_columns, parse_long, time_column, time_names
 from ftree_cli.errors import FtreeError, setting
+from ftree_cli.names import join_names, split_names
 from ftree_cli.tables.arrays import Texts, to_texts
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.numbers import looks_numeric
@@ -26,7 +27,9 @@ class Series(LongTable):
 
     def __init__(self, table: Table, layout: Layout) -> None:
         self.table, self.layout = table, layout
-        time_name, *self._named = parse_long(layout.long, FORM) if layout.long else [""]
+        # A model remembers an empty name for times that had no header, such as a pandas index.
+        parse = split_names if layout.is_recalled else functools.partial(parse_long, form=FORM)
+        time_name, *self._named = parse(layout.long) if layout.long else [""]
         if time_name and (has_columns(table, [time_name]) or not layout.is_recalled):
             self.time_indices = [table.require(name, OPTION) for name in time_names(table, time_name)]
         else:
@@ -54,7 +57,7 @@ class Series(LongTable):
 
     @property
     def description(self) -> str:
-        return ",".join(["+".join(self.table.headers[i] for i in self.time_indices), *self.value_names])
+        return join_names(["+".join(self.table.headers[i] for i in self.time_indices), *self.value_names])
 
     def added_columns(self) -> dict[str, Texts]:
         months = self._starts.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)

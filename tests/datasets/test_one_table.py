@@ -107,3 +107,18 @@ def test_the_hour_that_repeats_in_autumn_is_averaged(save, caplog):
     save("load.csv", series("2022-10-30", 25, "h", tz="Europe/Paris").to_csv(index=False))
     assert read_curve_sets(["load.csv"], period="day")[1][0].values[0, :4].tolist() == [1, 2, 3.5, 5]
     assert "clock goes back" in caplog.text
+
+
+@pytest.mark.parametrize(("header", "name"), [(",kw", "kw"), ('time,"Load, kW"', "Load, kW")])
+def test_a_model_reads_its_series_again_whatever_the_headers(save, header, name):
+    records = "2024-05-03 00:00,3\n2024-05-03 12:00,9\n2024-05-04 00:00,2\n2024-05-04 12:00,5\n"
+    schema = read_dataset(save("meter.csv", f"{header}\n{records}"), [], period="day").schema
+    (response,) = read_outcomes("meter.csv", [], schema).responses
+    assert (response.name, response.values.tolist()) == (name, [[3, 9], [2, 5]])
+    assert list(read_new_rows(save("new.csv", "time\n2024-05-10\n"), schema).ids) == ["2024-05-10"]
+
+
+def test_a_long_column_whose_name_holds_a_comma_is_quoted(save):
+    save("x.csv", 'id,x,t,"Oil, m3"\na,1,0,5\na,1,1,4\nb,2,0,7\nb,2,1,6\n')
+    (response,) = read_dataset("x.csv", [], long='id,t,"Oil, m3"').responses
+    assert (response.name, response.values.tolist()) == ("Oil, m3", [[5, 4], [7, 6]])
