@@ -9,12 +9,12 @@ GAP = re.compile(r"[\s_.]+")
 
 
 def without_point_zero(text: str) -> str:
-    """pandas writes 2 as 2.0 in a column that has empty cells."""
+    """`2.0` as `2`. pandas adds the `.0` to whole numbers in a column that has empty cells."""
     return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdigit() else text
 
 
 def loosely(name: str) -> str:
-    """Without letter case and the kind of gap between words: `Top Depth`, `top_depth` and `top.depth`."""
+    """A key that ignores letter case and the kind of word gap: `Top Depth`, `top_depth`, `top.depth`."""
     return GAP.sub(" ", without_point_zero(unicodedata.normalize("NFKC", name)).casefold()).rstrip()
 
 
@@ -41,7 +41,10 @@ class Names:
                 self._by_spelling.setdefault(loosely(name), []).append(index)
 
     def find(self, name: str, rivals: Container[str] = ()) -> list[int]:
-        """Where this name stands, or else where it is spelled loosely and no rival claims it."""
+        """The indices of the exact matches of `name`, or else of its loose matches.
+
+        `rivals` are other names that will be looked up. An entry that equals one is no loose match.
+        """
         alike = self._by_spelling.get(loosely(name), [])
         exact = [index for index in alike if self._names[index] == name]
         return exact or [index for index in alike if self._names[index] not in rivals]

@@ -89,7 +89,7 @@ def response_name(path: str) -> str:
     """The stem of a file's name, or the sheet or member that it names."""
     if path == "-" or path.startswith(("/dev/fd/", "/dev/stdin", "/proc/")):
         return "curves"
-    name = (split_part(path)[1] or path).removesuffix(".zip")
+    name = (split_part(path).part or path).removesuffix(".zip")
     return (plain_name(name).stem or "curves").encode(errors="replace").decode()
 
 

@@ -75,7 +75,7 @@ def source_id_index(table: Table, sources: Sequence[Source], not_ids: Container[
 
 
 def _is_range(place: str) -> bool:
-    return ":" in place and not os.path.exists(split_part(place)[0])
+    return ":" in place and not os.path.exists(split_part(place).file)
 
 
 def _open_file(

@@ -10,7 +10,7 @@ from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.arrays import is_filled
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.limits import MAX_MAGNITUDE, MAX_POINTS
-from ftree_cli.tables.times import holds_times, missing_t, read_times
+from ftree_cli.tables.times import check_has_t, holds_times, read_times
 from ftree_cli.units import Axis, named_axis
 from ftree_cli.wording import quoted
 
@@ -62,8 +62,7 @@ def read_grid(column: Column, fix: str = TRY_LONG, merges: bool = False) -> tupl
     """
     labels, codes = column.levels
     times = read_times(column) if holds_times(column) else None
-    if not (filled := is_filled(column.texts)).all():
-        raise missing_t(column, int(filled.argmin()))
+    check_has_t(column, is_filled(column.texts))
     values = codes.astype(np.float64) if times is None else times.values
     points, firsts, places = np.unique(values, return_index=True, return_inverse=True)
     if len(points) < len(values) and not merges:

@@ -19,7 +19,7 @@ def read_levels(column: Column) -> tuple[tuple[str, ...], Floats]:
     """A column's own levels, and each row's index among them, or NaN."""
     levels = find_levels(column, lambda: True)
     report_lookalikes(column, levels)
-    return levels, encode_levels(column, levels)[0]
+    return levels, encode_levels(column, levels).codes
 
 
 def group_codes(levels: Sequence[str], codes: Floats) -> Ints:

@@ -13,7 +13,7 @@ from ftree_cli.names import loosely, without_point_zero
 from ftree_cli.tables.arrays import is_filled, to_texts
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.dates import YEAR, AmbiguousDate, looks_like_date, parse_dates
-from ftree_cli.tables.table import Table, counts_rows
+from ftree_cli.tables.table import Table, are_row_numbers
 from ftree_cli.wording import quoted
 
 # id, well_id, Well ID, PassengerId
@@ -49,8 +49,8 @@ def named_id_index(table: Table) -> int | None:
 
 def is_distinct(column: Column) -> bool:
     return (
-        column.is_interpretable
-        and len(column.levels[0]) == len(column)
+        column.has_supported_type
+        and len(column.levels.texts) == len(column)
         and bool(is_filled(column.texts).all())
     )
 
@@ -58,7 +58,7 @@ def is_distinct(column: Column) -> bool:
 def are_made_up(ids: Sequence[str]) -> bool:
     """Whether they only number the curves, as programs do for want of names: 1, 2, ... or V1, V2, ..."""
     numbers = [re.sub(r"^(V|X|column|Column ?)", "", id_) for id_ in ids]
-    return counts_rows(numbers) or (ids[0] == "column2" and counts_rows(["1", *numbers]))
+    return are_row_numbers(numbers) or (ids[0] == "column2" and are_row_numbers(["1", *numbers]))
 
 
 def row_numbers(count: int) -> list[str]:

@@ -14,7 +14,7 @@ from ftree_cli.datasets.readings import COMBINE, Readings
 from ftree_cli.datasets.wild_values import without_wild_column
 from ftree_cli.errors import UsageError, setting
 from ftree_cli.names import join_names, loosely, split_names
-from ftree_cli.tables.arrays import Texts, distinct, to_texts
+from ftree_cli.tables.arrays import Texts, to_levels, to_texts
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.dialect import NO_DATE_FORMAT
 from ftree_cli.tables.faults import read_each
@@ -88,17 +88,17 @@ class LongTable:
     def representatives(self, index: int) -> tuple[Ints, Ints]:
         """A record of each id, with a value in this column if any has one. Then the records that differ."""
         column = self.table.column(index)
-        if not column.is_interpretable:
+        if not column.has_supported_type:
             keys: Floats = np.zeros(len(column))
-        elif column.kind == "number" and not column.non_numbers.any():
-            keys = column.parsed_numbers
+        elif column.kind == "number" and column.is_all_numbers:
+            keys = column.parsed.values
         else:
             texts, codes = column.levels
-            alike = distinct(to_texts(list(map(loosely, texts.to_pylist()))))[1]
+            alike = to_levels(to_texts(list(map(loosely, texts.to_pylist())))).codes
             keys = np.where(is_missing(texts), np.nan, alike)[codes]
         records, filled = np.empty(len(self.ids), np.int64), np.flatnonzero(~np.isnan(keys))
-        if column.is_written:  # the commonest spelling comes first
-            codes = column.levels[1]
+        if column.is_stored_as_text:  # the commonest spelling comes first
+            codes = column.levels.codes
             filled = filled[np.argsort(-np.bincount(codes)[codes[filled]], kind="stable")]
         for candidates in (np.arange(len(keys)), filled):
             owners, firsts = np.unique(self.owners[candidates], return_index=True)

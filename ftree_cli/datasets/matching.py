@@ -29,7 +29,7 @@ from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.arrays import to_floats, to_texts
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.dates import looks_like_date
-from ftree_cli.tables.table import Table, counts_rows
+from ftree_cli.tables.table import Table, are_row_numbers
 from ftree_cli.wording import counted, listed
 
 log = logging.getLogger(__name__)
@@ -136,11 +136,11 @@ def find_id_index(
 
 def _matches_beyond_chance(column: Column, ids: Sequence[str]) -> bool:
     """Whole numbers must hold most of the ids. Where they lie densely, they must hold little else."""
-    numbers = column.parsed_numbers[np.isfinite(column.parsed_numbers)]
+    numbers = column.parsed.values[np.isfinite(column.parsed.values)]
     is_named = is_id_name(column.header)
     if not is_named and (numbers % 1 > 0).any():
         return False
-    texts, ids = column.levels[0].to_pylist(), list(dict.fromkeys(ids))
+    texts, ids = column.levels.texts.to_pylist(), list(dict.fromkeys(ids))
     hits = int(np.count_nonzero(locate(texts, ids) >= 0))
     if 2 * hits <= min(len(texts), len(ids)):
         return False
@@ -153,17 +153,19 @@ def _matches_beyond_chance(column: Column, ids: Sequence[str]) -> bool:
 def _could_be_ranks(column: Column) -> bool:
     """The row numbers in another order match curves numbered 1, 2, ... whether or not they are ids."""
     texts = column.texts.to_pylist()
-    is_shuffled = not counts_rows(texts) and counts_rows(sorted(texts, key=lambda text: (len(text), text)))
+    is_shuffled = not are_row_numbers(texts) and are_row_numbers(
+        sorted(texts, key=lambda text: (len(text), text))
+    )
     return is_shuffled and bool(column.header) and not is_id_name(column.header)
 
 
 def _could_hold_ids(column: Column) -> bool:
-    if not column.is_interpretable:
+    if not column.has_supported_type:
         return False
-    is_stored_number = not column.is_written and column.kind == "number"
+    is_stored_number = not column.is_stored_as_text and column.kind == "number"
     if is_stored_number and (np.abs(np.modf(to_floats(column.cells))[0]) > 0).any():
         return False  # a measurement, which would be slow to write out as text
-    return len(column.levels[0]) >= min(NEARLY_UNIQUE * len(column), len(column) - 1)
+    return len(column.levels.texts) >= min(NEARLY_UNIQUE * len(column), len(column) - 1)
 
 
 def align(source: str, ids: Sequence[str], curves: Sequence[CurveFile]) -> Pairing:
@@ -211,8 +213,8 @@ def row_keys(
     by_position: bool = False,
 ) -> Sequence[str]:
     """The id of each row's curve: the row's own, or that of the curve in its position if it has none."""
-    are_row_numbers = id_index is None or (not table.headers[id_index] and counts_rows(ids))
-    if not by_position and (not are_row_numbers or set(curve_ids) <= set(ids)):
+    has_no_ids = id_index is None or (not table.headers[id_index] and are_row_numbers(ids))
+    if not by_position and (not has_no_ids or set(curve_ids) <= set(ids)):
         return ids
     if len(curve_ids) != len(table):
         raise FtreeError(
@@ -242,7 +244,7 @@ def _unmatched_ids(table: Table, curve_ids: Sequence[str]) -> Column | None:
         return table.column(index)
     kind = "date" if looks_like_date(to_texts(curve_ids[:1]))[0] else "text"
     columns = map(table.column, range(len(table.headers)) if len(table) >= FEWEST_NEARLY_DISTINCT else ())
-    return next((c for c in columns if c.is_interpretable and c.kind == kind and is_distinct(c)), None)
+    return next((c for c in columns if c.has_supported_type and c.kind == kind and is_distinct(c)), None)
 
 
 def _is_wide(table: Table, possible_ids: Sequence[Sequence[str]]) -> bool:

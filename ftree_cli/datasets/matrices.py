@@ -16,7 +16,7 @@ from ftree_cli.tables.limits import MAX_MAGNITUDE
 from ftree_cli.tables.numbers import looks_numeric
 from ftree_cli.tables.reader import read_table
 from ftree_cli.tables.sources import source_name
-from ftree_cli.tables.table import Table, counts_rows
+from ftree_cli.tables.table import Table, are_row_numbers
 from ftree_cli.threads import blocks
 from ftree_cli.wording import counted, listed, quoted
 
@@ -43,7 +43,7 @@ def read_distances(
     _make_symmetric(matrix, labels, name)
     if ids is None:
         return labels, matrix
-    if len(ids) == len(labels) and not set(ids) & set(labels) and counts_rows(ids):
+    if len(ids) == len(labels) and not set(ids) & set(labels) and are_row_numbers(ids):
         return list(ids), matrix  # rows without ids match by position, as they do curves
     positions = locate(ids, labels)
     if lacking := picked(ids, positions < 0):
@@ -92,7 +92,7 @@ def _in_order_of_rows(transposed: Floats, headers: list[str], row_labels: Column
     positions = locate(ids, headers)
     if positions.min() >= 0:
         return ids, transposed if (np.diff(positions) == 1).all() else transposed[positions]
-    if not counts_rows(ids):
+    if not are_row_numbers(ids):
         row_labels.refuse(int(positions.argmin()), "heads a row but no column. Give both the same ids.")
     return headers, transposed
 

@@ -168,4 +168,4 @@ def with_layout(roles: RowRoles, table: Table, layout: Layout, is_alone: bool) -
 def _repeats_ids(table: Table, names: Sequence[str]) -> bool:
     if isinstance(table, PerIdTable) or not has_columns(table, names):
         return False
-    return len(table.column(table.require(names[0], setting("long"))).levels[0]) < len(table)
+    return len(table.column(table.require(names[0], setting("long"))).levels.texts) < len(table)

@@ -14,7 +14,7 @@ from ftree_cli.tables.arrays import to_floats, to_texts
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.dates import looks_like_date
 from ftree_cli.tables.numbers import looks_numeric, parse_numbers
-from ftree_cli.tables.table import Table, counts_rows
+from ftree_cli.tables.table import Table, are_row_numbers
 from ftree_cli.tables.times import holds_times, looks_like_clock
 from ftree_cli.wording import listed
 
@@ -51,11 +51,11 @@ def lies_in_rows(
         return dialect.orient == "rows"
     if len(possible_ids) == 1 or len(indices) == 1:
         return False
-    if known is not None and not (counts_rows(known) and dialect.orient):
+    if known is not None and not (are_row_numbers(known) and dialect.orient):
         in_header, *in_columns = leading_overlaps(known, possible_ids)
         in_column = max(in_columns)
         # Row numbers match any times that count, so only nearly all of them are evidence.
-        is_evidence = not counts_rows(known) or max(in_header, in_column) > 0.9
+        is_evidence = not are_row_numbers(known) or max(in_header, in_column) > 0.9
         if (
             is_evidence
             and in_header != in_column
@@ -150,7 +150,7 @@ def check_has_header(table: Table, indices: Sequence[int], known: Sequence[str] 
     numbers = _numbers(table, headers)
     if (
         not np.isfinite(numbers[1:]).all()
-        or counts_rows(headers)
+        or are_row_numbers(headers)
         or (len(headers) == 1 and np.isnan(numbers[0]))
     ):
         return
@@ -189,15 +189,15 @@ def _corner(table: Table, indices: Sequence[int]) -> Floats:
     """The first values of the first columns, with NaN for what is no ordinary number."""
     corner = np.full((min(len(table), CORNER), min(len(indices), CORNER)), np.nan)
     for place, column in enumerate(map(table.column, indices[:CORNER])):
-        if column.is_written:
-            corner[:, place] = parse_numbers(column.cells[:CORNER], table.origin.notation)[0]
-        elif column.is_interpretable and column.kind == "number":
+        if column.is_stored_as_text:
+            corner[:, place] = parse_numbers(column.cells[:CORNER], table.origin.notation).values
+        elif column.has_supported_type and column.kind == "number":
             corner[:, place] = to_floats(column.cells[:CORNER])
     return np.where(np.abs(corner) < 1e150, corner, np.nan)
 
 
 def _numbers(table: Table, texts: Sequence[str]) -> Floats:
-    numbers = parse_numbers(to_texts(texts), table.origin.notation)[0]
+    numbers = parse_numbers(to_texts(texts), table.origin.notation).values
     return np.where(np.abs(numbers) < 1e150, numbers, np.nan)
 
 

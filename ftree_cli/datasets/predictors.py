@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,9 +28,19 @@ FEWEST_NEARLY_DISTINCT = 10
 AS_CATEGORIES = f"or read the column with {setting('categorical')}"
 
 
+class EncodedColumn(NamedTuple):
+    predictor: Predictor
+    values: Floats
+
+
+class LevelCodes(NamedTuple):
+    codes: Floats  # each row's index among the levels, NaN if missing or unknown
+    unknown: list[str]  # the texts that are neither a level nor a marker of a missing value
+
+
 def learn_column(
     column: Column, categorical: bool, order: Sequence[str] | None, na_is_missing: Callable[[], bool]
-) -> tuple[Predictor, Floats]:
+) -> EncodedColumn:
     """Decide what a column holds, and encode it."""
     name = column.header
     if order is not None:
@@ -41,33 +52,33 @@ def learn_column(
                 row,
                 f"is not among the levels of {setting('ordered')}, {listed(order, 12)}. Add it in its place.",
             )
-        return predictor, values
+        return EncodedColumn(predictor, values)
     if categorical or column.kind == "text":
         levels = find_levels(column, na_is_missing)
         MAX_LEVELS.check(len(levels), column.title)
         report_lookalikes(column, levels)
-        return Predictor(name, "category", levels), encode_levels(column, levels)[0]
+        return EncodedColumn(Predictor(name, "category", levels), encode_levels(column, levels).codes)
     if column.kind == "date":
-        return Predictor(name, "date"), column.dates(f"{WRITE_DATES}, {AS_CATEGORIES}.")
-    return Predictor(name), column.numbers(f"{WRITE_NUMBERS}, {AS_CATEGORIES}.")
+        return EncodedColumn(Predictor(name, "date"), column.dates(f"{WRITE_DATES}, {AS_CATEGORIES}."))
+    return EncodedColumn(Predictor(name), column.numbers(f"{WRITE_NUMBERS}, {AS_CATEGORIES}."))
 
 
-def encode_column(column: Column, predictor: Predictor) -> tuple[Predictor, Floats]:
+def encode_column(column: Column, predictor: Predictor) -> EncodedColumn:
     """Encode a column as the model's predictor was. One whose levels the model omits gets the column's."""
     if predictor.kind == "number":
-        return predictor, column.numbers()
+        return EncodedColumn(predictor, column.numbers())
     if predictor.kind == "date":
-        return predictor, column.dates()
+        return EncodedColumn(predictor, column.dates())
     if not predictor.levels:
         levels = find_levels(column, lambda: True)
-        return replace(predictor, levels=levels), encode_levels(column, levels)[0]
+        return EncodedColumn(replace(predictor, levels=levels), encode_levels(column, levels).codes)
     values, unknown = encode_levels(column, predictor.levels)
     if unknown:
         log.warning("%s: the model has not seen %s, and treats it as missing.", column.title, listed(unknown))
-    return predictor, values
+    return EncodedColumn(predictor, values)
 
 
-def encode_levels(column: Column, levels: Sequence[str]) -> tuple[Floats, list[str]]:
+def encode_levels(column: Column, levels: Sequence[str]) -> LevelCodes:
     """Each row's index among the levels or NaN, and the unknown texts that do not mean missing."""
     exact = {level: index for index, level in enumerate(levels)}
     loose = {loosely(level): index for index, level in enumerate(levels)}
@@ -83,7 +94,7 @@ def encode_levels(column: Column, levels: Sequence[str]) -> tuple[Floats, list[s
             index = loose.get(loosely(text))
             unknown += [text] if index is None else []
         indices.append(np.nan if index is None else index)
-    return np.array(indices, np.float64)[codes], unknown
+    return LevelCodes(np.array(indices, np.float64)[codes], unknown)
 
 
 def side_by_side(columns: Sequence[Floats]) -> Floats:
@@ -96,10 +107,10 @@ def side_by_side(columns: Sequence[Floats]) -> Floats:
 
 def reason_to_leave_out(column: Column) -> str | None:
     """Why this column identifies rows and does not describe them, if that is so."""
-    if column.kind == "number" and not column.non_numbers.any():
+    if column.kind == "number" and column.is_all_numbers:
         if not ID_NAME.fullmatch(column.header):
             return None
-        is_unique = len(column.levels[0]) == len(column) >= FEWEST_NEARLY_DISTINCT
+        is_unique = len(column.levels.texts) == len(column) >= FEWEST_NEARLY_DISTINCT
         return f"it numbers the rows. Rename it, or list it in {setting('keep')}" if is_unique else None
     if column.kind == "date":
         return None
@@ -117,11 +128,11 @@ def reason_to_leave_out(column: Column) -> str | None:
 
 def writes_na_for_missing(column: Column) -> bool:
     """Whether NA stands among numbers, as in the files that R saves."""
-    return column.is_written and column.kind != "text" and bool(matches(column.cells, "NA").any())
+    return column.is_stored_as_text and column.kind != "text" and bool(matches(column.cells, "NA").any())
 
 
 def find_levels(column: Column, na_is_missing: Callable[[], bool]) -> tuple[str, ...]:
-    texts = set(column.levels[0].to_pylist()) - {"", *MISSING_ANYWHERE}
+    texts = set(column.levels.texts.to_pylist()) - {"", *MISSING_ANYWHERE}
     known = texts - set(MISSING_NUMBER)
     if not known:
         return tuple(sorted(texts)) if len(texts) > 1 else ()

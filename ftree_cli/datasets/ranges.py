@@ -55,7 +55,7 @@ def without_name(text: str) -> tuple[str | None, str]:
 def find_columns(table: Table, headers: Sequence[str]) -> list[int | None]:
     """By name, or by value for numbers, which programs respell: 900, 900.0, 9e2."""
     own, wanted = (
-        parse_numbers(to_texts(each), table.origin.notation)[0] for each in (table.headers, headers)
+        parse_numbers(to_texts(each), table.origin.notation).values for each in (table.headers, headers)
     )
     by_value, rivals = {value: index for index, value in enumerate(own.tolist())}, set(headers)
     named = [table.find(header, rivals) for header in headers]

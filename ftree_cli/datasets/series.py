@@ -50,7 +50,9 @@ class Series(LongTable):
         if self._named:
             return self._named
         others = [i for i, header in enumerate(table.headers) if header and i not in self.time_indices]
-        numbers = [i for i in others if table.column(i).is_interpretable and table.column(i).kind == "number"]
+        numbers = [
+            i for i in others if table.column(i).has_supported_type and table.column(i).kind == "number"
+        ]
         if not (chosen := [index for index in numbers if len(self.representatives(index)[1])] or numbers):
             raise FtreeError(f"{table.name} has no column of numbers to cut into curves. {NAME_COLUMNS}")
         return [table.headers[index] for index in chosen]
@@ -104,14 +106,14 @@ def could_be_series(table: Table) -> bool:
 
 def _date_indices(table: Table) -> list[int]:
     columns = enumerate(map(table.column, range(len(table.headers))))
-    return [index for index, column in columns if column.is_interpretable and column.kind == "date"]
+    return [index for index, column in columns if column.has_supported_type and column.kind == "date"]
 
 
 def _time_indices(table: Table) -> list[int]:
     """The finest column of dates with any column of clock times, or else the year, month and day."""
-    written = (index for index in range(len(table.headers)) if table.column(index).is_written)
+    written = (index for index in range(len(table.headers)) if table.column(index).is_stored_as_text)
     clocks = [index for index in written if looks_like_clock(table.column(index).texts[:1])[0]]
-    counts = {index: len(table.column(index).levels[0]) for index in _date_indices(table)}
+    counts = {index: len(table.column(index).levels.texts) for index in _date_indices(table)}
     dates = [index for index, count in counts.items() if 2 * count > max(counts.values())]
     if len(dates) == 1 and len(clocks) <= 1:
         return dates + clocks

@@ -7,7 +7,7 @@ from collections.abc import Container, Sequence
 from ftree_cli.datasets.orientation import is_key, pattern
 from ftree_cli.errors import FtreeError
 from ftree_cli.tables.numbers import is_missing
-from ftree_cli.tables.table import Table, counts_rows
+from ftree_cli.tables.table import Table, are_row_numbers
 from ftree_cli.wording import listed
 
 log = logging.getLogger(__name__)
@@ -18,9 +18,9 @@ def without_text_at_ends(table: Table, indices: Sequence[int], ids: Container[st
 
     def is_text(index: int) -> bool:
         column = table.column(index)
-        if not column.is_interpretable or column.header in ids:
+        if not column.has_supported_type or column.header in ids:
             return False
-        return column.kind != "number" and not is_missing(column.levels[0]).all()
+        return column.kind != "number" and not is_missing(column.levels.texts).all()
 
     kept = list(itertools.dropwhile(is_text, indices))
     return list(itertools.dropwhile(is_text, kept[::-1]))[::-1]
@@ -53,7 +53,7 @@ def _starts_with_row_names(table: Table, indices: Sequence[int]) -> bool:
     if is_key(second):
         return True
     is_no_curve = not second or table.column(indices[1]).kind != "number" or breaks_pattern(second, others)
-    return is_no_curve and counts_rows(table.column(indices[0]).texts.to_pylist())
+    return is_no_curve and are_row_numbers(table.column(indices[0]).texts.to_pylist())
 
 
 def breaks_pattern(header: str, others: Sequence[str]) -> bool:

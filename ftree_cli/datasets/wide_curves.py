@@ -33,7 +33,7 @@ from ftree_cli.datasets.wild_values import checked_numbers
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.names import loosely
 from ftree_cli.tables.column import Column
-from ftree_cli.tables.table import Table, counts_rows
+from ftree_cli.tables.table import Table, are_row_numbers
 from ftree_cli.tables.times import looks_like_clock
 from ftree_cli.tables.totals import is_total_curve
 from ftree_cli.wording import quoted
@@ -109,7 +109,7 @@ class WideCurves:
             ids, owners = row_numbers(len(table)), None
         elif self._repeats:
             check_filled(column := table.column(key))
-            ids, owners = column.levels[0].to_pylist(), column.levels[1]
+            ids, owners = column.levels.texts.to_pylist(), column.levels.codes
         else:
             ids, owners = read_ids(table.column(key), REPEATED), None
         if self._ranges:
@@ -136,8 +136,8 @@ class WideCurves:
         columns = {index: column for index, column in columns.items() if self._could_name_rows(index, column)}
         if len(columns) == 1 and not self._ranges:
             return next(iter(columns))
-        distinct = [index for index, column in columns.items() if len(column.levels[0]) == len(column)]
-        if known_ids is not None and columns and not counts_rows(known_ids):
+        distinct = [index for index, column in columns.items() if len(column.levels.texts) == len(column)]
+        if known_ids is not None and columns and not are_row_numbers(known_ids):
             shares = {
                 index: overlap(known_ids, column.texts.to_pylist()) for index, column in columns.items()
             }
@@ -147,17 +147,19 @@ class WideCurves:
         return next(iter([*named, *distinct, *([] if self._ranges else columns)]), None)
 
     def _could_name_rows(self, index: int, column: Column) -> bool:
-        if not column.is_interpretable:
+        if not column.has_supported_type:
             return False
         if not column.header or is_key(column.header) or column.kind != "number":
             return True
         is_point = index == self._indices[0] and not self._ranges and index in self._points(self._indices)
-        if column.non_numbers.any():
+        if not column.is_all_numbers:
             return not is_point
-        is_whole = bool((np.modf(column.parsed_numbers)[0] == 0).all())
+        is_whole = bool((np.modf(column.parsed.values)[0] == 0).all())
         if is_point:  # among labels such as `oil` and `gas`, only the other file's name for its ids tells
-            return is_whole and (column.header in self._predictors or counts_rows(column.texts.to_pylist()))
-        return is_whole and (len(column.levels[0]) == len(column) or column.header in self._predictors)
+            return is_whole and (
+                column.header in self._predictors or are_row_numbers(column.texts.to_pylist())
+            )
+        return is_whole and (len(column.levels.texts) == len(column) or column.header in self._predictors)
 
     def _read_columns(self, name: str, known_ids: Sequence[str] | None) -> list[Curves]:
         table = self._table
@@ -202,7 +204,7 @@ class WideCurves:
             return 2 + (names[2:] == ["day"])
         if len(names) > 2 and self._first.kind == "date":
             second = self._table.column(self._indices[1])
-            return 1 + bool(second.is_written and looks_like_clock(second.cells[:1])[0])
+            return 1 + bool(second.is_stored_as_text and looks_like_clock(second.cells[:1])[0])
         return int(self._starts_with_t(known_ids))
 
     def _starts_with_t(self, known_ids: Sequence[str] | None) -> bool:

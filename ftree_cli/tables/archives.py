@@ -1,4 +1,4 @@
-"""Zip files, which hold either tables or the insides of a workbook."""
+"""Zip files: archives of tables, and the workbook formats that are zip files themselves."""
 
 import contextlib
 import io
@@ -29,7 +29,7 @@ def read_zip_table(
     jobs: int,
     read_member: Callable[[io.BufferedReader], Table] | None,
 ) -> Table:
-    """`read_member` is None inside another archive, where only a workbook is read."""
+    """Read a workbook, or a member with `read_member`. That is None for a zip file inside another."""
     with _unpacking(name), zipfile.ZipFile(io.BytesIO(content)) as archive:
         if WORKBOOK_MEMBERS.intersection(archive.namelist()):
             MAX_WORKBOOK.check(sum(member.file_size for member in archive.infolist()), name)
@@ -52,7 +52,7 @@ def _unpacking(name: str) -> Iterator[None]:
 
 
 def _chosen_member(archive: zipfile.ZipFile, name: str, part: str | None) -> zipfile.ZipInfo:
-    """The file that `part` names, or the only one. What macOS adds to an archive does not count."""
+    """The file that `part` names, or the only one. Hidden files, such as macOS adds, do not count."""
     files = [each for each in archive.infolist() if not re.search(r"/$|(^|/)\.[^./]", each.filename)]
     chosen = [each for each in files if part in (None, each.filename, os.path.basename(each.filename))]
     if not files:

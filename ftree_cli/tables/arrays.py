@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +16,23 @@ TEXT = pa.large_string()
 Texts: TypeAlias = pa.LargeStringArray
 
 
+class TextBuffers(NamedTuple):
+    """Text i is the UTF-8 bytes `content[offsets[i]:offsets[i + 1]]`."""
+
+    offsets: Ints
+    content: NDArray[np.uint8]
+
+
+class Levels(NamedTuple):
+    """A dictionary encoding: cell i any_contains `texts[codes[i]]`."""
+
+    texts: Texts  # distinct, in order of first appearance
+    codes: Ints
+
+
 @contextlib.contextmanager
 def releasing_arrow_memory() -> Iterator[None]:
-    """Arrow keeps what it has freed for its own later use, which would add a file's size to a fit's peak."""
+    """Return Arrow's freed memory to the system afterwards, so that it does not add to a fit's peak."""
     yield
     pa.default_memory_pool().release_unused()
 
@@ -29,11 +43,11 @@ def pack_texts(offsets: Ints, content: Any) -> Texts:
     return pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers)
 
 
-def unpack_texts(texts: Texts) -> tuple[Ints, NDArray[np.uint8]]:
+def unpack_texts(texts: Texts) -> TextBuffers:
     """The offsets and the bytes of an array of texts, without copying."""
     _, offsets, content = texts.buffers()
     bounds = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
-    return bounds, np.frombuffer(content or b"", np.uint8)[: bounds[-1]]
+    return TextBuffers(bounds, np.frombuffer(content or b"", np.uint8)[: bounds[-1]])
 
 
 def to_texts(strings: Sequence[str]) -> Texts:
@@ -46,12 +60,17 @@ def text_scalar(string: str) -> pa.Scalar:
     return to_texts([string])[0]
 
 
+def join_texts(parts: Sequence[Texts | pa.Scalar], separator: str = "") -> Texts:
+    """Join the parts element by element. A null counts as empty."""
+    return pc.binary_join_element_wise(*parts, text_scalar(separator), null_handling="replace")
+
+
 def is_filled(texts: Texts) -> Bools:
     offsets, _ = unpack_texts(texts)
     return offsets[1:] > offsets[:-1]
 
 
-def holds(texts: Texts, character: str) -> bool:
+def any_contains(texts: Texts, character: str) -> bool:
     """Whether an ASCII character occurs in any of the texts."""
     offsets, content = unpack_texts(texts)
     return bool((content[offsets[0] :] == ord(character)).any())
@@ -63,7 +82,7 @@ def matches(texts: Texts, pattern: str) -> Bools:
 
 
 def to_arrow(values: NDArray[Any]) -> pa.Array:
-    """Numbers or booleans."""
+    """An Arrow array of NumPy numbers or booleans."""
     content = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
     return pa.Array.from_buffers(
         pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(content)]
@@ -96,7 +115,6 @@ def take(array: pa.Array, positions: Ints) -> pa.Array:
     return array.take(to_arrow(positions))
 
 
-def distinct(texts: Texts) -> tuple[Texts, Ints]:
-    """The different texts in order of appearance, and which of them each text is."""
+def to_levels(texts: Texts) -> Levels:
     encoded = texts.dictionary_encode()
-    return encoded.dictionary, to_numpy(encoded.indices)
+    return Levels(encoded.dictionary, to_numpy(encoded.indices))

@@ -11,12 +11,23 @@ import pyarrow.compute as pc
 
 from ftree_cli.data import Bools, Floats, Ints, date_texts
 from ftree_cli.errors import FtreeError, setting
-from ftree_cli.tables.arrays import TEXT, Texts, distinct, matches, take, text_scalar, to_floats, to_texts
+from ftree_cli.tables.arrays import (
+    TEXT,
+    Levels,
+    Texts,
+    matches,
+    take,
+    text_scalar,
+    to_floats,
+    to_levels,
+    to_texts,
+)
 from ftree_cli.tables.dates import AmbiguousDate, looks_like_date, parse_dates, parse_formatted, to_seconds
 from ftree_cli.tables.dialect import NO_DATE_FORMAT, Dialect
 from ftree_cli.tables.numbers import (
     Notation,
-    is_doubtful,
+    ParsedNumbers,
+    is_ambiguous,
     is_missing,
     looks_numeric,
     parse_numbers,
@@ -29,13 +40,13 @@ RowWord = Literal["line", "row", "cell"]
 
 WRITE_NUMBERS = "Write a plain number or leave the cell empty"
 WRITE_DATES = "Write dates as YYYY-MM-DD"
-PROBE_CELLS = 100
+PROBE_CELLS = 100  # if these look numeric, the column is parsed before its levels are counted
 # 12%, $1,200, (35.5), <0.1, 1.5 m, 20 m3/d
 FIGURE = r"(?:[(<>~\p{Sc}+-]|USD|EUR|GBP){0,2} ?\d+(?:[.,' ]\d{3})*(?:[.,]\d*)?[)-]?\pZ?"
 UNIT = r"(?P<unit>[A-Za-z%°µ\p{Sc}][^ -]{0,9}|)"
-AMOUNT_SHARE = 0.8
+WITH_UNIT_SHARE = 0.8
 MOST_UNITS = 3
-# So many different amounts are measurements. Fewer may be categories, as `36 months` and `60 months` are.
+# With fewer distinct values, whole numbers with a unit may be categories: `36 months` and `60 months`.
 FEWEST_MEASUREMENTS = 10
 
 
@@ -54,7 +65,7 @@ class Column:
     origin: Origin
     header: str
     cells: pa.Array  # text without nulls, or Parquet's own types
-    lines: Ints
+    lines: Ints  # each row's line number in the file, for messages
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -64,12 +75,13 @@ class Column:
         return f"{self.origin.name}, column {quoted(self.header)}"
 
     @property
-    def is_written(self) -> bool:
+    def is_stored_as_text(self) -> bool:
         return self.cells.type == TEXT
 
     @property
-    def is_interpretable(self) -> bool:
-        return self.is_written or _stored_kind(self.cells.type) is not None
+    def has_supported_type(self) -> bool:
+        """False for Parquet types such as lists and binary data."""
+        return self.is_stored_as_text or _stored_kind(self.cells.type) is not None
 
     def take(self, rows: Ints) -> Self:
         if np.array_equal(rows, np.arange(len(self))):
@@ -82,10 +94,15 @@ class Column:
     def refuse(self, row: int, cause: str) -> NoReturn:
         raise FtreeError(f"{self.place(row)}: {quoted(self.texts[row].as_py())} {cause}")
 
+    def refuse_any(self, is_bad: Bools, cause: str) -> None:
+        """Refuse the first row that `is_bad`, if there is one."""
+        if is_bad.any():
+            self.refuse(int(is_bad.argmax()), cause)
+
     @functools.cached_property
     def texts(self) -> Texts:
         """The cells as a CSV file would hold them."""
-        if self.is_written:
+        if self.is_stored_as_text:
             return self.cells
         if pa.types.is_integer(self.cells.type):
             return pc.coalesce(self.cells.cast(TEXT), text_scalar(""))
@@ -98,32 +115,34 @@ class Column:
         return take(to_texts([*labels, ""]), codes)
 
     @functools.cached_property
-    def levels(self) -> tuple[Texts, Ints]:
-        """The different texts, and which one each row holds."""
-        return distinct(self.texts)
+    def levels(self) -> Levels:
+        return to_levels(self.texts)
 
     @functools.cached_property
     def kind(self) -> Kind:
-        """What most cells are. A stray word does not make text of numbers: `numbers` will refuse it."""
-        if not self.is_written:
+        """What most cells are. Numbers with a stray word are still numbers, so `numbers` refuses it."""
+        if not self.is_stored_as_text:
             if kind := _stored_kind(self.cells.type):
                 return kind
             raise FtreeError(f"{self.title} holds {self.cells.type}. Save it as numbers, dates or text.")
         probe = self.cells[:PROBE_CELLS]
         if (looks_numeric(probe) | is_missing(probe)).all():
-            values, unreadable = self._parsed
+            values, unreadable = self.parsed
             if not unreadable.any() and not np.isnan(values).all():
                 return "number"
         texts, _ = self.levels
         present = ~is_missing(texts)
-        if self._prevails(looks_numeric(texts), present) or self._holds_amounts(present):
+        if self._is_majority(looks_numeric(texts), present) or self._holds_numbers_with_units(present):
             return "number"
         is_date = looks_like_date(texts) if self.formatted_dates is None else ~np.isnan(self.formatted_dates)
-        return "date" if self._prevails(is_date, present) else "text"
+        return "date" if self._is_majority(is_date, present) else "text"
 
     @functools.cached_property
     def formatted_dates(self) -> Floats | None:
-        """Each level by the dialect's date format, if that fits any. Plain numbers must all fit."""
+        """Each level in seconds by the dialect's date format, or None if that is not for this column.
+
+        The format must fit some level, or every level of a column of plain numbers.
+        """
         format = self.origin.dialect.date_format
         # Times of day alone are not dates, and Parquet's own dates need no format.
         if not format or format == NO_DATE_FORMAT or not re.search("%[YyGcx]", format):
@@ -136,69 +155,65 @@ class Column:
         return seconds if fits.any() and (fits.all() or not looks_numeric(texts)[present].all()) else None
 
     def numbers(self, fix: str = f"{WRITE_NUMBERS}.") -> Floats:
-        """NaN where missing. `fix` is offered when a cell is no number."""
-        values, unreadable = self._parsed
+        """The values, NaN where missing. Any other cell is refused, with `fix` as the advice."""
+        values, unreadable = self.parsed
         if unreadable.any():
             row = int(unreadable.argmax())
-            if is_doubtful(self.texts[row : row + 1], self.origin.notation)[0]:
+            if is_ambiguous(self.texts[row : row + 1], self.origin.notation)[0]:
                 self.refuse(
                     row, f"could have decimals or thousands. Name the decimal mark with {setting('decimal')}."
                 )
             if looks_numeric(self.texts[row : row + 1])[0]:
                 fix = f"Write all numbers alike, or name the decimal mark with {setting('decimal')}."
             self.refuse(row, f"is not a number. {fix}")
-        if (infinite := np.isinf(values)).any():
-            self.refuse(int(infinite.argmax()), "is infinite. Write a number, or leave the cell empty.")
+        self.refuse_any(np.isinf(values), "is infinite. Write a number, or leave the cell empty.")
         return values
 
     def dates(self, fix: str = f"{WRITE_DATES}.") -> Floats:
         """Seconds since 1970, NaN where missing."""
-        if not self.is_written and self.kind == "date":
+        if not self.is_stored_as_text and self.kind == "date":
             return to_seconds(self.cells)
         texts, codes = self.levels
         try:
             seconds = parse_dates(texts) if self.formatted_dates is None else self.formatted_dates
-        except AmbiguousDate as doubt:
-            self.refuse(int((codes == doubt.position).argmax()), f"{doubt}. {fix}")
+        except AmbiguousDate as error:
+            self.refuse(int((codes == error.position).argmax()), f"{error}. {fix}")
         if (unreadable := np.isnan(seconds) & ~is_missing(texts)).any():
             format = (
                 "" if self.formatted_dates is None else f" in the format {self.origin.dialect.date_format}"
             )
-            self.refuse(int(unreadable[codes].argmax()), f"is not a date{format}. {fix}")
+            self.refuse_any(unreadable[codes], f"is not a date{format}. {fix}")
         return seconds[codes]
 
     @property
     def with_decimal_points(self) -> pa.Array:
-        """The cells, for a file whose other numbers have decimal points."""
-        has_commas = self.origin.notation.decimal_comma and self.is_written and not self.non_numbers.any()
+        """The cells, with decimal commas rewritten as points if they are all numbers."""
+        has_commas = self.origin.notation.decimal_comma and self.is_stored_as_text and self.is_all_numbers
         return swap_marks(self.cells) if has_commas else self.cells
 
-    @property
-    def parsed_numbers(self) -> Floats:
-        """Unchecked: NaN also for what is no number."""
-        return self._parsed[0]
-
-    @property
-    def non_numbers(self) -> Bools:
-        return self._parsed[1]
-
     @functools.cached_property
-    def _parsed(self) -> tuple[Floats, Bools]:
-        if not self.is_written and self.kind == "number":
-            return to_floats(self.cells), np.zeros(len(self), bool)
+    def parsed(self) -> ParsedNumbers:
+        """The cells as numbers. Unlike `numbers`, this refuses no cell."""
+        if not self.is_stored_as_text and self.kind == "number":
+            return ParsedNumbers(to_floats(self.cells), np.zeros(len(self), bool))
         return parse_numbers(self.texts, self.origin.notation)
 
-    def _prevails(self, among_levels: Bools, present: Bools) -> bool:
+    @property
+    def is_all_numbers(self) -> bool:
+        """Whether every cell is a number or missing."""
+        return not self.parsed.unreadable.any()
+
+    def _is_majority(self, among_levels: Bools, present: Bools) -> bool:
         """Whether these levels fill half of the cells that are present, or are most of the levels."""
-        counts = np.bincount(self.levels[1], minlength=len(present))
+        counts = np.bincount(self.levels.codes, minlength=len(present))
         fills_half = 2 * counts[among_levels].sum() >= counts[present].sum() > 0
         return bool(fills_half or 2 * among_levels.sum() > present.sum())
 
-    def _holds_amounts(self, present: Bools) -> bool:
+    def _holds_numbers_with_units(self, present: Bools) -> bool:
         """Whether these are numbers with a unit typed in, which must not pass for categories."""
         texts, _ = self.levels
         amounts = take(texts, np.flatnonzero(matches(texts, FIGURE + UNIT) & ~looks_like_date(texts)))
-        if not len(amounts) or len(amounts) < AMOUNT_SHARE * present.sum():
+        if not len(amounts) or len(amounts) < WITH_UNIT_SHARE * present.sum():
             return False
         units = pc.extract_regex(amounts, f"^{FIGURE}{UNIT}$").field("unit").unique()
         has_decimals_or_signs = matches(amounts, r".*(\d[.,]\d|[%\p{Sc}]).*").any()

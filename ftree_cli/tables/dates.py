@@ -29,6 +29,8 @@ NAME_FORMAT = f"Name its format with {setting('date_format')}, as in"
 
 
 class AmbiguousDate(Exception):
+    """The text at `position` has more than one reading. The message completes a sentence about it."""
+
     def __init__(self, position: int, cause: str) -> None:
         super().__init__(cause)
         self.position = position
@@ -39,9 +41,9 @@ def looks_like_date(texts: Texts) -> Bools:
 
 
 def parse_dates(texts: Texts) -> Floats:
-    """NaN for what is no date. Times with an offset become UTC, and the others are taken as they stand."""
+    """Seconds since 1970, NaN for what is no date. Times with an offset are converted to UTC."""
     is_date = looks_like_date(texts)
-    for zone in (None, "UTC"):
+    for zone in (None, "UTC"):  # the fast path, for ISO 8601
         with contextlib.suppress(pa.ArrowInvalid):
             return to_seconds(keep_only(texts, is_date).cast(pa.timestamp("us", zone)))
     if (short := matches(texts, SHORT_YEAR)).any():
@@ -62,15 +64,15 @@ def parse_formatted(texts: Texts, format: str) -> Floats:
 
 
 def to_seconds(moments: pa.Array) -> Floats:
-    """Arrow's dates and timestamps."""
+    """Arrow's dates and timestamps as seconds since 1970."""
     return to_floats(moments.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6
 
 
 def _year_first(texts: Texts) -> Texts:
-    """Rewrite 31/01/2024 or 01/31/2024, in the order that the dates themselves reveal."""
+    """Rewrite 31/01/2024 or 01/31/2024 as 2024-01-31, if the dates show which field is the day."""
     over_twelve = r"(1[3-9]|[23]\d)"
     year_last = matches(texts, YEAR_LAST + TIME)
-    # Nobody who separates with full stops puts the month first.
+    # Dates with full stops, such as 01.02.2024, are day-first by convention.
     day_first = year_last & matches(texts, rf"({over_twelve}[-/]|\d\d?\.).*")
     month_first = year_last & matches(texts, rf"\d\d?[-/]{over_twelve}[-/].*") & ~day_first
     if day_first.any() and month_first.any():
@@ -88,7 +90,10 @@ def _year_first(texts: Texts) -> Texts:
 
 
 def _are_month_starts(days: np.ndarray, months: np.ndarray, years: np.ndarray) -> bool:
-    """Whether first days run on into a new year at their usual pace, as the days of January would not."""
+    """Whether this reading gives firsts of the month that continue at one pace across a new year.
+
+    01/11/2023, 01/12/2023, 01/01/2024 are then successive months, and not days in two Januaries.
+    """
     counts = np.unique(12 * years + months - 1)
     gaps, crosses = np.diff(counts), np.diff(counts // 12) > 0
     is_run = crosses.any() and not crosses.all() and gaps[crosses].min() <= np.median(gaps[~crosses])

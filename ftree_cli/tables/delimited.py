@@ -11,6 +11,7 @@ from ftree_cli.data import Floats
 from ftree_cli.tables.arrays import (
     TEXT,
     Texts,
+    join_texts,
     matches,
     text_scalar,
     to_arrow,
@@ -19,10 +20,10 @@ from ftree_cli.tables.arrays import (
     unpack_texts,
 )
 
-DELIMITERS = {"csv": ",", "tsv": "\t"}
+DELIMITER_OF_FORMAT = {"csv": ",", "tsv": "\t"}
 
-# A spreadsheet takes a cell as text when an apostrophe comes first. Text that already starts that way gets
-# one more, so that reading can always take one off.
+# Guard against formula injection: a cell that starts like a formula gets a leading apostrophe, which makes a
+# spreadsheet treat it as text. A cell that looks guarded already gets another, so reading can remove one.
 FORMULA_START = r"'*[=+\-@\t\r]"
 SIGNED_NUMBER = r"[+-][\d.,]*\d\.?([eE][+-]?\d+)?"
 
@@ -33,8 +34,8 @@ def header_line(names: Sequence[str], delimiter: str) -> bytes:
 
 def table_lines(columns: Sequence[pa.Array], delimiter: str) -> memoryview:
     *cells, last = (_cell_texts(column) for column in columns)
-    lines = _join([*cells, _join([last, text_scalar("\n")])], delimiter)
-    return unpack_texts(lines)[1].data
+    lines = join_texts([*cells, join_texts([last, text_scalar("\n")])], delimiter)
+    return unpack_texts(lines).content.data
 
 
 def wide_lines(labels: pa.Array, matrix: Floats, delimiter: str) -> bytes:
@@ -46,18 +47,18 @@ def wide_lines(labels: pa.Array, matrix: Floats, delimiter: str) -> bytes:
 
 
 def without_guards(cells: Texts) -> Texts:
-    """Undo the protection against formulas."""
+    """Remove the apostrophe that `_escape` puts before a cell that starts like a formula."""
     return pc.replace_substring_regex(cells, f"^'({FORMULA_START})", r"\1")
 
 
 def _digits(values: Floats) -> bytes:
-    """The shortest digits that read back exactly, between commas."""
+    """The values between commas, each in the shortest digits that read back exactly. NaN is empty."""
     digits = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
     if np.isfinite(values).all():
         return digits
     if np.isinf(values).any():  # JSON has no way to write these
         return ",".join(map(repr, values.tolist())).replace("nan", "").encode()
-    return digits.translate(None, b"nul")
+    return digits.translate(None, b"nul")  # orjson writes NaN as null
 
 
 def _cell_texts(column: pa.Array) -> Texts:
@@ -72,18 +73,15 @@ def _cell_texts(column: pa.Array) -> Texts:
 
 
 def _escape(texts: Texts) -> Texts:
+    """Guard the cells that start like formulas, and quote those that need it."""
     texts = pc.coalesce(texts, text_scalar(""))
     if (formulas := matches(texts, f"(?s){FORMULA_START}.*")).any():
         formulas = formulas & ~matches(texts, SIGNED_NUMBER)
-        texts = pc.if_else(to_arrow(formulas), _join([text_scalar("'"), texts]), texts)
+        texts = pc.if_else(to_arrow(formulas), join_texts([text_scalar("'"), texts]), texts)
     # Quoting every usual delimiter keeps cells whole in a spreadsheet that expects another one.
     if (breaking := matches(texts, r'(?s).*[",;|\t\r\n].*')).any():
         quote = text_scalar('"')
         texts = pc.if_else(
-            to_arrow(breaking), _join([quote, pc.replace_substring(texts, '"', '""'), quote]), texts
+            to_arrow(breaking), join_texts([quote, pc.replace_substring(texts, '"', '""'), quote]), texts
         )
     return texts
-
-
-def _join(parts: Sequence[Texts | pa.Scalar], separator: str = "") -> Texts:
-    return pc.binary_join_element_wise(*parts, text_scalar(separator), null_handling="replace")

@@ -40,7 +40,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
 
 @contextlib.contextmanager
 def open_output(path: str, *, sources: Sequence[str] = ()) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only if the block ends well. `.gz` names are compressed.
+    """Open a file that replaces `path` only if the block succeeds. `.gz` names are compressed.
 
     `sources` are the inputs whose rows it holds. It will be no more readable than they are.
     """

@@ -14,48 +14,48 @@ from ftree_cli.tables.permissions import OWNER_ONLY, permitted_mode, usual_mode
 
 
 @dataclass
-class _Run:
-    finished: dict[str, str] = field(default_factory=dict)  # each output's draft
+class _Transaction:
+    finished: dict[str, str] = field(default_factory=dict)  # the draft's path, by the output's
     closed_pipe: BrokenPipeError | None = None
 
 
-_runs: list[_Run] = []
+_transactions: list[_Transaction] = []
 _hidden_files: set[str] = set()
-_replaced: list[tuple[str, str | None]] = []  # each target, and where any old file waits until all are done
-# Another thread handles signals, and must not tidy up in the middle of a step.
+_replaced: list[tuple[str, str | None]] = []  # each target, and the backup of its old file if any
+# The thread that handles signals calls `abandon`, which must not run in the middle of a change.
 _changing = threading.RLock()
 
 
 @contextlib.contextmanager
 def all_or_none() -> Iterator[None]:
-    """Hold back every file that the block writes, until the block has ended well."""
-    _runs.append(run := _Run())
+    """Put the files that the block writes in place together, and only if the block succeeds."""
+    _transactions.append(transaction := _Transaction())
     try:
         yield
-        _put_in_place(run.finished)
+        _put_in_place(transaction.finished)
     finally:
-        _runs.pop()
-        for draft in run.finished.values():
+        _transactions.pop()
+        for draft in transaction.finished.values():
             _discard(draft)
-    if run.closed_pipe:
-        raise run.closed_pipe
+    if transaction.closed_pipe:
+        raise transaction.closed_pipe
 
 
 @contextlib.contextmanager
 def outlasting_readers() -> Iterator[None]:
-    """A reader that has seen enough, as `head` does, ends its own stream. The run still writes its files."""
+    """Defer a broken pipe, as from `head`, until `all_or_none` has put the other outputs in place."""
     try:
         yield
     except BrokenPipeError as error:
-        if not _runs:
+        if not _transactions:
             raise
-        _runs[-1].closed_pipe = error
+        _transactions[-1].closed_pipe = error
 
 
 @contextlib.contextmanager
 def replacing(path: str, sources: Sequence[str]) -> Iterator[BinaryIO]:
     """Open the draft of `path`, which is no more readable than the `sources`."""
-    with contextlib.nullcontext() if _runs else all_or_none():
+    with contextlib.nullcontext() if _transactions else all_or_none():
         draft = _new_draft(path, sources)
         try:
             with open(draft, "wb") as stream:
@@ -63,7 +63,7 @@ def replacing(path: str, sources: Sequence[str]) -> Iterator[BinaryIO]:
         except BaseException:
             _discard(draft)
             raise
-        _runs[-1].finished[path] = draft
+        _transactions[-1].finished[path] = draft
 
 
 def check_writable(path: str) -> None:
@@ -71,7 +71,7 @@ def check_writable(path: str) -> None:
 
 
 def abandon() -> None:
-    """Leave every file as it was, in a process that is about to end. No other thread changes one after."""
+    """Restore the old files and delete the drafts before exit. The lock is kept, to stop other threads."""
     _changing.acquire()
     _put_back()
     for path in list(_hidden_files):
@@ -80,6 +80,7 @@ def abandon() -> None:
 
 @contextlib.contextmanager
 def named_failures(path: str) -> Iterator[None]:
+    """Turn an `OSError` into a message that names the output."""
     try:
         yield
     except BrokenPipeError:
@@ -104,7 +105,7 @@ def _new_draft(path: str, sources: Sequence[str]) -> str:
         if old_mode is None and not sources:
             Path(draft).touch(exist_ok=False)
         else:
-            # Whoever opens a file while it is readable can go on reading it, so it starts private.
+            # A descriptor that was opened before a chmod keeps its access, so the draft starts private.
             Path(draft).touch(OWNER_ONLY, exist_ok=False)
             mode = usual_mode() if old_mode is None else old_mode
             os.chmod(draft, permitted_mode(mode, os.stat(draft).st_gid, sources))
@@ -115,7 +116,7 @@ def _new_draft(path: str, sources: Sequence[str]) -> str:
 
 
 def _put_in_place(finished: dict[str, str]) -> None:
-    """Even a rename can fail, as onto a mounted file, so the old files are kept until the last is done."""
+    """Rename the drafts. A rename can fail, as onto a mount point, so old files are kept until the end."""
     with _changing:
         try:
             for path, draft in finished.items():

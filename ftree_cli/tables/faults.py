@@ -20,7 +20,7 @@ class Faults(FtreeError):
 
 
 def read_each(read: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Like `map`, but a refusal waits for those of the later items."""
+    """Like `map`, but go on after an `FtreeError`, and raise all of them together at the end."""
     results, messages = [], []
     for item in items:
         try:

@@ -20,7 +20,7 @@ def plain_name(path: str) -> PurePath:
 
 
 def check_format(format: str | None, *others: str) -> None:
-    """`others` are a command's own formats."""
+    """Refuse an unknown format. `others` are those that one command adds."""
     if format is not None and format.lower() not in FORMATS + others:
         raise UsageError(f"{setting('format')} {format}: choose one of {', '.join(FORMATS + others)}.")
 

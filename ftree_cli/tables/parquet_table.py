@@ -52,7 +52,7 @@ class ParquetTable(Table):
             )
             return to_arrow(microseconds / (1e6 * SECONDS_PER_DAY))
         if pa.types.is_float32(stored):
-            return to_arrow(_as_written(to_floats(cells.combine_chunks())))
+            return to_arrow(_via_shortest_digits(to_floats(cells.combine_chunks())))
         if pa.types.is_decimal(stored) and stored.scale > 0:
             return cells.cast(TEXT).cast(pa.float64()).combine_chunks()
         as_text = (_is_string, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null, pa.types.is_time)
@@ -72,14 +72,16 @@ class ParquetTable(Table):
             else:
                 values[is_plain, start : start + len(batch)] = matrix
             start += len(batch)
-        singles = np.flatnonzero([pa.types.is_float32(self._types[index]) for index in indices.tolist()])
-        for span in blocks(len(singles), CACHED_CELLS // len(self) + 1):
-            values[singles[span]] = _as_written(values[singles[span]].ravel()).reshape(-1, len(self))
+        float32s = np.flatnonzero([pa.types.is_float32(self._types[index]) for index in indices.tolist()])
+        for span in blocks(len(float32s), CACHED_CELLS // len(self) + 1):
+            values[float32s[span]] = _via_shortest_digits(values[float32s[span]].ravel()).reshape(
+                -1, len(self)
+            )
         return values, np.flatnonzero(~is_plain)
 
 
 def read_parquet_table(content: bytes, name: str, dialect: Dialect) -> Table:
-    with _refusing(f"{name}: the Parquet data is cut short or damaged. Copy or save it again."):
+    with _refusing_errors(f"{name}: the Parquet data is cut short or damaged. Copy or save it again."):
         file = pq.ParquetFile(pa.BufferReader(content))
         _check_size(file.metadata.num_rows, file.metadata.num_columns, name)
         return _table(file.read(use_threads=False), name, dialect)
@@ -90,7 +92,7 @@ def read_parquet_folder(path: str, dialect: Dialect) -> Table:
     import pyarrow.dataset as ds
 
     complaint = f"{path} is a directory, but not of the whole Parquet parts of one table. Name a file in it."
-    with _refusing(complaint):
+    with _refusing_errors(complaint):
         parts = ds.dataset(path, format="parquet", partitioning="hive")
         stored = pa.unify_schemas(
             [part.physical_schema for part in parts.get_fragments()], promote_options="permissive"
@@ -104,7 +106,7 @@ def read_parquet_folder(path: str, dialect: Dialect) -> Table:
 
 
 @contextlib.contextmanager
-def _refusing(complaint: str) -> Iterator[None]:
+def _refusing_errors(complaint: str) -> Iterator[None]:
     try:
         yield
     except MemoryError:
@@ -124,19 +126,19 @@ def _table(content: pa.Table, name: str, dialect: Dialect) -> Table:
     return ParquetTable(name, _with_index_first(content), dialect)
 
 
-def _as_written(singles: Floats) -> Floats:
-    """Values of float32 by way of their shortest digits, so that 0.7 becomes the same float as from CSV.
+def _via_shortest_digits(float32s: Floats) -> Floats:
+    """Widen float32 values as if through their shortest digits, so that 0.7 equals the 0.7 of a CSV file.
 
     Rounding to 9, 8, 7 and 6 digits in turn is several times faster than writing the digits out.
     """
     with np.errstate(all="ignore"):
-        places = 5 - np.floor(np.log10(np.abs(singles)))  # that hold six digits
+        places = 5 - np.floor(np.log10(np.abs(float32s)))  # decimal places that give six digits
         is_usual = (places >= 0) & (places + 3 < len(POWERS_OF_TEN))
         scales = POWERS_OF_TEN[np.where(is_usual, places, 0).astype(np.intp)]
-        values, stored = singles, singles.astype(np.float32)
+        values, stored = float32s, float32s.astype(np.float32)
         for more in (1000, 100, 10, 1):
             scale = scales * more
-            rounded = np.rint(singles * scale) / scale
+            rounded = np.rint(float32s * scale) / scale
             values = np.where(rounded.astype(np.float32) == stored, rounded, values)
     if len(others := np.flatnonzero(~is_usual & np.isfinite(places))):
         values[others] = to_floats(to_arrow(stored[others]).cast(TEXT))
@@ -148,7 +150,7 @@ def _is_string(stored: pa.DataType) -> bool:
 
 
 def _with_index_first(table: pa.Table) -> pa.Table:
-    """pandas stores its index last, or only describes it when it is a range."""
+    """Move a pandas index to the front. pandas stores it last, or only as metadata if it is a range."""
     described = orjson.loads((table.schema.metadata or {}).get(b"pandas", b"{}"))
     for index in reversed(described.get("index_columns", [])):
         if isinstance(index, str) and (position := table.schema.get_field_index(index)) >= 0:

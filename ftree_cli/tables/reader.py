@@ -1,4 +1,4 @@
-"""The one reader of tables. It goes by a file's content, never by its name."""
+"""The one reader of tables. A file's content decides its format, never its name."""
 
 import io
 import os
@@ -14,17 +14,17 @@ from ftree_cli.tables.text_table import read_text_table
 PARQUET_SIGNATURE = b"PAR1\x15"
 ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
-FORMATS = "Tables are read from CSV, TSV, Parquet or a workbook."
+READABLE = "Tables are read from CSV, TSV, Parquet or a workbook."
 OTHER_FORMATS = {
     rb'\s*\{\s*"format"': "is a model, but a table belongs here. Check the order of the arguments.",
-    rb'\s*(\[\s*)?\{\s*"': f"is JSON. {FORMATS}",
-    rb"(?i)\s*<(!doctype|html|\?xml)": f"is a web page or XML. {FORMATS}",
-    rb"ARROW1|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": f"is in another format. {FORMATS}",
+    rb'\s*(\[\s*)?\{\s*"': f"is JSON. {READABLE}",
+    rb"(?i)\s*<(!doctype|html|\?xml)": f"is a web page or XML. {READABLE}",
+    rb"ARROW1|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": f"is in another format. {READABLE}",
 }
 
 
 def read_table(path: str | Table, jobs: int = 1, dialects: Dialects | None = None) -> Table:
-    """A pipe can be read only once, so a command that needs a table twice passes on what it has read."""
+    """Read a file, a folder or `-`. A `Table` is returned as it is, since a pipe can be read only once."""
     if isinstance(path, Table):
         return path
     dialect = (dialects or {}).get(path, Dialect())
@@ -38,16 +38,23 @@ def read_table(path: str | Table, jobs: int = 1, dialects: Dialects | None = Non
 
 
 def _read_stream(
-    stream: io.BufferedReader, name: str, part: str | None, dialect: Dialect, jobs: int, unpacks: bool = True
+    stream: io.BufferedReader,
+    name: str,
+    part: str | None,
+    dialect: Dialect,
+    jobs: int,
+    may_be_archive: bool = True,
 ) -> Table:
     """`part` names a sheet of a workbook, or a file of an archive."""
     start = stream.peek()
     if start.startswith(ZIP_SIGNATURES):
         from ftree_cli.tables.archives import read_zip_table
 
-        read_member = partial(_read_stream, name=name, part=None, dialect=dialect, jobs=jobs, unpacks=False)
+        read_member = partial(
+            _read_stream, name=name, part=None, dialect=dialect, jobs=jobs, may_be_archive=False
+        )
         return read_zip_table(
-            read_rest(stream, name), name, part, dialect, jobs, read_member if unpacks else None
+            read_rest(stream, name), name, part, dialect, jobs, read_member if may_be_archive else None
         )
     if start.startswith(XLS_SIGNATURE):
         from ftree_cli.tables.workbook import read_workbook_table

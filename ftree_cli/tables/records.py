@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from ftree_cli.data import Bools, Ints
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.memory import require_memory
-from ftree_cli.tables.arrays import Texts, holds, matches, pack_texts, to_arrow, unpack_texts
+from ftree_cli.tables.arrays import Texts, any_contains, matches, pack_texts, to_arrow, unpack_texts
 from ftree_cli.tables.delimited import without_guards
 from ftree_cli.tables.dialect import Dialect
 from ftree_cli.tables.limits import MAX_BYTES, MAX_CELLS, MAX_LINE, MAX_ROWS
@@ -27,8 +27,8 @@ from ftree_cli.threads import map_in_order
 BLOCK_CHARACTERS = 1 << 22
 SAMPLE_CHARACTERS = 1 << 20
 PREAMBLE_LINES = 500  # in which the delimiter and the header are looked for
-# The comma comes last, because it also marks decimals and thousands.
-DELIMITERS = "\t;|,"
+# Ties go to the earlier one. The comma is last, because it also marks decimals and thousands.
+CANDIDATE_DELIMITERS = "\t;|,"
 SPACES = " \t\n"
 WIDE_SPACES = "\u00a0\u202f\u200b\u3000\ufeff"
 QUOTE, NEWLINE, SPACE = b'"\n '
@@ -37,7 +37,7 @@ SPACE_SEPARATED = re.compile(r'("[^"]*"|-?\d[-+.\deE]*)( ("[^"]*"|-?\d[-+.\deE]*
 
 
 @dataclass(frozen=True)
-class TextRecords:
+class RecordBlock:
     """Successive records. Record i holds `cells[bounds[i]:bounds[i + 1]]` and starts on `lines[i]`."""
 
     cells: Texts
@@ -53,14 +53,23 @@ class TextRecords:
 
     @property
     def has_content(self) -> Bools:
-        return np.diff(unpack_texts(self.cells)[0][self.bounds]) > 0
+        return np.diff(unpack_texts(self.cells).offsets[self.bounds]) > 0
 
 
 @dataclass(frozen=True)
 class SplitText:
     delimiter: str
     starts_quoted: bool
-    blocks: list[TextRecords]
+    blocks: list[RecordBlock]
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    """UTF-8 text that holds whole records."""
+
+    content: bytes
+    quotes: Ints  # where quoted stretches open and close, in turn
+    first_line: int
 
 
 def split_text(stream: io.BufferedReader, name: str, dialect: Dialect, jobs: int) -> SplitText:
@@ -71,10 +80,10 @@ def split_text(stream: io.BufferedReader, name: str, dialect: Dialect, jobs: int
         texts = map(_with_single_spaces, texts)
     first = next(texts, "").removeprefix("\ufeff")
     delimiter = _find_delimiter(first, dialect)
-    pieces = _whole_records(itertools.chain([first], texts), delimiter, name)
+    chunks = _whole_records(itertools.chain([first], texts), delimiter, name)
     blocks = []
     cell_count = row_count = 0
-    for block in map_in_order(lambda piece: _split(*piece, delimiter, name), pieces, jobs):
+    for block in map_in_order(lambda chunk: _split(chunk, delimiter, name), chunks, jobs):
         blocks.append(block)
         cell_count += len(block.cells)
         row_count += len(block.lines)
@@ -85,7 +94,7 @@ def split_text(stream: io.BufferedReader, name: str, dialect: Dialect, jobs: int
 
 
 def _decoded_blocks(stream: io.BufferedReader, name: str, encoding: str | None) -> Iterator[str]:
-    """Whole lines, each ending in a line feed."""
+    """The text in blocks of whole lines, each line ending in a line feed."""
     size = 0
     fix = f"Name its encoding, as in {setting('encoding')} {'FILE=' * bool(encoding)}cp1252 or utf-16."
     try:
@@ -100,7 +109,7 @@ def _decoded_blocks(stream: io.BufferedReader, name: str, encoding: str | None) 
                     raise FtreeError(
                         f"{name} holds NUL bytes, so it is damaged or in another encoding. {fix}"
                     )
-                # An accent is the same whether or not it was stored apart from its letter.
+                # NFC makes composed and decomposed accents compare equal.
                 yield unicodedata.normalize("NFC", text if text.endswith("\n") else text + "\n")
     except UnicodeError as error:
         raise FtreeError(f"{name} is not {encoding or 'UTF-8'} text. {fix}") from error
@@ -115,12 +124,12 @@ def _with_blank_lines(texts: Iterator[str], count: int) -> Iterator[str]:
 
 
 def _with_single_spaces(text: str) -> str:
-    """For columns that are lined up with spaces."""
+    """Collapse the padding of columns that are lined up with spaces."""
     return re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]+", " ", text))
 
 
 def _find_delimiter(text: str, dialect: Dialect) -> str:
-    """The one that is named, or that cuts most of the first lines into the same number of cells."""
+    """The dialect's delimiter, or the one that cuts most of the first lines into equally many cells."""
     if dialect.delimiter and "delimiter" not in dialect.shared:
         return dialect.delimiter
     sample = text[: text.find("\n", SAMPLE_CHARACTERS) + 1 or None].lstrip("\n")
@@ -132,7 +141,7 @@ def _find_delimiter(text: str, dialect: Dialect) -> str:
         del counts[0]
         return max(counts.values(), default=0)
 
-    best = max(DELIMITERS, key=agreement)
+    best = max(CANDIDATE_DELIMITERS, key=agreement)
     if dialect.delimiter and agreement(dialect.delimiter) >= agreement(best):
         return dialect.delimiter
     if lines and SPACE_SEPARATED.fullmatch(lines[0].strip()):
@@ -140,8 +149,8 @@ def _find_delimiter(text: str, dialect: Dialect) -> str:
     return best if agreement(best) else ","
 
 
-def _whole_records(texts: Iterator[str], delimiter: str, name: str) -> Iterator[tuple[bytes, Ints, int]]:
-    """Blocks that do not end inside quotes, with their quotes' positions and their first line's number."""
+def _whole_records(texts: Iterator[str], delimiter: str, name: str) -> Iterator[_Chunk]:
+    """Join blocks of lines wherever one ends inside quotes."""
     line = 1
     content = b""
     for text in filter(None, texts):
@@ -150,7 +159,7 @@ def _whole_records(texts: Iterator[str], delimiter: str, name: str) -> Iterator[
         if len(quotes) % 2:
             MAX_LINE.check(len(content) - int(quotes[-1]), name)
         else:
-            yield content, quotes, line
+            yield _Chunk(content, quotes, line)
             line += int(np.count_nonzero(np.frombuffer(content, np.uint8) == NEWLINE))
             content = b""
     if content:
@@ -158,10 +167,13 @@ def _whole_records(texts: Iterator[str], delimiter: str, name: str) -> Iterator[
 
 
 def _quote_positions(content: bytes, delimiter: str) -> Ints:
-    """Where quoted stretches open and close, in turn.
+    """The positions of the quotation marks that open and close quoted stretches, in turn.
 
-    Doubled quotes change nothing, so only runs of odd length count. Such a run closes an open stretch. It
-    opens one only at the start of a cell, which leaves the inches of `5.5" casing` alone.
+    A doubled mark is an escape, so only runs of odd length count. Such a run closes an open stretch, but
+    opens one only at the start of a cell:
+
+          5.5" casing,"a ""b"", c",7
+                      ^          ^
     """
     if b'"' not in content:
         return np.empty(0, np.int64)
@@ -177,13 +189,14 @@ def _quote_positions(content: bytes, delimiter: str) -> Ints:
         padded = padded[characters[before[padded]] == SPACE]
     may_open = (characters[before] == ord(delimiter)) | (characters[before] == NEWLINE)
 
-    # Any other run leaves us outside quotes. From there, those that may open take turns to open and close.
+    # After a run that cannot open, the text is outside quotes. The runs that follow open and close in turn.
     order = np.arange(len(runs))
     is_inside = (order - np.maximum.accumulate(np.where(may_open, -1, order))) % 2 == 1
     return runs[np.diff(is_inside, prepend=False)]
 
 
-def _split(content: bytes, quotes: Ints, first_line: int, delimiter: str, name: str) -> TextRecords:
+def _split(chunk: _Chunk, delimiter: str, name: str) -> RecordBlock:
+    content, quotes, first_line = chunk.content, chunk.quotes, chunk.first_line
     characters = np.frombuffer(content, np.uint8)
     ends = np.flatnonzero((characters == ord(delimiter)) | (characters == NEWLINE))
     is_line_end = characters[ends] == NEWLINE
@@ -196,32 +209,30 @@ def _split(content: bytes, quotes: Ints, first_line: int, delimiter: str, name: 
 
     cells = _trim(pack_texts(np.r_[0, ends + 1], content), SPACES + delimiter, content.isascii())
     if b'"' in content:
-        cells = _unquote(TextRecords(cells, bounds, lines), content.isascii(), name)
+        cells = _unquote(RecordBlock(cells, bounds, lines), content.isascii(), name)
     if b"'" in content and re.search(rb"'[=+\-@]", content):
         cells = without_guards(cells)
-    return TextRecords(cells, bounds, lines)
+    return RecordBlock(cells, bounds, lines)
 
 
 def _trim(cells: Texts, characters: str, is_ascii: bool) -> Texts:
     return pc.ascii_trim(cells, characters) if is_ascii else pc.utf8_trim(cells, characters + WIDE_SPACES)
 
 
-def _unquote(records: TextRecords, is_ascii: bool, name: str) -> Texts:
+def _unquote(records: RecordBlock, is_ascii: bool, name: str) -> Texts:
     offsets, characters = unpack_texts(records.cells)
     long_enough = np.flatnonzero(np.diff(offsets) > 1)
     opened = long_enough[characters[offsets[long_enough]] == QUOTE]
     is_closed = characters[offsets[opened + 1] - 1] == QUOTE
-    # A stray quote that a later cell's quote happens to close would swallow the rows between them.
+    # A stray mark that a later cell's mark happens to close would merge the rows between them into one cell.
     unclosed = opened[~is_closed]
-    if (swallowing := unclosed[matches(records.cells.take(to_arrow(unclosed)), r"(?s).*\n.*")]).size:
-        raise _unclosed_quote(
-            name, records.lines[np.searchsorted(records.bounds, swallowing[0], "right") - 1]
-        )
+    if (multiline := unclosed[matches(records.cells.take(to_arrow(unclosed)), r"(?s).*\n.*")]).size:
+        raise _unclosed_quote(name, records.lines[np.searchsorted(records.bounds, multiline[0], "right") - 1])
 
     is_quoted = np.zeros(len(records.cells), bool)
     is_quoted[opened[is_closed]] = True
     inner = pc.utf8_slice_codeunits(records.cells.filter(to_arrow(is_quoted)), 1, -1)
-    inner = pc.replace_substring(inner, '""', '"') if holds(inner, '"') else inner
+    inner = pc.replace_substring(inner, '""', '"') if any_contains(inner, '"') else inner
     return pc.replace_with_mask(records.cells, to_arrow(is_quoted), _trim(inner, SPACES, is_ascii))
 
 

@@ -10,8 +10,11 @@ from typing import Any
 UNREADABLE, NO_SHEET_CHOSEN, TOO_MANY_CELLS = 3, 4, 5
 
 
-def export(sheet: str | None, insists: bool, decimal: str, memory: int, most_cells: int) -> int:
-    """Falls back to the only visible sheet in use, unless it `insists` on a `sheet` that is absent."""
+def export(sheet: str | None, must_exist: bool, decimal: str, memory: int, most_cells: int) -> int:
+    """Write one sheet and return the exit status.
+
+    It is `sheet`, or else the only visible sheet in use, unless `sheet` is absent and `must_exist`.
+    """
     import python_calamine as calamine
 
     if sys.platform == "linux":
@@ -21,7 +24,7 @@ def export(sheet: str | None, insists: bool, decimal: str, memory: int, most_cel
     try:
         book = calamine.load_workbook(io.BytesIO(sys.stdin.buffer.read()))
         names = [name for name in book.sheet_names if sheet and name.casefold() == sheet.casefold()]
-        if not names and not (sheet and insists):
+        if not names and not (sheet and must_exist):
             usual = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
             names = [each.name for each in book.sheets_metadata if (each.typ, each.visible) == usual]
         loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
@@ -50,11 +53,8 @@ def _text(cell: Any, decimal: str) -> str:
         return " ".join(cell.splitlines())
     if isinstance(cell, datetime.timedelta):
         minutes, seconds = divmod(abs(cell).total_seconds(), 60)
-        return (
-            f"{'-' * (cell.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(
-                ".000"
-            )
-        )
+        sign = "-" if cell.days < 0 else ""
+        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
     return str(getattr(cell, "value", cell))  # an error, such as #DIV/0!, has its text there
 
 

@@ -7,6 +7,7 @@ import os
 import sys
 import zlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ftree_cli.errors import FtreeError
 from ftree_cli.tables.limits import MAX_BYTES
@@ -15,20 +16,25 @@ GZIP_SIGNATURE = b"\x1f\x8b"
 PIECE_BYTES = 1 << 24
 
 
+class InputPath(NamedTuple):
+    file: str
+    part: str | None  # a sheet of a workbook, or a member of an archive
+
+
 def source_name(path: str) -> str:
     """What messages call this input."""
     return "standard input" if path == "-" else path
 
 
-def split_part(path: str) -> tuple[str, str | None]:
-    """`book.xlsx#Oil` is a sheet of a workbook, and `all.zip#oil.csv` a file of an archive."""
+def split_part(path: str) -> InputPath:
+    """Split `book.xlsx#Oil` or `all.zip#oil.csv` at the first `#` that follows an existing file's name."""
     file, mark, part = path.partition("#")
     while mark and not os.path.exists(path):
         if os.path.isfile(file):
-            return file, part
+            return InputPath(file, part)
         more, mark, part = part.partition("#")
         file += f"#{more}"
-    return path, None
+    return InputPath(path, None)
 
 
 @contextlib.contextmanager

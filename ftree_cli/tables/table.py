@@ -40,8 +40,8 @@ class Table(ABC):
         self.dialect = origin.dialect
         self.headers = ["" if PLACEHOLDER.fullmatch(header) else header for header in headers]
         self.lines = lines
-        self.id_index: int | None = None  # where the table's own layout says which column has the ids
-        self.empty_lines: list[int] = []  # between rows, with a delimiter for every cell
+        self.id_index: int | None = None  # set if the layout itself names the id column
+        self.empty_lines: list[int] = []  # lines among the rows that hold only delimiters
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -51,13 +51,13 @@ class Table(ABC):
 
     @abstractmethod
     def _bulk_numbers(self, indices: Ints) -> tuple[Floats, Ints]:
-        """A row for each of these columns, and which of those rows could not be filled in bulk."""
+        """These columns as the rows of a matrix, and the rows that `numbers` must read one at a time."""
 
     def column(self, index: int) -> Column:
         return Column(self.origin, self.headers[index], self._cells(index), self.lines)
 
     def numbers(self, indices: Sequence[int]) -> Floats:
-        """These columns, in ascending order, as the rows of a matrix."""
+        """These columns as the rows of a matrix. All columns with a bad cell are refused together."""
         values, unfilled = self._bulk_numbers(np.array(indices, np.int64))
         rows = np.union1d(unfilled, np.flatnonzero(np.isinf(values).any(axis=1))).tolist()
 
@@ -75,7 +75,7 @@ class Table(ABC):
         )
 
     def occupied_columns(self) -> list[int]:
-        """All but those that have neither a header nor a value."""
+        """The indices of the columns that have a header or any value."""
         is_named = self.dialect.header is not False
         named = (bool(header) and is_named for header in self.headers)
         return [index for index, has_name in enumerate(named) if has_name or self._is_filled(index)]
@@ -84,7 +84,7 @@ class Table(ABC):
         return bool(is_filled(self.column(index).texts).any())
 
     def find(self, name: str, rivals: Container[str] = ()) -> int | None:
-        """The column of this name, or else one that differs in letter case or word gaps and is no rival's."""
+        """The index of the column that `Names.find` matches, if any. Several matches are refused."""
         found = self._names.find(name, rivals)
         if len(found) > 1:
             raise self._repeated(self.headers[found[0]])
@@ -97,11 +97,11 @@ class Table(ABC):
             raise FtreeError(f"{self.name} has no column {quoted(name)} for {purpose}. It has {columns}.")
         return index
 
-    def report_empty_rows(self, key: str) -> None:
-        """Where rows are known only by their position, an empty one may have held a place."""
+    def report_empty_rows(self, key_column: str) -> None:
+        """Warn that empty rows were skipped, which matters if rows are matched by position."""
         if self.empty_lines:
             message = "%s: passed over the empty cells on line %d, so later rows move up. Add %s column."
-            log.warning(message, self.name, self.empty_lines[0], key)
+            log.warning(message, self.name, self.empty_lines[0], key_column)
 
     def check_distinct(self, indices: Sequence[int]) -> None:
         for header, count in Counter(self.headers[index] for index in indices).most_common(1):
@@ -118,6 +118,6 @@ class Table(ABC):
         )
 
 
-def counts_rows(ids: Sequence[str]) -> bool:
-    """Whether these are the row names that R and pandas make up."""
+def are_row_numbers(ids: Sequence[str]) -> bool:
+    """Whether these count up from 0 or 1, as the default row names of pandas and R do."""
     return ids[0] in ("0", "1") and all(id_ == str(row) for row, id_ in enumerate(ids, int(ids[0])))

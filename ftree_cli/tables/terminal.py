@@ -1,4 +1,4 @@
-"""Tables for people to look at. Text wraps and is never cut."""
+"""Tables for display on a terminal. Text wraps and is never cut."""
 
 import logging
 import shutil
@@ -26,7 +26,7 @@ DIGITS = 5
 
 
 @dataclass(frozen=True)
-class _Column:
+class _ShownColumn:
     name: str
     cells: list[str]
     is_text: bool
@@ -47,7 +47,7 @@ class _Column:
 
 
 def print_table(batches: Iterable[pa.RecordBatch], file: TextIO) -> None:
-    """Print as many rows and columns as a person can take in, and say so if there are more."""
+    """Print up to `MOST_ROWS` rows and `MOST_COLUMNS` columns, with a notice if there are more."""
     shown = []
     for batch in batches:
         shown.append(batch)
@@ -56,7 +56,7 @@ def print_table(batches: Iterable[pa.RecordBatch], file: TextIO) -> None:
     column_count = shown[0].num_columns
     console = Console(file=file, width=shutil.get_terminal_size().columns, force_terminal=file.isatty())
     panels = _panels(
-        [_Column.of(shown, index) for index in range(min(column_count, MOST_COLUMNS))], console.width
+        [_ShownColumn.of(shown, index) for index in range(min(column_count, MOST_COLUMNS))], console.width
     )
     omissions = [f"the first {MOST_ROWS:,} rows"] if sum(map(len, shown)) > MOST_ROWS else []
     if column_count > MOST_COLUMNS:
@@ -73,8 +73,8 @@ def print_table(batches: Iterable[pa.RecordBatch], file: TextIO) -> None:
         )
 
 
-def _panels(columns: list[_Column], width: int) -> list[list[_Column]]:
-    """Columns that do not fit continue below, beside the first one again."""
+def _panels(columns: list[_ShownColumn], width: int) -> list[list[_ShownColumn]]:
+    """Split the columns into panels that fit `width`. Each panel repeats the first column."""
     first, *others = columns
     panels = [[first]]
     for column in others:
@@ -84,11 +84,11 @@ def _panels(columns: list[_Column], width: int) -> list[list[_Column]]:
     return panels
 
 
-def _least_width(columns: list[_Column]) -> int:
+def _least_width(columns: list[_ShownColumn]) -> int:
     return sum(column.least_width + GAP for column in columns) - GAP
 
 
-def _table(columns: list[_Column], width: int) -> Table:
+def _table(columns: list[_ShownColumn], width: int) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, GAP - 1, 0, 0), pad_edge=False)
     fits = _least_width(columns) <= width
     for column in columns:

@@ -16,14 +16,14 @@ from ftree_cli.tables.column import Origin, RowWord
 from ftree_cli.tables.dialect import Dialect
 from ftree_cli.tables.headers import (
     JUDGED_RECORDS,
-    Record,
+    TextRecord,
     column_names,
     header_position,
     is_above_data,
     starts_with_units,
 )
 from ftree_cli.tables.numbers import Notation, parse_numbers
-from ftree_cli.tables.records import PREAMBLE_LINES, TextRecords, split_text
+from ftree_cli.tables.records import PREAMBLE_LINES, RecordBlock, split_text
 from ftree_cli.tables.table import Table
 from ftree_cli.tables.totals import ends_with_totals, is_labelled_total
 from ftree_cli.threads import map_in_order
@@ -37,7 +37,7 @@ KEEP_ROWS = f"If that is data, add {setting('header')}."
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _BlockRows:
     """The records of one block that are rows of the table, by the position of their first cell."""
 
     cells: Texts
@@ -46,7 +46,7 @@ class _Rows:
 
 class TextTable(Table):
     def __init__(
-        self, origin: Origin, headers: list[str], lines: Ints, blocks: list[_Rows], jobs: int
+        self, origin: Origin, headers: list[str], lines: Ints, blocks: list[_BlockRows], jobs: int
     ) -> None:
         super().__init__(origin, headers, lines)
         self._blocks = blocks
@@ -59,7 +59,8 @@ class TextTable(Table):
         values = np.empty((len(indices), len(self)))
         stops = itertools.accumulate(len(block.starts) for block in self._blocks)
 
-        def fill(task: tuple[_Rows, int]) -> Bools:
+        def fill(task: tuple[_BlockRows, int]) -> Bools:
+            """Parse one block into `values`, and return which columns have an unreadable cell in it."""
             block, stop = task
             positions = indices[:, None] + block.starts
             wanted = np.zeros(len(block.cells), bool)
@@ -101,30 +102,32 @@ def read_text_table(
     trailing = list(itertools.islice(_records(text.blocks, backwards=True), MOST_TOTALS_ROWS))
     if dialect.header is not None:
         return table_down_to(trailing[0].line)
-    # Totals may be followed by averages, so the first of such rows speaks for them all.
+    # A row of totals may be followed by one of averages. If a row proves to be totals, all below it go too.
     labelled = list(
-        itertools.takewhile(lambda record: record.line > above and is_labelled_total(record.start), trailing)
+        itertools.takewhile(
+            lambda record: record.line > above and is_labelled_total(record.first_cells), trailing
+        )
     )
-    for suspect in reversed(labelled or trailing[:1]):
-        table = table_down_to(suspect.line)
-        if ends_with_totals(table, suspect.start):
-            log.warning(f"%s: left out the totals from {row_word} %d on. {KEEP_ROWS}", name, suspect.line)
-            return table_down_to(suspect.line - 1)
+    for candidate in reversed(labelled or trailing[:1]):
+        table = table_down_to(candidate.line)
+        if ends_with_totals(table, candidate.first_cells):
+            log.warning(f"%s: left out the totals from {row_word} %d on. {KEEP_ROWS}", name, candidate.line)
+            return table_down_to(candidate.line - 1)
     return table
 
 
 def _first_records(
-    blocks: Sequence[TextRecords], name: str, dialect: Dialect
-) -> tuple[list[Record], Dialect]:
-    """The table's first records, and the dialect without the shared settings that they rule out."""
+    blocks: Sequence[RecordBlock], name: str, dialect: Dialect
+) -> tuple[list[TextRecord], Dialect]:
+    """The records from the header on, and the dialect without a shared setting that this file rules out."""
     skip = dialect.skip
-    leading = _leading(blocks, 0)
+    leading = _leading_records(blocks, 0)
     if not leading:
         below = f" below line {skip}" if skip else ""
         raise FtreeError(f"{name} is empty{below}. Check the step that writes it.")
     found = leading[header_position(leading) :]
     if skip and "skip" in dialect.shared:
-        leading = _leading(blocks, skip)
+        leading = _leading_records(blocks, skip)
         would_cut = found[0].line <= skip and not (leading and is_above_data(leading))
         if would_cut and (dialect.header is not False or not leading or is_above_data(found)):
             log.info(f"%s starts with its table, so {setting('skip')} is not for it.", name)
@@ -133,19 +136,19 @@ def _first_records(
         if found[0] is not leading[0]:
             log.info(f"%s: the table starts on line %d. {setting('skip')} sets another.", name, found[0].line)
         leading = found
-    if dialect.header is False and "header" in dialect.shared and _names_columns(leading):
+    if dialect.header is False and "header" in dialect.shared and _starts_with_header(leading):
         log.info("%s has a header after all, so it keeps it.", name)
         dialect = replace(dialect, header=None)
     return leading[:JUDGED_RECORDS], dialect
 
 
-def _names_columns(records: Sequence[Record]) -> bool:
-    """Words above numbers do, and so does a first cell that is `id` or empty."""
+def _starts_with_header(records: Sequence[TextRecord]) -> bool:
+    """Whether the first record has words above numbers, or a first cell that is `id` or empty."""
     return is_above_data(records) or records[0].cells[0].as_py().casefold() in ("", "id")
 
 
-def _leading(blocks: Sequence[TextRecords], skip: int) -> list[Record]:
-    leading: list[Record] = []
+def _leading_records(blocks: Sequence[RecordBlock], skip: int) -> list[TextRecord]:
+    leading: list[TextRecord] = []
     cells = 0
     for record in _records(blocks, above=skip):
         leading.append(record)
@@ -155,23 +158,24 @@ def _leading(blocks: Sequence[TextRecords], skip: int) -> list[Record]:
     return leading
 
 
-def _records(blocks: Sequence[TextRecords], backwards: bool = False, above: int = 0) -> Iterator[Record]:
-    """Those that are not empty."""
+def _records(blocks: Sequence[RecordBlock], backwards: bool = False, above: int = 0) -> Iterator[TextRecord]:
+    """The records below line `above` that are not empty."""
     step = -1 if backwards else 1
     for block in blocks[::step]:
         filled = is_filled(block.cells)
         for index in np.flatnonzero(block.has_content & (block.lines > above))[::step]:
             count = 1 + np.count_nonzero(filled[block.bounds[index] + 1 : block.bounds[index + 1]])
-            yield Record(block.record(index), int(block.lines[index]), int(count))
+            yield TextRecord(block.record(index), int(block.lines[index]), int(count))
 
 
-def _cells_below(block: TextRecords, line: int) -> Texts:
+def _cells_below(block: RecordBlock, line: int) -> Texts:
     return block.cells[block.bounds[block.lines.searchsorted(line, "right")] :]
 
 
 def _rows_between(
-    blocks: Sequence[TextRecords], above: int, last: int, width: int, origin: Origin
-) -> tuple[Ints, list[_Rows]]:
+    blocks: Sequence[RecordBlock], above: int, last: int, width: int, origin: Origin
+) -> tuple[Ints, list[_BlockRows]]:
+    """The line numbers and cells of the rows after line `above`, up to `last`. A ragged row is refused."""
     lines: list[Ints] = []
     rows = []
     for block in blocks:
@@ -190,5 +194,5 @@ def _rows_between(
                 f"but the table has {counted(width, 'column')}. {fix}"
             )
         lines.append(block.lines[is_row])
-        rows.append(_Rows(block.cells, block.bounds[:-1][is_row]))
+        rows.append(_BlockRows(block.cells, block.bounds[:-1][is_row]))
     return np.concatenate(lines), rows

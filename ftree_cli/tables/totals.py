@@ -1,4 +1,7 @@
-"""Recognise the sums that spreadsheets put after the data. A label is no proof: Total is also a company."""
+"""Recognise the totals that spreadsheets put after the data.
+
+A label alone is not enough, because Total is also the name of a company.
+"""
 
 import re
 from collections.abc import Iterator
@@ -14,8 +17,8 @@ from ftree_cli.tables.table import Table
 
 TOTAL = re.compile(r"((grand|sub) ?)?(totale?s?|sum|summe|suma|gesamt|average|mean)\b:?", re.IGNORECASE)
 FEWEST_SUMMED = 3
-ROUNDING = 1e-3
-LABELLED_ROUNDING = 0.02  # under a plain label, for sums of figures that were rounded or withheld
+TOLERANCE = 1e-3  # relative
+LABELLED_TOLERANCE = 0.02  # for a sum labelled just `Total`, whose terms may be rounded or withheld
 
 
 def is_labelled_total(cells: Texts) -> bool:
@@ -23,7 +26,7 @@ def is_labelled_total(cells: Texts) -> bool:
 
 
 def ends_with_totals(table: Table, last_cells: Texts) -> bool:
-    """`last_cells` are the first cells of the table's last row."""
+    """Whether the table's last row, which starts with `last_cells`, holds totals of the rows above."""
     is_number, is_blank = looks_numeric(last_cells), ~is_filled(last_cells)
     word_count = np.count_nonzero(~is_number & ~is_blank)
 
@@ -39,7 +42,8 @@ def ends_with_totals(table: Table, last_cells: Texts) -> bool:
     if not TOTAL.fullmatch(label):
         return adds_up()
     is_out_of_place = is_blank.any() or (looks_numeric(cells) | looks_like_date(cells))[:-1].all()
-    matched = list(_sums_match(table, is_number, is_labelled=True))  # among many columns, one can by chance
+    # One column among many can match by chance, so a third of them must.
+    matched = list(_sums_match(table, is_number, is_labelled=True))
     return bool(is_out_of_place and word_count == 1) or 3 * sum(matched) >= max(len(matched), 1)
 
 
@@ -49,15 +53,15 @@ def is_total_curve(ids: list[str], curves: Floats) -> bool:
         return False
     sums, counts = np.nansum(curves[:-1], axis=0), np.count_nonzero(~np.isnan(curves[:-1]), axis=0)
     last = np.nan_to_num(curves[-1])
-    return any(np.allclose(last, total, rtol=ROUNDING, atol=0) for total in (sums, sums / counts.clip(1)))
+    return any(np.allclose(last, total, rtol=TOLERANCE, atol=0) for total in (sums, sums / counts.clip(1)))
 
 
 def _sums_match(table: Table, is_number: Bools, is_labelled: bool) -> Iterator[bool]:
-    """For each of these columns that can tell, whether its last number is the sum of the others."""
+    """For each column with enough numbers, whether its last is their sum, or if labelled their mean."""
     for index in np.flatnonzero(is_number).tolist():
-        values = parse_numbers(table.column(index).cells, table.origin.notation)[0]
+        values = parse_numbers(table.column(index).cells, table.origin.notation).values
         others = values[:-1][np.abs(values[:-1]) < MAX_MAGNITUDE]
         if np.count_nonzero(others) >= FEWEST_SUMMED:
             totals = [others.sum(), others.mean()] if is_labelled else [others.sum()]
-            slack = np.array([LABELLED_ROUNDING, ROUNDING]) if is_labelled else ROUNDING
-            yield bool((np.abs(np.array(totals) - values[-1]) <= slack * abs(values[-1])).any())
+            tolerance = np.array([LABELLED_TOLERANCE, TOLERANCE]) if is_labelled else TOLERANCE
+            yield bool((np.abs(np.array(totals) - values[-1]) <= tolerance * abs(values[-1])).any())

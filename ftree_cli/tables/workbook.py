@@ -19,14 +19,14 @@ from ftree_cli.wording import listed, quoted
 
 
 def read_workbook_table(content: bytes, name: str, sheet: str | None, dialect: Dialect, jobs: int) -> Table:
-    """calamine lays a sheet out in full and aborts when that fails, so it gets a process of its own."""
+    """Read a sheet in a child process, because calamine aborts when it cannot allocate one."""
     MAX_WORKBOOK.check(len(content), name)
     if sheet is not None:
         dialect = replace(dialect, sheet=sheet, shared=dialect.shared - {"sheet"})
     memory, decimal = min(available_memory(), MAX_SHEET_MEMORY), dialect.decimal or "."
     request = {
         "sheet": dialect.sheet,
-        "insists": "sheet" not in dialect.shared,
+        "must_exist": "sheet" not in dialect.shared,
         "decimal": decimal,
         "memory": memory,
         "most_cells": MAX_SHEET_CELLS.most,

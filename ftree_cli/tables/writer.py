@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.tables.arrays import keep_only, to_arrow, to_texts
-from ftree_cli.tables.delimited import DELIMITERS, header_line, table_lines, wide_lines
+from ftree_cli.tables.delimited import DELIMITER_OF_FORMAT, header_line, table_lines, wide_lines
 from ftree_cli.tables.destinations import open_output
 from ftree_cli.tables.formats import choose_format
 from ftree_cli.threads import blocks, map_in_order
 from ftree_cli.wording import printable
 
 BLOCK_CELLS = 1 << 18
-BAND_ROWS = 64  # transposed at a time, so that they stay in the cache
+TRANSPOSED_ROWS = 64  # at a time, so that they stay in the cache
 # Parquet pays for every column of every row group, so a wide table needs few, large groups.
 ROW_GROUP_CELLS = 1 << 22
 WIDE_ROW_GROUP_CELLS = 1 << 25
@@ -69,8 +69,8 @@ def write_wide(
     matrices = [rows] if isinstance(rows, np.ndarray) else rows
     with open_output(path) as stream:
         chosen = choose_format(path, format, stream.isatty())
-        if chosen in DELIMITERS and not stream.isatty():
-            delimiter = DELIMITERS[chosen]
+        if chosen in DELIMITER_OF_FORMAT and not stream.isatty():
+            delimiter = DELIMITER_OF_FORMAT[chosen]
             pieces = _labelled_blocks(labels, matrices, BLOCK_CELLS // len(header))
             stream.write(header_line(header, delimiter))
             stream.writelines(map_in_order(lambda piece: wide_lines(*piece, delimiter), pieces, jobs))
@@ -91,7 +91,7 @@ def _to_array(cells: Cells) -> pa.Array:
         is_text = pa.types.is_large_string(labels.type) and not labels.null_count
         return pa.DictionaryArray.from_arrays(codes, labels) if is_text else labels.take(codes)
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
-        return keep_only(to_arrow(cells), cells == cells)
+        return keep_only(to_arrow(cells), cells == cells)  # NaN becomes null
     values = cells.tolist() if isinstance(cells, np.ndarray) else list(cells)
     if set(map(type, values)) <= {str}:
         return to_texts(values)
@@ -121,7 +121,7 @@ def _labelled_blocks(
 
 def _wide_batch(header: list[str], labels: pa.Array, matrix: Floats) -> pa.RecordBatch:
     by_column = np.empty(matrix.shape[::-1])
-    for band in blocks(len(matrix), BAND_ROWS):
+    for band in blocks(len(matrix), TRANSPOSED_ROWS):
         by_column[:, band] = matrix[band].T
     cells, height = _to_array(by_column.ravel()), len(matrix)
     columns = [cells.slice(start, height) for start in range(0, len(cells), height)]
@@ -157,9 +157,9 @@ def _slices(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 
 def _text_pieces(batches: Iterable[pa.RecordBatch], schema: pa.Schema, format: str) -> Iterator[Any]:
-    yield header_line(schema.names, DELIMITERS[format])
+    yield header_line(schema.names, DELIMITER_OF_FORMAT[format])
     for batch in _slices(batches):
-        yield table_lines(batch.columns, DELIMITERS[format])
+        yield table_lines(batch.columns, DELIMITER_OF_FORMAT[format])
 
 
 def _json_pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
