@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.datasets.ids import chosen_id_index, picked
+from ftree_cli.datasets.ids import chosen_id_index, items_where
 from ftree_cli.datasets.matching import find_id_index, locate_rows, row_keys, table_ids
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.arrays import keep_only, to_arrow
@@ -38,7 +38,7 @@ def with_column(
     id_index = find_id_index(table, [] if by_position else [ids]) if id_index is None else id_index
     keys = row_keys(table, id_index, table_ids(table, id_index), "the curves", ids, by_position)
     positions = locate_rows(table.name, keys, "the curves", ids)
-    if lacking := picked(keys, positions < 0):
+    if lacking := items_where(keys, positions < 0):
         log.warning("%s: %s stays empty for %s, with no curve.", table.name, quoted(name), listed(lacking))
     indices = table.occupied_columns()
     table.check_distinct(indices)

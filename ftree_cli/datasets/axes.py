@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ftree_cli.data import Floats, Grid, Response
 from ftree_cli.datasets import grids
 from ftree_cli.datasets.ages import ages, own_axis, requested_axis
 from ftree_cli.datasets.curves import Curves
-from ftree_cli.datasets.ids import picked
+from ftree_cli.datasets.ids import items_where
 from ftree_cli.datasets.readings import COMBINE, Readings
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.row_roles import RowRoles
@@ -22,12 +22,19 @@ from ftree_cli.wording import counted, listed, quoted
 log = logging.getLogger(__name__)
 
 CurveFile = Curves | Readings
-FEWEST_BEFORE_JUMP = 5  # points, so that a schedule such as days 1, 7 and 30 has none
+FEWEST_BEFORE_JUMP = 5  # early points whose gaps never count as jumps, as in a schedule of days 1, 7 and 30
+
+
+class PlacedCurves(NamedTuple):
+    """Curves that have their axis and grid."""
+
+    responses: tuple[Response, ...]
+    starts: Floats | None  # each row's start date, where the files have dates
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What the user says about the curve files."""
+    """The user's settings for where a file's curves are, and how their times are read."""
 
     long: str | None = None
     calendar: bool = False
@@ -37,16 +44,17 @@ class Layout:
     period: Literal["day", "week", "year"] | None = None
     by_position: bool = False
     dialects: Dialects = field(default_factory=dict)
-    is_recalled: bool = False  # from a model, so it gives way in a file that is laid out otherwise
+    is_from_model: bool = False  # a model's layout is ignored for a file that it does not fit
 
     @property
     def locates_curves(self) -> bool:
-        """Whether it could find them in a table that also has predictors."""
+        """Whether it says where the curves are in a table that also has predictors."""
         return bool(self.long or self.curve or self.period)
 
     def as_fitted(self, fitted: RowRoles) -> Self:
+        """The layout of a model's training file, with the user's `step` and `repeats` if given."""
         own = replace(self, step=self.step or fitted.step, repeats=self.repeats or fitted.repeats)
-        return replace(own, long=fitted.long, curve=fitted.curves, period=fitted.period, is_recalled=True)
+        return replace(own, long=fitted.long, curve=fitted.curves, period=fitted.period, is_from_model=True)
 
     def recalling(self, fitted: RowRoles) -> Self:
         """The layout of a model's training file, unless the user gives another."""
@@ -58,10 +66,8 @@ class Layout:
         return self.step if self.step in NAMED_UNITS else None
 
 
-def with_own_axes(
-    files: Sequence[CurveFile], layout: Layout, starts: Floats | None
-) -> tuple[tuple[Response, ...], Floats | None]:
-    """The files' responses, and each row's start date: that of `starts`, or else of its first value."""
+def with_own_axes(files: Sequence[CurveFile], layout: Layout, starts: Floats | None) -> PlacedCurves:
+    """Infer each file's axis and grid. Ages count from `starts`, or else from each row's first value."""
     if starts is not None:
         files = [Readings.of(f) if isinstance(f, Curves) and f.kind == "date" else f for f in files]
     files = [in_named_unit(file, layout) for file in files]
@@ -74,12 +80,12 @@ def with_own_axes(
             assert origins is not None
             responses += _aged_responses(file, layout, origins, starts is not None)
         else:
-            responses += _responses(file, _named(file, layout), layout)
-    return tuple(responses), origins
+            responses += _responses(file, _numeric_axis(file, layout), layout)
+    return PlacedCurves(tuple(responses), origins)
 
 
 def in_named_unit(file: CurveFile, layout: Layout) -> CurveFile:
-    """Times whose unit is known, as on a clock, in that of the step. `repeats` combines those of one step."""
+    """Convert times of a known unit to that of `layout.step`. `layout.repeats` combines those of a step."""
     if not (file.unit and layout.unit_name):
         return file
     readings = Readings.of(file) if isinstance(file, Curves) else file
@@ -89,15 +95,15 @@ def in_named_unit(file: CurveFile, layout: Layout) -> CurveFile:
 
 
 def first_dates(files: Sequence[CurveFile]) -> Floats | None:
-    """Of each row's first value in any long table with dates."""
+    """The date of each row's first value in any long table. None if no such table has dates."""
     dated = [file for file in files if isinstance(file, Readings) and file.kind == "date"]
     return np.fmin.reduce([file.where(file.has_value).first_times for file in dated]) if dated else None
 
 
 def as_ages(readings: Readings, starts: Floats, axis: Axis, repeats: str | None) -> Readings:
-    """Count dates on the axis. Records before their start are left out, and those of one step combined."""
+    """Convert dates to ages. Records before their start are left out, and those of one step combined."""
     readings = readings.where(readings.has_value)
-    if lacking := picked(readings.ids, np.isnan(starts) & ~np.isnan(readings.first_times)):
+    if lacking := items_where(readings.ids, np.isnan(starts) & ~np.isnan(readings.first_times)):
         raise FtreeError(
             f"{readings.source}: age counts from a start date, and there is none for {listed(lacking)}. "
             f"Fill in the column of {setting('start')}, or remove their records."
@@ -112,7 +118,7 @@ def as_ages(readings: Readings, starts: Floats, axis: Axis, repeats: str | None)
             f"{readings.source} has no value from any id's start on. Check its dates and values."
         )
     aged = replace(readings, kind="number", times=times)
-    if not len(repeated := aged.repeats()):
+    if not len(repeated := aged.repeated_records()):
         _report_strays(readings, starts, axis)
         return aged
     if repeats is None:
@@ -127,11 +133,9 @@ def as_ages(readings: Readings, starts: Floats, axis: Axis, repeats: str | None)
 
 def _report_strays(readings: Readings, starts: Floats, axis: Axis) -> None:
     """Name the records that are between two steps, such as a Tuesday among Mondays."""
-    if (
-        axis.whole
-        and axis.count > 1
-        and (is_off := ages(readings, starts, Axis(axis.unit)) % axis.count > 0).any()
-    ):
+    if not axis.whole or axis.count <= 1:
+        return
+    if (is_off := ages(readings, starts, Axis(axis.unit)) % axis.count > 0).any():
         log.warning(
             "%s: t counts whole %s, which moves %s, such as %s.",
             readings.source,
@@ -142,7 +146,7 @@ def _report_strays(readings: Readings, starts: Floats, axis: Axis) -> None:
 
 
 def _report_jump(aged: Readings) -> None:
-    """A mistyped year leaves one id alone, after a gap that is longer than all curves before it."""
+    """Warn if one id alone has records after a gap that doubles the age, as a mistyped year causes."""
     points = np.unique(aged.times)
     jumps = np.flatnonzero(np.diff(points)[FEWEST_BEFORE_JUMP:] > points[FEWEST_BEFORE_JUMP:-1])
     if len(jumps):
@@ -152,13 +156,15 @@ def _report_jump(aged: Readings) -> None:
             log.warning(message, aged.source, aged.describe(int(beyond[0])))
 
 
-def _aged_responses(readings: Readings, layout: Layout, starts: Floats, are_given: bool) -> list[Response]:
+def _aged_responses(
+    readings: Readings, layout: Layout, starts: Floats, has_start_column: bool
+) -> list[Response]:
     started = readings.where(~np.isnan(starts)[readings.rows])
-    axis = own_axis(started, starts if are_given else None)
+    axis = own_axis(started, starts if has_start_column else None)
     if layout.unit_name:
         axis = requested_axis(started, axis, layout.unit_name)
     aged = as_ages(readings, starts, axis, layout.repeats)
-    origin = "start date" if are_given else "first value"
+    origin = "start date" if has_start_column else "first value"
     log.info("%s: t is the age since each id's %s, in %s.", readings.source, origin, axis.counts)
     if layout.unit_name and not (axis.whole and grids.share_a_grid(aged)):
         layout = replace(layout, step="1")
@@ -177,8 +183,8 @@ def _wide_responses(curves: Curves, layout: Layout) -> list[Response]:
                 f"Leave {setting('step')} out, or write t as numbers or dates."
             )
         return [response]
-    axis = _named(curves, layout)
-    # Curves that are half filled cannot each have times of their own.
+    axis = _numeric_axis(curves, layout)
+    # Only a table that is at least half empty can hold curves that each have their own times.
     is_sparse = 2 * np.count_nonzero(np.isnan(response.values)) >= response.values.size
     if is_sparse or _sets_grid(curves, layout):
         readings = Readings.of(curves)
@@ -187,17 +193,18 @@ def _wide_responses(curves: Curves, layout: Layout) -> list[Response]:
     return [replace(response, grid=replace(grid, axis=axis))]
 
 
-def _named(file: CurveFile, layout: Layout) -> Axis:
+def _numeric_axis(file: CurveFile, layout: Layout) -> Axis:
     unit = file.unit or layout.unit_name
     return named_axis(unit) if unit and file.kind == "number" else Axis()
 
 
 def _sets_grid(file: CurveFile, layout: Layout) -> bool:
-    """On plain numbers, a unit only says what they count."""
+    """Whether `layout.step` sets the grid's spacing. For numeric times, a unit's name only labels them."""
     return layout.step is not None and (file.kind == "date" or not layout.unit_name)
 
 
 def _responses(readings: Readings, axis: Axis, layout: Layout) -> list[Response]:
+    """The records on their shared grid if they have one, and otherwise on one that is laid over them."""
     if readings.kind == "date" and layout.unit_name and layout.repeats:
         periods = grids.calendar_points(readings, layout.unit_name)
         times = periods[periods.searchsorted(readings.times, side="right") - 1]
@@ -207,7 +214,7 @@ def _responses(readings: Readings, axis: Axis, layout: Layout) -> list[Response]
         points, indices = np.unique(readings.times, return_inverse=True)
         grid, places = Grid(readings.kind, points, axis=axis), indices.astype(np.float64)
     else:
-        readings = filled if _sets_grid(readings, layout) else _without_wild_times(filled)
+        readings = filled if _sets_grid(readings, layout) else _without_outlying_times(filled)
         grid = Grid(readings.kind, _even_points(readings, layout), axis=axis)
         places = grids.places_on(grid, readings.times)
         if not np.array_equal(np.unique(places), np.arange(len(grid))):
@@ -226,16 +233,16 @@ def _even_points(readings: Readings, layout: Layout) -> Floats:
     )
 
 
-def _without_wild_times(readings: Readings) -> Readings:
-    if (is_wild := grids.wild_times(readings.times)).any():
+def _without_outlying_times(readings: Readings) -> Readings:
+    if (is_outlying := grids.outlying_times(readings.times)).any():
         log.warning(
             "%s: left out %s far from all other times, such as %s. Correct that, or keep all with %s H.",
             readings.source,
-            counted(int(is_wild.sum()), "record"),
-            readings.describe(int(is_wild.argmax())),
+            counted(int(is_outlying.sum()), "record"),
+            readings.describe(int(is_outlying.argmax())),
             setting("step"),
         )
-    return readings.where(~is_wild)
+    return readings.where(~is_outlying)
 
 
 def _log_grid(source: str, grid: Grid) -> None:

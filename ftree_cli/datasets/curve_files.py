@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ftree_cli.datasets.axes import CurveFile, Layout
 from ftree_cli.datasets.curves import Curves
-from ftree_cli.datasets.long_curves import LongTable, combined, has_columns, parse_long
+from ftree_cli.datasets.long_curves import LongTable, has_columns, parse_long, with_repeats_combined
 from ftree_cli.datasets.parts import joined_parts, refuse_wide_parts
 from ftree_cli.datasets.ranges import cut_to_table, find_span
 from ftree_cli.datasets.readings import Readings
@@ -26,11 +26,12 @@ class CurveFiles:
         self, paths: Sequence[str], layout: Layout, jobs: int, predictors: Table | None = None
     ) -> None:
         self._paths, self._layout, self._jobs, self._predictors = paths, layout, jobs, predictors
-        # The others wait their turn, so that only one file's text is in memory at a time.
+        # The others are opened one by one in `read`, so that only one file's text is in memory at a time.
         self._opened = [self._open(paths[0])]
 
     @property
     def possible_ids(self) -> list[list[str]]:
+        """The lists that could be the first file's ids. For a wide file, see `WideCurves.possible_ids`."""
         first = self._opened[0]
         return first.possible_ids if isinstance(first, WideCurves) else [first.ids]
 
@@ -45,21 +46,17 @@ class CurveFiles:
         if len(long := [file for file in found if isinstance(file, Readings)]) == len(found):
             found = list(joined_parts(long, self._layout.repeats))
         return with_distinct_names(
-            [combined(f, self._layout) if isinstance(f, Readings) else f for f in found]
+            [with_repeats_combined(f, self._layout) if isinstance(f, Readings) else f for f in found]
         )
 
     def _open(self, path: str) -> WideCurves | Readings:
         table = read_table(path, self._jobs, self._layout.dialects)
         layout, predictors = cut_to_table(self._layout, table), self._predictors
         has_long_predictors = predictors is not None and predictors.id_index is not None
-        if (
-            predictors
-            and has_long_predictors
-            and layout.long
-            and not (layout.is_recalled or _fits(table, layout))
-        ):
-            raise swapped(predictors)
-        if layout.is_recalled and not _fits(table, layout):
+        is_long_expected = has_long_predictors and layout.long and not layout.is_from_model
+        if predictors and is_long_expected and not _fits(table, layout):
+            raise swapped_files_error(predictors)
+        if layout.is_from_model and not _fits(table, layout):
             layout = replace(layout, long=None, curve=None, period=None)
         if layout.period:
             return Series(table, layout).read()
@@ -70,6 +67,7 @@ class CurveFiles:
 
 
 def _fits(table: Table, layout: Layout) -> bool:
+    """Whether the table has the columns that `layout` names."""
     if layout.period:
         return could_be_series(table) or bool(
             layout.long and has_columns(table, split_names(layout.long)[:1])
@@ -79,7 +77,7 @@ def _fits(table: Table, layout: Layout) -> bool:
     return all(find_span(table, text) for text in layout.curve or ())
 
 
-def swapped(table: Table) -> FtreeError:
+def swapped_files_error(table: Table) -> FtreeError:
     return FtreeError(
         f"{table.name} holds curves, not predictors. Give the predictors first, then the curves."
     )
@@ -94,6 +92,7 @@ def response_name(path: str) -> str:
 
 
 def with_distinct_names(found: Sequence[CurveFile]) -> list[CurveFile]:
+    """Number the responses whose names repeat: oil, oil_2, oil_3."""
     taken: set[str] = set()
 
     def distinct(wanted: str) -> str:
@@ -104,9 +103,4 @@ def with_distinct_names(found: Sequence[CurveFile]) -> list[CurveFile]:
         taken.add(name)
         return name
 
-    return [
-        replace(file, response=replace(file.response, name=distinct(file.response.name)))
-        if isinstance(file, Curves)
-        else replace(file, names=tuple(map(distinct, file.names)))
-        for file in found
-    ]
+    return [file.renamed([distinct(name) for name in file.names]) for file in found]

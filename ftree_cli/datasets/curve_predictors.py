@@ -10,24 +10,24 @@ from ftree_cli.curves.features import CurveFeatures
 from ftree_cli.data import CurvePredictor, Dataset, Ints, Predictor, Predictors, Response
 from ftree_cli.datasets.axes import CurveFile, with_own_axes
 from ftree_cli.datasets.curve_sets import without_empty_points
-from ftree_cli.datasets.curve_sources import OPTION, Source
+from ftree_cli.datasets.curve_sources import CURVE_PREDICTOR, CurveSource
 from ftree_cli.datasets.curves import Curves
 from ftree_cli.datasets.groups import replicate_groups
-from ftree_cli.datasets.ids import locate, picked
+from ftree_cli.datasets.ids import items_where, locate
 from ftree_cli.datasets.known_axes import KnownAxes, on_known_axes
 from ftree_cli.datasets.matching import Pairing, locate_rows, row_keys
 from ftree_cli.datasets.outcomes import model_names
 from ftree_cli.datasets.ranges import ColumnRange, find_columns
-from ftree_cli.datasets.roles import Roles
+from ftree_cli.datasets.roles import Roles, listed_names
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.tables.table import Table
 from ftree_cli.wording import counted, listed, quoted
 
 log = logging.getLogger(__name__)
 
-RENAME = f"Name it, as in {OPTION} NAME=FILE or NAME=FIRST:LAST."
+RENAME = f"Name it, as in {CURVE_PREDICTOR} NAME=FILE or NAME=FIRST:LAST."
 FROM_THE_START = "Each curve must begin where the training curves did."
-MUCH_MISSING = 0.5
+MOST_UNCOVERED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -36,36 +36,44 @@ class TrainingCurve:
     headers: tuple[str, ...]
 
 
-def without_curves(names: Sequence[str] | None, table: Table, sources: Sequence[Source]) -> list[str]:
-    """Of a list of predictors, those that must be columns of the table."""
+def without_curve_names(
+    names: Sequence[str] | None, table: Table, sources: Sequence[CurveSource]
+) -> list[str]:
+    """The listed predictors, without those that name a curve and no column of the table."""
     curves = {name for source in sources for name in source.names}
-    words = [
-        word for name in names or () for word in ([name] if table.find(name) is not None else name.split(","))
-    ]
+    words = listed_names(table, names or ())
     return [word for word in words if word not in curves or table.find(word) is not None]
 
 
 def with_ranges(
-    roles: Roles, table: Table, id_index: int | None, sources: Sequence[Source], keeps_some: bool
+    roles: Roles, table: Table, id_index: int | None, sources: Sequence[CurveSource], keeps_some: bool
 ) -> Roles:
-    """The columns of a range have no other role. A list of predictors to keep may have named curves alone."""
+    """Drop the columns of the ranges from the plain predictors, and refuse any other role for them.
+
+    `keeps_some` says that the user listed predictors to keep. If all of those are curves, every column is
+    dropped.
+    """
     ranged = {index for source in sources if isinstance(source, ColumnRange) for index in source.indices}
     named: dict[str, Iterable[int | None]] = {
         "target": roles.targets,
         "keep": roles.kept,
         "id_column": [id_index],
+        "categorical": roles.categorical,
+        "group": [roles.group],
+        "weight": [roles.weight],
     }
-    named |= {"categorical": roles.categorical, "group": [roles.group], "weight": [roles.weight]}
     for key, indices in named.items():
         if both := ranged.intersection(indices):
             header = quoted(table.headers[min(both)])
-            raise UsageError(f"{header} lies in the range of {OPTION}, so {setting(key)} cannot name it.")
+            raise UsageError(
+                f"{header} lies in the range of {CURVE_PREDICTOR}, so {setting(key)} cannot name it."
+            )
     left_out = range(len(table.headers)) if keeps_some and not roles.kept else ranged
     return replace(roles, dropped=roles.dropped.union(left_out))
 
 
 def replicates_with_curves(rows: Predictors, curves: Sequence[TrainingCurve]) -> Ints | None:
-    """Each curve stands in as two random sums of its values, on which rows agree only if their curves do."""
+    """The groups of replicates. Each curve is compared by two random projections of its values."""
     for each in curves:
         values = each.curve.values
         mixes = np.random.default_rng(0).normal(size=(2, values.shape[1]))
@@ -76,22 +84,24 @@ def replicates_with_curves(rows: Predictors, curves: Sequence[TrainingCurve]) ->
     return replicate_groups(rows)
 
 
-def training_curves(table: Table, sources: Sequence[Source], pairing: Pairing) -> list[TrainingCurve]:
+def training_curves(table: Table, sources: Sequence[CurveSource], pairing: Pairing) -> list[TrainingCurve]:
     found = []
     for source in sources:
-        file, rows = _of_rows(table, source, pairing, is_training=True)
+        file, rows = _read_for_rows(table, source, pairing, is_training=True)
         if isinstance(source, ColumnRange) and isinstance(file, Curves):
             placed: Sequence[Response] = [file.response]  # a point per column, however sparse
         else:
-            placed = with_own_axes([file], source.layout, None)[0]
+            placed = with_own_axes([file], source.layout, None).responses
         for curve in placed:
             has_values = ~np.isnan(curve.values).all(axis=0)
             if has_values.sum() < 2:
                 raise FtreeError(f"{file.source}: {quoted(curve.name)} has values at fewer than two points.")
-            headers = picked(source.headers, has_values) if isinstance(source, ColumnRange) else ()
+            headers = items_where(source.headers, has_values) if isinstance(source, ColumnRange) else ()
             curve = _for_all_rows(without_empty_points(curve), rows, file.source, pairing.kept_ids)
             if any(np.array_equal(curve.values, each.values, equal_nan=True) for each in pairing.responses):
-                raise UsageError(f"{file.source}: {quoted(curve.name)} is both a response and a {OPTION}.")
+                raise UsageError(
+                    f"{file.source}: {quoted(curve.name)} is both a response and a {CURVE_PREDICTOR}."
+                )
             found.append(TrainingCurve(curve, tuple(headers)))
     return found
 
@@ -99,21 +109,17 @@ def training_curves(table: Table, sources: Sequence[Source], pairing: Pairing) -
 def with_features(
     data: Dataset, curves: Sequence[TrainingCurve], components: bool, seed: int, jobs: int
 ) -> Dataset:
-    """Each curve's columns follow the table's. Its form is chosen beside the columns before it."""
+    """Append each curve's feature columns. They are chosen given all the columns before them."""
     for each in curves:
-        features, rows = (
-            CurveFeatures.fit(each.curve, each.headers, data, components, seed, jobs),
-            data.predictors,
-        )
-        if {features.name, *(column.name for column in features.columns)} & {
-            *data.schema.inputs,
-            *rows.names,
-        }:
+        rows = data.predictors
+        features = CurveFeatures.fit(each.curve, each.headers, data, components, seed, jobs)
+        new_names = {features.name, *(column.name for column in features.columns)}
+        if new_names.intersection([*data.schema.inputs, *rows.names]):
             raise UsageError(f"The curve {quoted(features.name)} shares its name with a predictor. {RENAME}")
         values = np.hstack([rows.values, features.values(each.curve)])
         data = replace(data, predictors=replace(rows, columns=rows.columns + features.columns, values=values))
     if curves and (is_blank := np.isnan(data.predictors.values).all(axis=1)).any():
-        blank = picked(data.predictors.ids, is_blank)
+        blank = items_where(data.predictors.ids, is_blank)
         log.warning("Left out %s with nothing to predict from: %s.", counted(len(blank), "id"), listed(blank))
         return data.take(np.flatnonzero(~is_blank))
     return data
@@ -123,13 +129,13 @@ def with_new_curves(
     rows: Predictors,
     table: Table,
     known: Sequence[CurvePredictor],
-    sources: Sequence[Source],
+    sources: Sequence[CurveSource],
     pairing: Pairing,
 ) -> Predictors:
     """Add the columns of a model's curves: from `sources`, or else from the range that it was fitted on."""
     if sources and not known:
-        raise UsageError(f"This model has no curve as a predictor. Leave {OPTION} out.")
-    files = [_of_rows(table, source, pairing, is_training=False) for source in sources]
+        raise UsageError(f"This model has no curve as a predictor. Leave {CURVE_PREDICTOR} out.")
+    files = [_read_for_rows(table, source, pairing, is_training=False) for source in sources]
     supplied = [name for file, _ in files for name in file.names]
     wanted = [each.name for each in known if each.name in supplied or not _in_table(table, each)]
     if len(supplied) > len(wanted):
@@ -139,17 +145,19 @@ def with_new_curves(
     for source, (file, found) in zip(sources, files, strict=True):
         own = tuple(next(names) for _ in file.names)
         axes = KnownAxes({name: grids[name] for name in own}, advice=FROM_THE_START, verb="read")
-        for curve in on_known_axes([_renamed(file, own)], source.layout, axes)[0]:
+        for curve in on_known_axes([file.renamed(own)], source.layout, axes).responses:
             curves[curve.name] = _for_all_rows(curve, found, file.source, rows.ids)
     columns, values = rows.columns, [rows.values]
     for each in known:
         curve = curves.get(each.name) or _stored_range(table, each, pairing)
-        _report_gaps(curve, rows.ids)
+        _report_short_curves(curve, rows.ids)
         columns, values = columns + each.columns, [*values, each.values(curve)]
     return replace(rows, columns=columns, values=np.hstack(values)) if known else rows
 
 
-def _of_rows(table: Table, source: Source, pairing: Pairing, is_training: bool) -> tuple[CurveFile, Ints]:
+def _read_for_rows(
+    table: Table, source: CurveSource, pairing: Pairing, is_training: bool
+) -> tuple[CurveFile, Ints]:
     """The curves of the paired rows, and which of those rows have one."""
     file = source.read(pairing.ids)
     if isinstance(source, ColumnRange):
@@ -168,12 +176,13 @@ def _of_rows(table: Table, source: Source, pairing: Pairing, is_training: bool) 
 
 
 def _for_all_rows(curve: Response, rows: Ints, source: str, ids: Sequence[str]) -> Response:
+    """Expand the curves of `rows` to one for each of `ids`, with NaN and a notice for the others."""
     if len(rows) < len(ids):
         values = np.full((len(ids), len(curve.grid)), np.nan)
         values[rows] = curve.values
         records = curve.records and replace(curve.records, rows=rows[curve.records.rows])
         curve = replace(curve, values=values, records=records)
-    if lacking := picked(ids, np.isnan(curve.values).all(axis=1)):
+    if lacking := items_where(ids, np.isnan(curve.values).all(axis=1)):
         message = "%s: %s counts as missing for %s with no curve: %s."
         log.warning(message, source, quoted(curve.name), counted(len(lacking), "id"), listed(lacking))
     return curve
@@ -184,15 +193,16 @@ def _in_table(table: Table, known: CurvePredictor) -> bool:
 
 
 def _stored_range(table: Table, known: CurvePredictor, pairing: Pairing) -> Response:
+    """Read a curve from the columns that it had in training. Absent ones count as gaps."""
     if not _in_table(table, known):
-        advice = f"Give these rows' curves with {OPTION} FILE."
+        advice = f"Give these rows' curves with {CURVE_PREDICTOR} FILE."
         if known.headers:
             span = f"{quoted(known.headers[0])} to {quoted(known.headers[-1])}"
-            advice = f"Add its columns, {span}, to {table.name}, or give {OPTION} FILE."
+            advice = f"Add its columns, {span}, to {table.name}, or give {CURVE_PREDICTOR} FILE."
         raise FtreeError(f"The model predicts from the curve {quoted(known.name)}. {advice}")
     indices = find_columns(table, known.headers)
     is_there = np.array([index is not None for index in indices])
-    if absent := picked(known.headers, ~is_there):
+    if absent := items_where(known.headers, ~is_there):
         message = "%s lacks %s of %s, which count as gaps: %s."
         log.warning(message, table.name, counted(len(absent), "column"), quoted(known.name), listed(absent))
     there = ColumnRange(table, known.name, [index for index in indices if index is not None], known.grid)
@@ -202,18 +212,12 @@ def _stored_range(table: Table, known: CurvePredictor, pairing: Pairing) -> Resp
     return _for_all_rows(curve, np.arange(len(values)), table.name, pairing.kept_ids)
 
 
-def _report_gaps(curve: Response, ids: Sequence[str]) -> None:
-    """Of curves that cover little of the axis. Sparse records along all of it are ordinary."""
+def _report_short_curves(curve: Response, ids: Sequence[str]) -> None:
+    """Warn of curves whose first and last values span under half of the grid."""
     is_known = ~np.isnan(curve.values)
     uncovered = is_known.argmax(axis=1) + is_known[:, ::-1].argmax(axis=1)
-    if short := picked(ids, uncovered > MUCH_MISSING * len(curve.grid)):
+    if short := items_where(ids, uncovered > MOST_UNCOVERED_SHARE * len(curve.grid)):
         message = (
             "%s covers under half of its range of t for %s. The rest is estimated, so they are less sure."
         )
         log.warning(message, quoted(curve.name), listed(short))
-
-
-def _renamed(file: CurveFile, names: tuple[str, ...]) -> CurveFile:
-    if isinstance(file, Curves):
-        return replace(file, response=replace(file.response, name=names[0]))
-    return replace(file, names=names)

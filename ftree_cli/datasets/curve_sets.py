@@ -1,4 +1,4 @@
-"""Curves that are read without a predictor table, and the rows and points that any curves can do without."""
+"""Read curves without a predictor table, and drop the rows and points that have no values."""
 
 import logging
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from ftree_cli.data import Grid, Ints, Predictors, Response
 from ftree_cli.datasets.axes import CurveFile, Layout, with_own_axes
 from ftree_cli.datasets.curve_files import CurveFiles
 from ftree_cli.datasets.curves import Curves
-from ftree_cli.datasets.ids import locate, picked
+from ftree_cli.datasets.ids import items_where, locate
 from ftree_cli.datasets.known_axes import KnownAxes, on_known_axes
 from ftree_cli.datasets.matching import Pairing, align
 from ftree_cli.errors import FtreeError
@@ -23,25 +23,25 @@ log = logging.getLogger(__name__)
 
 @releasing_arrow_memory()
 def read_curves(
-    paths: Sequence[str], known: KnownAxes | None = None, *, jobs: int = 1, **layout: Any
+    paths: Sequence[str], known: KnownAxes | None = None, *, jobs: int = 1, **layout_fields: Any
 ) -> Pairing:
     """The ids that all files have, in the first one's order, with curves on `known` axes or their own."""
-    files = CurveFiles(paths, Layout(**layout), jobs).read(None)
+    files = CurveFiles(paths, Layout(**layout_fields), jobs).read(None)
     pairing = align(files[0].source, files[0].ids, files)
     if known is None:
-        pairing = pairing.placed(*with_own_axes(pairing.files, Layout(**layout), None))
+        pairing = pairing.placed(with_own_axes(pairing.files, Layout(**layout_fields), None))
     else:
-        pairing = pairing.placed(*on_known_axes(pairing.files, Layout(**layout), known))
+        pairing = pairing.placed(on_known_axes(pairing.files, Layout(**layout_fields), known))
     return without_unobserved(files[0].source, pairing)
 
 
 @releasing_arrow_memory()
 def read_curves_of(
-    rows: Predictors, paths: Sequence[str], known: KnownAxes, *, jobs: int = 1, **layout: Any
+    rows: Predictors, paths: Sequence[str], known: KnownAxes, *, jobs: int = 1, **layout_fields: Any
 ) -> Pairing:
-    """The curves of those of `rows` that have any, on `known` axes. Other curves are passed over."""
-    files = CurveFiles(paths, Layout(**layout), jobs).read(rows.ids)
-    if layout.get("by_position"):
+    """The curves of those of `rows` that have any, on `known` axes. Other ids' curves are ignored."""
+    files = CurveFiles(paths, Layout(**layout_fields), jobs).read(rows.ids)
+    if layout_fields.get("by_position"):
         files = [
             replace(file, ids=list(rows.ids)) if len(file.ids) == len(rows.ids) else file for file in files
         ]
@@ -55,7 +55,9 @@ def read_curves_of(
     ids = [rows.ids[row] for row in found.tolist()]
     files = [_padded(file, own[found], ids) for file, own in zip(files, positions, strict=True)]
     starts = None if rows.starts is None else rows.starts[found]
-    return Pairing(None, list(rows.ids), found, *on_known_axes(files, Layout(**layout), known, starts))
+    return Pairing(None, list(rows.ids), found).placed(
+        on_known_axes(files, Layout(**layout_fields), known, starts)
+    )
 
 
 def _padded(file: CurveFile, positions: Ints, ids: list[str]) -> CurveFile:
@@ -67,13 +69,14 @@ def _padded(file: CurveFile, positions: Ints, ids: list[str]) -> CurveFile:
 
 
 def without_unobserved(source: str, pairing: Pairing) -> Pairing:
+    """Leave out the rows that have no value of any response."""
     is_observed = [~np.isnan(response.values).all(axis=1) for response in pairing.responses]
     for response, observed in zip(pairing.responses, is_observed, strict=True):
         if not observed.any():
             raise FtreeError(f"{quoted(response.name)} is missing for every id of {source}. Check its file.")
     kept = np.any(is_observed, axis=0)
     if not kept.all():
-        ids = picked(pairing.kept_ids, ~kept)
+        ids = items_where(pairing.kept_ids, ~kept)
         names = listed([response.name for response in pairing.responses])
         log.warning(
             "%s: left out %s with no value of %s: %s.", source, counted(len(ids), "id"), names, listed(ids)
@@ -82,7 +85,7 @@ def without_unobserved(source: str, pairing: Pairing) -> Pairing:
 
 
 def without_empty_points(response: Response) -> Response:
-    """Nothing could be predicted where no curve is observed, unless the grid was laid between records."""
+    """Leave out the points where no curve has a value. A resampled grid keeps all of its points."""
     kept = ~np.isnan(response.values).all(axis=0)
     if kept.all() or response.grid.is_resampled:
         return response

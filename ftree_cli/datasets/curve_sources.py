@@ -6,9 +6,15 @@ from dataclasses import dataclass, replace
 
 from ftree_cli.datasets.axes import CurveFile, Layout
 from ftree_cli.datasets.curve_files import response_name
-from ftree_cli.datasets.long_curves import LongTable, combined, has_columns, parse_long, with_values_of
+from ftree_cli.datasets.long_curves import (
+    LongTable,
+    has_columns,
+    parse_long,
+    with_repeats_combined,
+    with_values_of,
+)
 from ftree_cli.datasets.matching import find_id_index
-from ftree_cli.datasets.ranges import ColumnRange, column_range, require_span, without_name
+from ftree_cli.datasets.ranges import ColumnRange, column_range, parse_named_place, require_span
 from ftree_cli.datasets.readings import Readings
 from ftree_cli.datasets.roles import find_all
 from ftree_cli.datasets.series import Series, could_be_series
@@ -20,11 +26,11 @@ from ftree_cli.tables.sources import split_part
 from ftree_cli.tables.table import Table
 from ftree_cli.wording import listed
 
-OPTION = setting("curve_predictor")
+CURVE_PREDICTOR = setting("curve_predictor")
 
 
 @dataclass(frozen=True)
-class SourceFile:
+class CurveSourceFile:
     name: str  # of a wide file's curves
     content: WideCurves | Readings
     layout: Layout
@@ -41,11 +47,11 @@ class SourceFile:
         return self.content.read(self.name, ids)[0] if isinstance(self.content, WideCurves) else self.content
 
 
-Source = ColumnRange | SourceFile
+CurveSource = ColumnRange | CurveSourceFile
 
 
 def source_paths(texts: Sequence[str] | None) -> list[str]:
-    return [place for _, place in map(without_name, texts or ()) if not _is_range(place)]
+    return [each.place for each in map(parse_named_place, texts or ()) if not _is_range(each.place)]
 
 
 def open_sources(
@@ -55,22 +61,26 @@ def open_sources(
     has_responses: bool,
     jobs: int,
     drop: Sequence[str] | None = None,
-) -> list[Source]:
+) -> list[CurveSource]:
     """Each text is [NAME=]FILE or [NAME=]FIRST:LAST. `layout` also describes any response files."""
-    sources: list[Source] = []
+    sources: list[CurveSource] = []
     for text in texts or ():
-        name, place = without_name(text)
+        name, place = parse_named_place(text)
         if _is_range(place):
-            require_span(table, text, OPTION, "is neither a file nor")
-            sources.append(column_range(table, text, OPTION, find_all(table, drop or (), setting("drop"))))
+            require_span(table, text, CURVE_PREDICTOR, "is neither a file nor")
+            sources.append(
+                column_range(table, text, CURVE_PREDICTOR, find_all(table, drop or (), setting("drop")))
+            )
         else:
             sources.append(_open_file(name, place, table, layout, has_responses, jobs))
     return sources
 
 
-def source_id_index(table: Table, sources: Sequence[Source], not_ids: Container[int | None]) -> int | None:
+def source_id_index(
+    table: Table, sources: Sequence[CurveSource], not_ids: Container[int | None]
+) -> int | None:
     """The column that holds the ids of the first file, or else the default one."""
-    file = next((source for source in sources if isinstance(source, SourceFile)), None)
+    file = next((source for source in sources if isinstance(source, CurveSourceFile)), None)
     return find_id_index(table, [] if file is None or file.layout.by_position else file.possible_ids, not_ids)
 
 
@@ -80,8 +90,8 @@ def _is_range(place: str) -> bool:
 
 def _open_file(
     name: str | None, path: str, table: Table, layout: Layout, has_responses: bool, jobs: int
-) -> SourceFile:
-    """A file is long if it has the id and time columns of `layout`. Its values may go by other names."""
+) -> CurveSourceFile:
+    """Open it as long if it has the id and time columns of `layout`, whatever its value columns' names."""
     file = read_table(path, jobs, layout.dialects)
     if layout.period and could_be_series(file):
         is_named = layout.long and has_columns(file, split_names(layout.long))
@@ -94,10 +104,12 @@ def _open_file(
         long = LongTable(file, with_values_of(file, layout))
     else:
         own = Layout(by_position=layout.by_position) if has_responses else layout
-        return SourceFile(name or response_name(path), WideCurves(file, table.headers, (), own.repeats), own)
+        return CurveSourceFile(
+            name or response_name(path), WideCurves(file, table.headers, (), own.repeats), own
+        )
     if name and len(long.value_names) > 1:
         raise UsageError(
             f"{file.name} has the curves {listed(long.value_names)}, so leave the one name {name}= out."
         )
-    readings = combined(long.read(), layout)
-    return SourceFile("", replace(readings, names=(name,)) if name else readings, layout)
+    readings = with_repeats_combined(long.read(), layout)
+    return CurveSourceFile("", replace(readings, names=(name,)) if name else readings, layout)

@@ -1,5 +1,6 @@
 """Curves and their grids, whichever way a file lays them out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -19,7 +20,7 @@ TRY_LONG = f"If the file has one row per id and time, add {setting('long')} ID,T
 
 @dataclass(frozen=True)
 class Curves:
-    """A response whose rows still go by the ids of its own file."""
+    """One response on a grid, with the ids of its own file. It is not yet matched to predictors."""
 
     source: str
     ids: list[str]
@@ -39,8 +40,16 @@ class Curves:
 
     @property
     def unit(self) -> str | None:
-        """Of t, where the way it is written shows it."""
+        """The unit of t, if its notation shows one, as clock times do."""
         return self.response.grid.axis.unit if self.response.grid.axis else None
+
+    @property
+    def times(self) -> Floats:
+        return self.response.grid.points
+
+    def renamed(self, names: Sequence[str]) -> Self:
+        (name,) = names
+        return replace(self, response=replace(self.response, name=name))
 
     def take(self, rows: Ints) -> Self:
         return replace(self, ids=[self.ids[row] for row in rows], response=self.response.take(rows))
@@ -55,20 +64,17 @@ def check_magnitude(source: str, ids: list[str], values: Floats) -> None:
         )
 
 
-def read_grid(column: Column, fix: str = TRY_LONG, merges: bool = False) -> tuple[Grid, Ints | None]:
-    """The grid, and the order that sorts the file's points onto it if they are not sorted.
-
-    With `merges` a time may repeat, and each of the file's points gets its place on the grid instead.
-    """
+def read_grid(column: Column, fix: str = TRY_LONG, may_repeat: bool = False) -> tuple[Grid, Ints | None]:
+    """The sorted grid, and each cell's index on it, or None if the cells are in the grid's order."""
     labels, codes = column.levels
     times = read_times(column) if holds_times(column) else None
     check_has_t(column, is_filled(column.texts))
     values = codes.astype(np.float64) if times is None else times.values
     points, firsts, places = np.unique(values, return_index=True, return_inverse=True)
-    if len(points) < len(values) and not merges:
+    if len(points) < len(values) and not may_repeat:
         column.refuse(int(np.setdiff1d(np.arange(len(values)), firsts)[0]), f"appears twice as t. {fix}")
     if times is None:
         grid = Grid.labelled("label", labels.to_pylist())
     else:
         grid = Grid(times.kind, points, axis=named_axis(times.unit) if times.unit else Axis())
-    return grid, None if (np.diff(places) == 1).all() else places if merges else firsts
+    return grid, None if (np.diff(places) == 1).all() else places

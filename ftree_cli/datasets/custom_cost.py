@@ -1,4 +1,4 @@
-"""Loads the user's cost function from their Python file."""
+"""Load the user's cost function from their Python file."""
 
 import runpy
 

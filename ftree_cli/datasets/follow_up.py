@@ -19,7 +19,7 @@ WRITE_EVENTS = "Write 1 for an event and 0 for a censored time, or true and fals
 
 
 def has_exposure(column: Column) -> Bools:
-    """Which rows say anything of a rate. Empty cells stay, for `read_exposures` to refuse."""
+    """Which rows have an exposure other than 0. Empty cells count, so that `read_exposures` refuses them."""
     kept = column.numbers(WRITE_EXPOSURES) != 0
     if not kept.any():
         raise FtreeError(f"{column.title} is 0 in every row, so there is no rate to measure.")
@@ -30,8 +30,8 @@ def has_exposure(column: Column) -> Bools:
 
 def read_exposures(column: Column) -> Floats:
     exposures = read_amounts(column, "exposure", WRITE_EXPOSURES)
-    if (extreme := (exposures > MAX_MAGNITUDE) | (exposures > 0) & (exposures < 1 / MAX_MAGNITUDE)).any():
-        column.refuse(int(extreme.argmax()), "is too far from 1 for an exposure. Use another unit.")
+    is_extreme = (exposures > MAX_MAGNITUDE) | (exposures > 0) & (exposures < 1 / MAX_MAGNITUDE)
+    column.refuse_any(is_extreme, "is too far from 1 for an exposure. Use another unit.")
     return exposures
 
 

@@ -11,12 +11,12 @@ from ftree_cli.tables.limits import MAX_CELLS, MAX_POINTS
 from ftree_cli.units import NAMED_UNITS, UNIT_SECONDS
 
 FEWEST_STEPS, MOST_STEPS = 20, 100  # of a grid that ftree chooses
-SAME_POINT = 1e-4  # as a share of a step
+SAME_POINT = 1e-4  # the tolerance for being on a point, as a share of a step
 FEW_CURVES = 5
 MANY_SKIPPED = 5  # points from one record of a curve to its next
 SCHEDULED_SHARE = 0.75
 TAIL_SHARE = 0.01
-CROWDED_SHARE = 0.04  # of the gaps between visits, when they are shorter than the one step that they lie in
+CROWDED_SHARE = 0.04  # a step is halved if this share of all gaps lie in it and are shorter than it
 MOST_HALVINGS = 10
 
 
@@ -27,14 +27,14 @@ def share_a_grid(readings: Readings) -> bool:
         return True
     continues = readings.continues
     skipped = np.median(np.diff(indices)[continues]) if continues.any() else len(points)
-    sharing = np.median(counts[indices])  # the curves that a usual record's time has
+    sharing = np.median(counts[indices])  # how many curves share a typical record's time
     if skipped < MANY_SKIPPED:
         return bool(skipped < 2 or sharing > 1)
     return bool(len(points) <= MOST_STEPS and sharing >= FEW_CURVES)
 
 
-def wild_times(times: Floats) -> Bools:
-    """The few times, such as a mistyped year, that lie further from all the others than those span."""
+def outlying_times(times: Floats) -> Bools:
+    """Which times, such as a mistyped year, lie further from the bulk of the times than its own width."""
     ordered = np.sort(times)
     tail = math.ceil(TAIL_SHARE * len(times)) if len(times) >= 2 * FEW_CURVES else 0
     low, high = ordered[tail], ordered[-1 - tail]
@@ -42,9 +42,9 @@ def wild_times(times: Floats) -> Bools:
 
 
 def chosen_points(readings: Readings) -> Floats:
-    """The schedule that most records keep exactly, or else round steps of half a short gap between visits.
+    """The default grid: the schedule that most records keep, or round steps of half a short gap.
 
-    Visits are closest where curves bend most, so at that step straight lines between points lose little.
+    Visits are closest where curves bend most, so linear interpolation at that step loses little.
     """
     times, counts = np.unique(readings.times, return_counts=True)
     if len(times) == 1:
@@ -75,7 +75,10 @@ def _refined(points: Floats, readings: Readings) -> Floats:
 
 
 def even_points(readings: Readings, step: float, origin: float | None = None) -> Floats:
-    """Steps from `origin` that span the times. By default from 0, or from the first time if all then fit."""
+    """Points `step` apart that span the times.
+
+    They count from `origin`. The default is the first time if all times are then on points, and otherwise 0.
+    """
     first, last = float(readings.times.min()), float(readings.times.max())
     MAX_POINTS.check(int(min((last - first) / step, 1e18)), readings.source)
     if origin is None:
@@ -98,7 +101,7 @@ def calendar_points(readings: Readings, name: str) -> Floats:
 
 
 def places_on(grid: Grid, times: Floats) -> Floats:
-    """Times counted in points of the grid, and NaN beyond its ends."""
+    """Each time as a fractional index into the grid, or NaN beyond its ends."""
     points = grid.points
     if len(points) == 1:
         return np.where(times == points[0], 0.0, np.nan)
@@ -125,7 +128,7 @@ def response_on(grid: Grid, readings: Readings, index: int, places: Floats) -> R
 
 
 def _round_steps(least: float, are_seconds: bool) -> Floats:
-    """Ascending, from below `least` to well above it."""
+    """Steps of 1, 2 and 5 times a power of ten, ascending from below `least` to well above it."""
     unit = next((UNIT_SECONDS[each] for each in ("day", "hour", "minute") if least >= UNIT_SECONDS[each]), 1)
     unit = unit if are_seconds else 1
     power = math.floor(math.log10(max(least / unit, 1e-300)))
@@ -133,6 +136,7 @@ def _round_steps(least: float, are_seconds: bool) -> Floats:
 
 
 def _is_lattice(points: Floats) -> bool:
+    """Whether every gap is a multiple of the smallest."""
     gaps = np.diff(points)
     return bool(_are_whole(gaps / gaps.min()).all())
 

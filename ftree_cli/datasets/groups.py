@@ -23,7 +23,7 @@ def read_levels(column: Column) -> tuple[tuple[str, ...], Floats]:
 
 
 def group_codes(levels: Sequence[str], codes: Floats) -> Ints:
-    """A row with an empty cell is a group of its own."""
+    """Level codes as group codes. Each row with an empty cell gets a group of its own."""
     return np.where(np.isnan(codes), len(levels) + np.arange(len(codes)), codes).astype(np.int64)
 
 
@@ -43,7 +43,7 @@ def read_groups(column: Column) -> Ints | None:
 
 
 def replicate_groups(predictors: Predictors) -> Ints | None:
-    """The groups that the predictors themselves show."""
+    """A code for each row's group of replicates, or None if the predictors show none."""
     is_numeric = np.array([column.kind in ("number", "date") for column in predictors.columns])
     if (found := find_replicates(predictors.values, is_numeric)) is None:
         _suggest_groups(predictors)
@@ -63,7 +63,7 @@ def replicate_groups(predictors: Predictors) -> Ints | None:
 
 
 def _suggest_groups(predictors: Predictors) -> None:
-    """Nothing in the table tells patients, who do not come again, from shops, which do."""
+    """Suggest categories that may be groups. Only the user knows whether new rows bring new levels."""
     for index in np.flatnonzero(predictors.level_counts):
         if may_name_subjects(predictors.values[:, index]):
             log.info(

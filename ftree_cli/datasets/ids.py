@@ -55,8 +55,8 @@ def is_distinct(column: Column) -> bool:
     )
 
 
-def are_made_up(ids: Sequence[str]) -> bool:
-    """Whether they only number the curves, as programs do for want of names: 1, 2, ... or V1, V2, ..."""
+def are_default_names(ids: Sequence[str]) -> bool:
+    """Whether these are the names that programs give to unnamed columns: 1, 2, ... or V1, V2, ..."""
     numbers = [re.sub(r"^(V|X|column|Column ?)", "", id_) for id_ in ids]
     return are_row_numbers(numbers) or (ids[0] == "column2" and are_row_numbers(["1", *numbers]))
 
@@ -100,14 +100,14 @@ def locate(wanted: Sequence[str], available: Sequence[str]) -> Ints:
 
 
 def overlap(first: Sequence[str], second: Sequence[str]) -> float:
-    """The share of all ids that both lists hold."""
+    """The Jaccard index of two lists of ids, matched as by `locate`."""
     first, second = list(dict.fromkeys(first)), list(dict.fromkeys(second))
     common = np.count_nonzero(locate(first, second) >= 0)
     return float(common / (len(first) + len(second) - common))
 
 
 def leading_overlaps(ids: Sequence[str], lists: Sequence[Sequence[str]]) -> list[float]:
-    """The `overlap` with each list, but 0 for one whose length alone keeps it from having the most."""
+    """The `overlap` with each list. One that is too long or short to be the best is skipped, and gets 0."""
     own = len(set(ids))
     bounds = [min(own, size) / max(own, size) for size in (len(set(each)) for each in lists)]
     shares = [0.0] * len(lists)
@@ -117,8 +117,9 @@ def leading_overlaps(ids: Sequence[str], lists: Sequence[Sequence[str]]) -> list
     return shares
 
 
-def picked(ids: Sequence[str], chosen: ArrayLike) -> list[str]:
-    return [ids[row] for row in np.flatnonzero(chosen).tolist()]
+def items_where(items: Sequence[str], mask: ArrayLike) -> list[str]:
+    """The items where the mask is true."""
+    return [items[index] for index in np.flatnonzero(mask).tolist()]
 
 
 def _positions(wanted: Sequence[str], available: Sequence[str]) -> Ints:
@@ -127,12 +128,12 @@ def _positions(wanted: Sequence[str], available: Sequence[str]) -> Ints:
 
 
 def _key(id_: str) -> str:
-    """Also undo R's X12 and St..Johns in headers."""
+    """The loose spelling of an id, which also undoes R's changes to headers: X12 and St..Johns."""
     return loosely(re.sub(r"\W", ".", without_point_zero(re.sub(r"^X(?=\d)", "", id_))))
 
 
 def _as_dates(ids: Sequence[str]) -> list[str]:
-    """In one spelling, if all are dates. A year stands for its first day."""
+    """The ids in one spelling if all are dates, and otherwise none. A year stands for its first day."""
     if ids and (re.fullmatch(YEAR, ids[0]) or looks_like_date(to_texts(ids[:1]))[0]):
         with contextlib.suppress(AmbiguousDate):
             seconds = parse_dates(to_texts([re.sub(f"^({YEAR})$", r"\1-01-01", id_) for id_ in ids]))

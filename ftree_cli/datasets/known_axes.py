@@ -9,10 +9,10 @@ import numpy as np
 
 from ftree_cli.data import Dataset, Floats, Grid, Response, Schema
 from ftree_cli.datasets.ages import ages, own_axis, usual_gap
-from ftree_cli.datasets.axes import CurveFile, Layout, as_ages, first_dates, in_named_unit
+from ftree_cli.datasets.axes import CurveFile, Layout, PlacedCurves, as_ages, first_dates, in_named_unit
 from ftree_cli.datasets.curves import Curves
 from ftree_cli.datasets.grids import places_on, response_on
-from ftree_cli.datasets.ids import locate, picked
+from ftree_cli.datasets.ids import items_where, locate
 from ftree_cli.datasets.outcomes import curve_grids, model_names
 from ftree_cli.datasets.readings import Readings
 from ftree_cli.errors import FtreeError, setting
@@ -24,21 +24,23 @@ log = logging.getLogger(__name__)
 NAME_START = (
     f"If their records begin later than they did, name a column of start dates with {setting('start')}."
 )
-FEWEST_CUT_OFF = 3  # ids that begin on one day, before that suggests an extract
+FEWEST_SAME_START = 3  # ids that begin on one day, before that suggests an extract
 
 
 @dataclass(frozen=True)
 class KnownAxes:
+    """The grids that later curves must go onto, and the start dates that their ages count from."""
+
     grids: Mapping[str, Grid]  # by response
     ids: Sequence[str] = ()  # the rows whose start dates are remembered
     starts: Floats | None = None
     start_column: str | None = None  # where ages counted from, if not from first values
     advice: str = NAME_START
-    verb: str = "predict"  # what the model does with these curves
+    verb: str = "predict"  # for messages: what the model does with these curves
 
     @classmethod
     def of(cls, schema: Schema, training: Dataset | None) -> Self:
-        """A model's. Row numbers name no curve, so they recall no start."""
+        """A model's axes. Start dates are remembered only for real ids, not for row numbers."""
         known = cls(curve_grids(schema), start_column=schema.roles.start)
         if training is None or schema.id_column is None:
             return known
@@ -47,33 +49,39 @@ class KnownAxes:
 
 def on_known_axes(
     files: Sequence[CurveFile], layout: Layout, known: KnownAxes, given: Floats | None = None
-) -> tuple[tuple[Response, ...], Floats | None]:
-    """The responses by their known names and in that order, and each row's start, which may be `given`."""
+) -> PlacedCurves:
+    """The responses under their known names and in that order. `given` holds start dates from a table."""
     names = iter(model_names([name for file in files for name in file.names], list(known.grids)))
-    named = [(in_named_unit(file, layout), [next(names) for _ in file.names]) for file in files]
-    named = [(_readable(file, known.grids[own[0]], layout), own) for file, own in named]
-    aged = [(file, known.grids[own[0]].axis) for file, own in named if _needs_ages(file, known.grids[own[0]])]
-    starts = first_dates([file for file, _ in named])
-    if aged and (axis := aged[0][1]) and isinstance(first := aged[0][0], Readings) and starts is not None:
-        starts = _starts(first, axis, starts, known, given)
-    elif aged and given is not None:
-        raise FtreeError(f"A model of format 1 has no axis for {setting('start')} to count on. Fit it again.")
+    files = [in_named_unit(file, layout) for file in files]
+    own_names = [[next(names) for _ in file.names] for file in files]
+    grids = [known.grids[own[0]] for own in own_names]
+    files = [_compatible(file, grid, layout) for file, grid in zip(files, grids, strict=True)]
+    starts = first_dates(files)
+    for file, grid in zip(files, grids, strict=True):
+        if isinstance(file, Readings) and _needs_ages(file, grid):  # the first such file sets the starts
+            if grid.axis and starts is not None:
+                starts = _starts(file, grid.axis, starts, known, given)
+            elif given is not None:
+                raise FtreeError(
+                    f"A model of format 1 has no axis for {setting('start')} to count on. Fit it again."
+                )
+            break
     found = {}
-    for file, own in named:
-        _report_other_origin(file, known.grids[own[0]])
+    for file, grid, own in zip(files, grids, own_names, strict=True):
+        _report_other_origin(file, grid)
         if isinstance(file, Readings):
-            file = _in_known_units(file, known.grids[own[0]], layout, starts)
+            file = _in_known_units(file, grid, layout, starts)
         for index, name in enumerate(own):
             found[name] = replace(_onto_grid(file, index, known.grids[name], known.verb), name=name)
-    return tuple(found[name] for name in known.grids if name in found), starts
+    return PlacedCurves(tuple(found[name] for name in known.grids if name in found), starts)
 
 
 def _needs_ages(file: CurveFile, grid: Grid) -> bool:
     return isinstance(file, Readings) and (file.kind, grid.kind) == ("date", "number")
 
 
-def _readable(file: CurveFile, grid: Grid, layout: Layout) -> CurveFile:
-    """Refuse times that the axis has no place for. A wide file stays so while its points are the grid's."""
+def _compatible(file: CurveFile, grid: Grid, layout: Layout) -> CurveFile:
+    """Refuse times of another kind than the grid's. Wide curves become records if their times must move."""
     axis = grid.axis
     if (file.kind, grid.kind) == ("date", "number") and axis and not layout.calendar:
         if not axis.from_dates and (axis.unit is None or grid.points[0] != 0):
@@ -85,16 +93,16 @@ def _readable(file: CurveFile, grid: Grid, layout: Layout) -> CurveFile:
         return Readings.of(file) if isinstance(file, Curves) else file
     is_unconverted = layout.calendar or isinstance(file, Curves) or not _needs_ages(file, grid)
     if file.kind != grid.kind and is_unconverted:
-        raise _no_common_point(file, grid)
+        raise _no_common_point_error(file, grid)
     if isinstance(file, Curves) and grid.kind != "label":
-        places = places_on(grid, file.response.grid.points)
+        places = places_on(grid, file.times)
         if layout.unit_name or file.unit or (np.nan_to_num(places) % 1).any():
             return Readings.of(file)
     return file
 
 
 def _starts(readings: Readings, axis: Axis, firsts: Floats, known: KnownAxes, given: Floats | None) -> Floats:
-    """From the table, or else as remembered, or else each row's first value."""
+    """Each row's start date: the `given` one, or else the remembered one, or else its date in `firsts`."""
     starts = np.full(len(firsts), np.nan) if given is None else given.copy()
     begins_late = False
     if known.starts is not None:
@@ -107,7 +115,7 @@ def _starts(readings: Readings, axis: Axis, firsts: Floats, known: KnownAxes, gi
     is_new = np.isnan(starts) & ~np.isnan(firsts)
     if not is_new.any() or given is not None:
         return starts
-    ids = picked(readings.ids, is_new)
+    ids = items_where(readings.ids, is_new)
     if known.start_column:
         raise FtreeError(
             f"{readings.source}: the model counts age from {quoted(known.start_column)}, which the table "
@@ -119,7 +127,9 @@ def _starts(readings: Readings, axis: Axis, firsts: Floats, known: KnownAxes, gi
         doubt = "the known ids begin late in this file"
     elif axis.whole and usual_gap(readings) > 1.5 * axis.seconds * _usual_step(known):
         doubt = "the records are further apart than the points of t"
-    elif len(ids) >= FEWEST_CUT_OFF and _earliest_share(firsts[is_new]) > 0.5 + _earliest_share(known.starts):
+    elif len(ids) >= FEWEST_SAME_START and _earliest_share(firsts[is_new]) > 0.5 + _earliest_share(
+        known.starts
+    ):
         doubt = "most begin on one date, as in an extract"
     else:
         doubt = ""
@@ -132,7 +142,7 @@ def _starts(readings: Readings, axis: Axis, firsts: Floats, known: KnownAxes, gi
 
 
 def _usual_step(known: KnownAxes) -> float:
-    """In units of t. A resampled grid says nothing of how far apart records were."""
+    """The largest median step of the grids, in units of t. Resampled grids do not show the records' step."""
     grids = [grid for grid in known.grids.values() if grid.is_curve and not grid.is_resampled]
     return max((float(np.median(np.diff(grid.points))) for grid in grids), default=np.inf)
 
@@ -144,7 +154,7 @@ def _earliest_share(dates: Floats) -> float:
 def _in_known_units(readings: Readings, grid: Grid, layout: Layout, starts: Floats | None) -> Readings:
     axis = grid.axis
     if _needs_ages(readings, grid):
-        if axis is None:  # all that is known is that ages counted from first records, in some step
+        if axis is None:  # a model of format 1: ages count from first records, in the file's own step
             times = ages(readings, readings.first_times, own_axis(readings))
             return replace(readings, kind="number", times=times)
         assert starts is not None
@@ -155,16 +165,12 @@ def _in_known_units(readings: Readings, grid: Grid, layout: Layout, starts: Floa
 
 
 def _report_other_origin(file: CurveFile, grid: Grid) -> None:
-    """Counting from 0 in one file and from 1 in the other shifts every point."""
+    """Warn if one of the file and the model counts t from 0 and the other from 1."""
     if file.kind == grid.kind == "number" and not grid.is_resampled:
-        first = _times(file).min(initial=np.inf)
+        first = file.times.min(initial=np.inf)
         if {first, grid.points[0]} == {0, 1}:
             message = "%s starts at t = %d, and the model at %d. Points are matched by t."
             log.warning(message, file.source, first, grid.points[0])
-
-
-def _times(file: CurveFile) -> Floats:
-    return file.times if isinstance(file, Readings) else file.response.grid.points
 
 
 def _onto_grid(file: CurveFile, index: int, grid: Grid, verb: str) -> Response:
@@ -179,10 +185,10 @@ def _onto_grid(file: CurveFile, index: int, grid: Grid, verb: str) -> Response:
     if grid.axis is None:
         places[places % 1 > 0] = np.nan
     if np.isnan(places).all():
-        raise _no_common_point(file, grid)
+        raise _no_common_point_error(file, grid)
     name = file.names[index]
     if (is_spare := np.isnan(places) & has_value).any():
-        spare = _texts(file, times[is_spare])
+        spare = _time_texts(file, times[is_spare])
         count = counted(int(is_spare.sum()), "record" if isinstance(file, Readings) else "point")
         log.warning("%s: left out %s that the model does not %s: t = %s.", name, count, verb, listed(spare))
     if not grid.is_resampled and (between := int(np.count_nonzero(has_value & (places % 1 > 0)))):
@@ -195,7 +201,7 @@ def _onto_grid(file: CurveFile, index: int, grid: Grid, verb: str) -> Response:
     return Response(name, grid, values)
 
 
-def _texts(file: CurveFile, times: Floats) -> list[str]:
+def _time_texts(file: CurveFile, times: Floats) -> list[str]:
     """The different times, as t is written."""
     points = np.unique(times)
     if isinstance(file, Curves) and file.kind == "label":
@@ -207,8 +213,8 @@ def _some_points(grid: Grid) -> str:
     return listed(list(map(str, grid.column())), 3)
 
 
-def _no_common_point(file: CurveFile, grid: Grid) -> FtreeError:
+def _no_common_point_error(file: CurveFile, grid: Grid) -> FtreeError:
     return FtreeError(
-        f"{file.source} has t = {listed(_texts(file, _times(file)), 3)}, but the model has t = "
+        f"{file.source} has t = {listed(_time_texts(file, file.times), 3)}, but the model has t = "
         f"{_some_points(grid)}. Give times of the same kind, within its range."
     )

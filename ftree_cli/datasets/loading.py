@@ -1,4 +1,4 @@
-"""What commands ask of their input files."""
+"""The entry points for commands: training data, rows to predict, and rows with known outcomes."""
 
 import logging
 from collections.abc import Sequence
@@ -14,15 +14,13 @@ from ftree_cli.datasets.curve_predictors import (
     training_curves,
     with_features,
     with_ranges,
-    without_curves,
+    without_curve_names,
 )
 from ftree_cli.datasets.curve_sets import read_curves, without_empty_points, without_unobserved
 from ftree_cli.datasets.curve_sources import open_sources, source_id_index
-from ftree_cli.datasets.ids import chosen_id_index, picked
+from ftree_cli.datasets.ids import chosen_id_index, items_where
 from ftree_cli.datasets.known_axes import KnownAxes, on_known_axes
-from ftree_cli.datasets.matching import (
-    pair_with_curves,
-)
+from ftree_cli.datasets.matching import pair_with_curves
 from ftree_cli.datasets.model_tables import (
     known_id_index,
     model_columns,
@@ -52,7 +50,7 @@ from ftree_cli.datasets.rows import (
     weights_of,
     with_events,
 )
-from ftree_cli.datasets.wild_values import report_wild_values
+from ftree_cli.datasets.wild_values import report_outliers
 from ftree_cli.tables.arrays import releasing_arrow_memory
 from ftree_cli.tables.faults import also_checking
 from ftree_cli.tables.reader import read_table
@@ -83,23 +81,23 @@ def read_dataset(
     curve_components: bool = False,
     seed: int = 1,
     jobs: int = 1,
-    **layout: Any,
+    **layout_fields: Any,
 ) -> Dataset:
     """Training data: the rows that have a response, in the order of the predictor file.
 
     The responses are the curve files, the targets, or else the table's own curves.
-    `layout` has the fields of `Layout`.
+    `layout_fields` are the fields of `Layout`.
     `curve_components` adds principal component scores to the columns of each `curve_predictor`.
     """
-    laid_out = Layout(**layout)
-    is_alone = laid_out.locates_curves and not (curve_paths or target)
-    table = read_table(predictors_path, jobs, laid_out.dialects)
-    table = per_id(table, laid_out) if is_alone else per_id_if_long(table, laid_out)
-    sources = open_sources(table, curve_predictor, laid_out, bool(curve_paths) or is_alone, jobs, drop)
+    layout = Layout(**layout_fields)
+    curves_in_table = layout.locates_curves and not (curve_paths or target)
+    table = read_table(predictors_path, jobs, layout.dialects)
+    table = per_id(table, layout) if curves_in_table else per_id_if_long(table, layout)
+    sources = open_sources(table, curve_predictor, layout, bool(curve_paths) or curves_in_table, jobs, drop)
     lists = {
         "target": target,
         "drop": drop,
-        "keep": without_curves(keep, table, sources),
+        "keep": without_curve_names(keep, table, sources),
         "categorical": categorical,
     }
     singles = {"group": group, "date": date, "weight": weight, "start": start}
@@ -107,20 +105,22 @@ def read_dataset(
     roles = Roles.of(table, lists, singles, ordered or ())
     id_index = chosen_id_index(table, id_column)
     roles = with_ranges(roles, table, id_index, sources, keeps_some=bool(keep))
-    dropped, roles = list(roles.dropped), without_own_curves(roles, table, laid_out, is_alone)
-    check_predictors = partial(learn_predictors, table, roles, rows=np.arange(len(table)), has_curves=True)
-    if curve_paths or is_alone:
+    dropped, roles = list(roles.dropped), without_own_curves(roles, table, layout, curves_in_table)
+    check_predictors = partial(
+        learn_predictors, table, roles, rows=np.arange(len(table)), has_curve_predictors=True
+    )
+    if curve_paths or curves_in_table:
         if curve_paths:
             not_ids = {*roles.dropped, *roles.kept, roles.weight}
-            pairing = pair_with_curves(table, id_index, curve_paths, laid_out, jobs, not_ids)
+            pairing = pair_with_curves(table, id_index, curve_paths, layout, jobs, not_ids)
         else:
             id_index = own_id_index(table, id_index)
             with also_checking(partial(check_predictors, id_index)):
-                pairing = own_curves(table, id_index, laid_out, dropped)
+                pairing = own_curves(table, id_index, layout, dropped)
         roles.check_id_column(table, pairing.id_index)
         pairing = pairing.where(is_weighted(table, roles.weight, pairing.rows))
         starts = starts_of(table, roles.start, pairing.rows)
-        pairing = pairing.placed(*with_own_axes(pairing.files, laid_out, starts))
+        pairing = pairing.placed(with_own_axes(pairing.files, layout, starts))
     else:
         if id_index is None:
             not_ids = {*roles.dropped, *roles.kept, *roles.targets, roles.weight, roles.exposure, roles.event}
@@ -131,10 +131,10 @@ def read_dataset(
             pairing = replace(pairing, responses=learn_targets(table, roles, pairing.kept_ids, pairing.rows))
     pairing = with_events(without_unobserved(table.name, pairing), table, roles.event)
     for response in pairing.responses:
-        report_wild_values(pairing.kept_ids, response)
+        report_outliers(pairing.kept_ids, response)
     curves = training_curves(table, sources, pairing)
     rows = training_predictors(table, roles, pairing, curves)
-    rows = replace(rows, roles=with_layout(rows.roles, table, laid_out, is_alone))
+    rows = replace(rows, roles=with_layout(rows.roles, table, layout, curves_in_table))
     data = Dataset(rows, tuple(map(without_empty_points, pairing.responses)))
     return with_features(data, curves, curve_components, seed, jobs)
 
@@ -150,23 +150,23 @@ def read_new_rows(
     start: str | None = None,
     curve_predictor: Sequence[str] | None = None,
     jobs: int = 1,
-    **layout: Any,
+    **layout_fields: Any,
 ) -> Predictors:
     """Rows to predict, with their columns found by name and encoded as the model's were.
 
-    `with_curves` says that their true curves will be read too. `layout` then describes those, and the rows
-    get start dates: from the column `start`, or the model's if the table has it.
-    `with_starts` asks for those alone.
+    `with_curves` says that their true curves will be read too, as `layout_fields` describe them. With that or
+    `with_starts`, the rows get start dates from the column `start`, or else from the model's start column if
+    the table has it.
     """
-    table = read_rows_table(path, schema, jobs=jobs, **layout)
+    table = read_rows_table(path, schema, jobs=jobs, **layout_fields)
     indices = model_columns(table, schema)
     id_index = known_id_index(table, schema, id_column)
     id_index = spare_id_index(table, indices) if id_index is None else id_index
-    laid_out = Layout(**layout).recalling(schema.roles)
+    layout = Layout(**layout_fields).recalling(schema.roles)
     has_curves = with_curves or bool(schema.roles.long and predicts_curves(schema))
-    sources = open_sources(table, curve_predictor, laid_out, has_curves, jobs)
+    sources = open_sources(table, curve_predictor, layout, has_curves, jobs)
     rows = encoded_rows(table, indices, schema, weighted_rows(table, id_index, None), sources)
-    if blank := picked(rows.ids, np.isnan(rows.values).all(axis=1)):
+    if blank := items_where(rows.ids, np.isnan(rows.values).all(axis=1)):
         log.warning("%s: every predictor is missing for %s.", table.name, listed(blank))
     start_index = start_index_of(table, schema, start) if with_curves or with_starts else None
     return replace(rows, starts=starts_of(table, start_index, np.arange(len(table))))
@@ -183,40 +183,40 @@ def read_outcomes(
     start: str | None = None,
     curve_predictor: Sequence[str] | None = None,
     jobs: int = 1,
-    **layout: Any,
+    **layout_fields: Any,
 ) -> Dataset:
     """Rows with known outcomes: the responses that were supplied, on the model's grids and by its names.
 
     `training` has the start dates of the ids that the model knows.
     """
-    table = read_rows_table(predictors_path, schema, jobs=jobs, **layout)
-    own = None if curve_paths else own_curves_layout(table, schema, Layout(**layout))
-    laid_out, is_alone = own or Layout(**layout).recalling(schema.roles), own is not None
-    table = per_id(table, laid_out) if is_alone else table
+    table = read_rows_table(predictors_path, schema, jobs=jobs, **layout_fields)
+    own = None if curve_paths else own_curves_layout(table, schema, Layout(**layout_fields))
+    layout, curves_in_table = own or Layout(**layout_fields).recalling(schema.roles), own is not None
+    table = per_id(table, layout) if curves_in_table else table
     indices = model_columns(table, schema)
     id_index = known_id_index(table, schema, id_column)
     weight_index = role_index(table, schema, schema.roles.weight)
-    if curve_paths or is_alone:
+    if curve_paths or curves_in_table:
         if curve_paths:
-            pairing = pair_with_curves(table, id_index, curve_paths, laid_out, jobs)
+            pairing = pair_with_curves(table, id_index, curve_paths, layout, jobs)
         else:
             pairing = own_curves(
-                table, spare_id_index(table, indices) if id_index is None else id_index, laid_out
+                table, spare_id_index(table, indices) if id_index is None else id_index, layout
             )
         pairing = pairing.where(is_weighted(table, weight_index, pairing.rows))
         starts = starts_of(table, start_index_of(table, schema, start), pairing.rows)
         known = KnownAxes.of(schema, training)
-        pairing = pairing.placed(*on_known_axes(pairing.files, laid_out, known, starts))
+        pairing = pairing.placed(on_known_axes(pairing.files, layout, known, starts))
     else:
         id_index = spare_id_index(table, indices) if id_index is None else id_index
         exposure_index = role_index(table, schema, schema.roles.exposure)
         pairing = weighted_rows(table, id_index, weight_index, exposure_index)
-        pairing = pairing.placed(targets_in_table(table, schema, pairing.kept_ids, pairing.rows), None)
+        pairing = replace(pairing, responses=targets_in_table(table, schema, pairing.kept_ids, pairing.rows))
     pairing = without_unobserved(table.name, pairing)
     if event := schema.roles.event:
-        pairing = with_events(pairing, table, table.require(event, "The model's event column"))
+        pairing = with_events(pairing, table, table.require(event, "the model's event column"))
     weights = weights_of(table, weight_index, pairing.rows)
-    sources = open_sources(table, curve_predictor, laid_out, bool(curve_paths) or is_alone, jobs)
+    sources = open_sources(table, curve_predictor, layout, bool(curve_paths) or curves_in_table, jobs)
     rows = encoded_rows(table, indices, schema, pairing, sources)
     return Dataset(replace(rows, weights=weights), pairing.responses)
 

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Container, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,19 +27,26 @@ from ftree_cli.wording import quoted
 
 log = logging.getLogger(__name__)
 
-SERIAL_DATES = 10_000
-OPTION = setting("long")
+LEAST_SERIAL_DATE = 10_000  # spreadsheets count days from 1900, so this is in 1927
+LONG = setting("long")
+
+
+class Representatives(NamedTuple):
+    """Which records of a column stand for their ids."""
+
+    records: Ints  # one for each id, with a value if any of its records has one
+    differing: Ints  # the records whose value differs from that of their id's representative
 
 
 def parse_long(option: str, form: str = "ID,T,VALUE") -> list[str]:
     names = split_names(option)
     if len(names) <= form.count(",") or not all(names) or len(set(names)) < len(names):
-        raise UsageError(f"{OPTION} {option}: name different columns, as in {form} or {form},VALUE.")
+        raise UsageError(f"{LONG} {option}: name different columns, as in {form} or {form},VALUE.")
     return names
 
 
 def time_names(table: Table, name: str) -> list[str]:
-    """T may be several columns, as in YEAR+MONTH or DATE+TIME."""
+    """The columns that T names: one, or several as in YEAR+MONTH or DATE+TIME."""
     return [name] if table.find(name) is not None else [part.strip() for part in name.split("+")]
 
 
@@ -61,32 +69,31 @@ class LongTable:
         assert layout.long
         id_name, time_name, *self.value_names = parse_long(layout.long)
         self.table, self.layout = table, layout
-        self.id_index = table.require(id_name, OPTION)
-        self.time_indices = [table.require(name, OPTION) for name in time_names(table, time_name)]
+        self.id_index = table.require(id_name, LONG)
+        self.time_indices = [table.require(name, LONG) for name in time_names(table, time_name)]
         check_filled(id_column := table.column(self.id_index))
         self.ids, self.owners = id_column.levels
 
     @property
     def description(self) -> str:
-        """The names that find the same columns in another file."""
+        """The value of `Layout.long` that finds the same columns in another file."""
         return self.layout.long or ""
 
     @property
     def value_indices(self) -> list[int]:
-        """Those of the value columns that the table has."""
+        """The indices of the value columns that the table has."""
         return [index for index in map(self.table.find, self.value_names) if index is not None]
 
     def leave_out(self, indices: Container[int]) -> None:
-        """Of the value columns, unless none would remain."""
+        """Remove these from the value columns, unless none would remain."""
         kept = [name for name in self.value_names if self.table.find(name) not in indices]
         self.value_names = kept or self.value_names
 
     def added_columns(self) -> dict[str, Texts]:
-        """Predictors that the ids themselves give."""
+        """Predictors that are derived from the ids, such as a day's weekday."""
         return {}
 
-    def representatives(self, index: int) -> tuple[Ints, Ints]:
-        """A record of each id, with a value in this column if any has one. Then the records that differ."""
+    def representatives(self, index: int) -> Representatives:
         column = self.table.column(index)
         if not column.has_supported_type:
             keys: Floats = np.zeros(len(column))
@@ -103,14 +110,14 @@ class LongTable:
         for candidates in (np.arange(len(keys)), filled):
             owners, firsts = np.unique(self.owners[candidates], return_index=True)
             records[owners] = candidates[firsts]
-        return records, filled[keys[filled] != keys[records][self.owners[filled]]]
+        return Representatives(records, filled[keys[filled] != keys[records][self.owners[filled]]])
 
     def read(self) -> Readings:
         """A response for each value column. Repeated records are refused, or left to be combined."""
         table, names = self.table, self.value_names
-        if self.layout.is_recalled and self.value_indices:
+        if self.layout.is_from_model and self.value_indices:
             names = [name for name in names if table.find(name) is not None]
-        columns = [table.column(table.require(name, OPTION)) for name in names]
+        columns = [table.column(table.require(name, LONG)) for name in names]
         t_column, times = self._times()
         order = np.lexsort((times.values, self.owners))
         values = np.array([each[order] for each in read_each(self._values, columns)])
@@ -118,7 +125,7 @@ class LongTable:
         readings = Readings(
             table.name, ids, tuple(names), times.kind, rows, times.values[order], values, times.unit
         )
-        if self.layout.repeats is None and len(repeated := readings.repeats()):
+        if self.layout.repeats is None and len(repeated := readings.repeated_records()):
             earlier, later = order[repeated[0] : repeated[0] + 2]
             if self._clock_goes_back():
                 log.warning("%s: the clock goes back, so repeated times are averaged.", t_column.place(later))
@@ -132,9 +139,8 @@ class LongTable:
 
     def _values(self, column: Column) -> Floats:
         values = column.numbers()
-        for record in np.flatnonzero(np.abs(values) > MAX_MAGNITUDE)[:1]:
-            fix = "Use a larger unit, or empty the cell if it means missing."
-            column.refuse(int(record), f"is beyond {MAX_MAGNITUDE:g}. {fix}")
+        fix = "Use a larger unit, or empty the cell if it means missing."
+        column.refuse_any(np.abs(values) > MAX_MAGNITUDE, f"is beyond {MAX_MAGNITUDE:g}. {fix}")
         return without_wild_column(column, values)
 
     def _times(self) -> tuple[Column, Times]:
@@ -142,24 +148,22 @@ class LongTable:
         times = read_times(column)
         keeps_numbers = self.layout.calendar or self.table.dialect.date_format == NO_DATE_FORMAT
         is_named_date = re.search(r"(?<!up)date", column.header, re.IGNORECASE)
-        if (
-            is_named_date
-            and times.kind == "number"
-            and times.values.min() > SERIAL_DATES
-            and not keeps_numbers
-        ):
+        are_serial_dates = is_named_date and times.kind == "number" and times.values.min() > LEAST_SERIAL_DATE
+        if are_serial_dates and not keeps_numbers:
             # Taken as numbers, a spreadsheet's 45322 would put each curve at its own stretch of t.
             fix = f"or keep the numbers with {setting('date_format')} {NO_DATE_FORMAT}"
             column.refuse(0, f"is a number. Write dates as YYYY-MM-DD, {fix}.")
         return column, times
 
 
-def combined(readings: Readings, layout: Layout) -> Readings:
-    return readings.combined(layout.repeats) if layout.repeats and len(readings.repeats()) else readings
+def with_repeats_combined(readings: Readings, layout: Layout) -> Readings:
+    return (
+        readings.combined(layout.repeats) if layout.repeats and len(readings.repeated_records()) else readings
+    )
 
 
 def with_values_of(table: Table, layout: Layout) -> Layout:
-    """For a file with the id and time columns of `layout`, whose values may go by other names."""
+    """`layout` for a table with its id and time columns. If it has no named value column, all others are."""
     assert layout.long
     id_name, time_name, *values = parse_long(layout.long)
     keys = [table.find(name) for name in (id_name, *time_names(table, time_name))]

@@ -8,18 +8,18 @@ from typing import Self
 import numpy as np
 
 from ftree_cli.data import Bools, Floats, Ints, Response
-from ftree_cli.datasets.axes import CurveFile, Layout
-from ftree_cli.datasets.curve_files import CurveFiles, swapped
+from ftree_cli.datasets.axes import CurveFile, Layout, PlacedCurves
+from ftree_cli.datasets.curve_files import CurveFiles, swapped_files_error
 from ftree_cli.datasets.ids import (
-    are_made_up,
+    are_default_names,
     default_id_index,
     is_distinct,
     is_id_name,
+    items_where,
     leading_overlaps,
     locate,
     named_id_index,
     overlap,
-    picked,
     read_ids,
     row_numbers,
 )
@@ -34,9 +34,9 @@ from ftree_cli.wording import counted, listed
 
 log = logging.getLogger(__name__)
 
-# A column is taken for the ids even with a few repeats, so that those get reported.
+# The share of distinct cells in a candidate id column. It is below 1 so that duplicate ids get reported.
 NEARLY_UNIQUE = 0.9
-LEAST_CHANCE = 1e-4
+LEAST_CHANCE = 1e-4  # a match of numbers that is less probable than this is no coincidence
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Pairing:
 
     id_index: int | None
     ids: list[str]  # of all rows
-    rows: Ints
+    rows: Ints  # the indices of those that are kept
     responses: tuple[Response, ...] = ()
     starts: Floats | None = None  # of each of `rows`, where the curves have dates
     files: tuple[CurveFile, ...] = ()  # the curves of `rows`, until they have an axis and are responses
@@ -62,8 +62,8 @@ class Pairing:
             files=tuple(file.take(rows) for file in self.files),
         )
 
-    def placed(self, responses: tuple[Response, ...], starts: Floats | None) -> Self:
-        return replace(self, responses=responses, starts=starts, files=())
+    def placed(self, curves: PlacedCurves) -> Self:
+        return replace(self, responses=curves.responses, starts=curves.starts, files=())
 
     @property
     def kept_ids(self) -> list[str]:
@@ -85,10 +85,10 @@ def pair_with_curves(
     jobs: int,
     not_ids: Container[int | None] = (),
 ) -> Pairing:
-    """`id_index` is the id column if it is known, and otherwise the curves' ids help to find it."""
+    """Read the curve files and match them to the rows. If `id_index` is None, their ids help to find it."""
     files = CurveFiles(paths, layout, jobs, table)
-    if _is_wide(table, files.possible_ids):
-        raise swapped(table)
+    if _looks_swapped(table, files.possible_ids):
+        raise swapped_files_error(table)
     if id_index is None:
         id_index = find_id_index(table, [] if layout.by_position else files.possible_ids, not_ids)
     ids = table_ids(table, id_index)
@@ -119,10 +119,10 @@ def find_id_index(
         column = table.column(index)
         if _could_hold_ids(column) and not (index in not_ids and _could_be_ranks(column)):
             # A few numbers can match by chance. Names cannot.
-            is_telling = column.kind != "number" or any(
+            is_evidence = column.kind != "number" or any(
                 _matches_beyond_chance(column, i) for i in possible_ids
             )
-            if is_telling and (found := score(index)):
+            if is_evidence and (found := score(index)):
                 scores[index] = found
     best = max(scores, key=lambda index: (scores[index], bool(table.headers[index])), default=None)
     if best is not None and _could_be_ranks(column := table.column(best)):
@@ -135,7 +135,7 @@ def find_id_index(
 
 
 def _matches_beyond_chance(column: Column, ids: Sequence[str]) -> bool:
-    """Whole numbers must hold most of the ids. Where they lie densely, they must hold little else."""
+    """Whether a numeric column shares more values with `ids` than a measurement would by chance."""
     numbers = column.parsed.values[np.isfinite(column.parsed.values)]
     is_named = is_id_name(column.header)
     if not is_named and (numbers % 1 > 0).any():
@@ -151,7 +151,7 @@ def _matches_beyond_chance(column: Column, ids: Sequence[str]) -> bool:
 
 
 def _could_be_ranks(column: Column) -> bool:
-    """The row numbers in another order match curves numbered 1, 2, ... whether or not they are ids."""
+    """Whether the column is a shuffle of the row numbers, which matches curves 1, 2, ... even if no id."""
     texts = column.texts.to_pylist()
     is_shuffled = not are_row_numbers(texts) and are_row_numbers(
         sorted(texts, key=lambda text: (len(text), text))
@@ -173,7 +173,7 @@ def align(source: str, ids: Sequence[str], curves: Sequence[CurveFile]) -> Pairi
     by_file: dict[str, Ints] = {}
     for file, file_ids in {each.source: each.ids for each in curves}.items():
         by_file[file] = locate_rows(source, ids, file, file_ids)
-        if lacking := picked(ids, by_file[file] < 0):
+        if lacking := items_where(ids, by_file[file] < 0):
             count = counted(len(lacking), "id")
             log.warning("%s: left out %s with no curve in %s: %s.", source, count, file, listed(lacking))
     positions = [by_file[each.source] for each in curves]
@@ -185,7 +185,7 @@ def align(source: str, ids: Sequence[str], curves: Sequence[CurveFile]) -> Pairi
 
 
 def _take_rows(file: CurveFile, rows: Ints) -> CurveFile:
-    """Copies the curves only if they move."""
+    """Like `file.take`, but without a copy if the rows are already in order."""
     return file if np.array_equal(rows, np.arange(len(file.ids))) else file.take(rows)
 
 
@@ -198,7 +198,7 @@ def locate_rows(source: str, ids: Sequence[str], curve_source: str, curve_ids: S
             f"{listed(curve_ids, 3)}. Spell them alike, name the id column with {setting('id_column')}, "
             f"or add {setting('by_position')}."
         )
-    if spare := picked(curve_ids, ~np.isin(np.arange(len(curve_ids)), positions)):
+    if spare := items_where(curve_ids, ~np.isin(np.arange(len(curve_ids)), positions)):
         count = counted(len(spare), "curve")
         log.warning("%s: left out %s with no match in %s: %s.", curve_source, count, source, listed(spare))
     return positions
@@ -224,9 +224,9 @@ def row_keys(
         )
     if by_position:
         return curve_ids
-    if not (expected := _unmatched_ids(table, curve_ids)):
+    if not (expected := _apparent_id_column(table, curve_ids)):
         log.info("%s has no id column, so its rows are matched to the curves by position.", table.name)
-    elif are_made_up(curve_ids):
+    elif are_default_names(curve_ids):
         message = "%s has no ids to compare with %s, so rows are matched by position."
         log.warning(message, curve_source, expected.title)
     else:
@@ -238,7 +238,7 @@ def row_keys(
     return curve_ids
 
 
-def _unmatched_ids(table: Table, curve_ids: Sequence[str]) -> Column | None:
+def _apparent_id_column(table: Table, curve_ids: Sequence[str]) -> Column | None:
     """A column that plainly identifies rows: by its header, its many names, or dates like the curves'."""
     if (index := named_id_index(table)) is not None:
         return table.column(index)
@@ -247,8 +247,8 @@ def _unmatched_ids(table: Table, curve_ids: Sequence[str]) -> Column | None:
     return next((c for c in columns if c.has_supported_type and c.kind == kind and is_distinct(c)), None)
 
 
-def _is_wide(table: Table, possible_ids: Sequence[Sequence[str]]) -> bool:
-    """Whether the table's headers are the ids in the first column of the file that was given as curves."""
+def _looks_swapped(table: Table, possible_ids: Sequence[Sequence[str]]) -> bool:
+    """Whether the table's headers match the first column of the curve file, as when the two are swapped."""
     first, *others = table.headers
     could_be_curves = len(others) > 1 and (not first or bool(T_NAME.fullmatch(first)))
     return could_be_curves and any(overlap(others, ids) > 0.5 for ids in possible_ids[1:2])

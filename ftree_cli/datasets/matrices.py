@@ -7,7 +7,7 @@ from typing import NoReturn
 import numpy as np
 
 from ftree_cli.data import Floats
-from ftree_cli.datasets.ids import locate, picked, read_ids, row_numbers
+from ftree_cli.datasets.ids import items_where, locate, read_ids, row_numbers
 from ftree_cli.errors import FtreeError
 from ftree_cli.tables.arrays import releasing_arrow_memory, to_texts
 from ftree_cli.tables.column import Column
@@ -20,8 +20,8 @@ from ftree_cli.tables.table import Table, are_row_numbers
 from ftree_cli.threads import blocks
 from ftree_cli.wording import counted, listed, quoted
 
-ROUNDING = 1e-6  # of the largest distance: what single precision leaves of symmetry and of a zero diagonal
-TILE = 256
+TOLERANCE_SHARE = 1e-6  # of the largest distance: allows for float32 rounding in symmetry and the diagonal
+TILE = 256  # rows and columns compared at a time, so that they stay in the cache
 
 
 def read_matrix(
@@ -46,7 +46,7 @@ def read_distances(
     if len(ids) == len(labels) and not set(ids) & set(labels) and are_row_numbers(ids):
         return list(ids), matrix  # rows without ids match by position, as they do curves
     positions = locate(ids, labels)
-    if lacking := picked(ids, positions < 0):
+    if lacking := items_where(ids, positions < 0):
         cause = f"lacks {counted(len(lacking), 'id')}" if has_ids else "has no ids, so it lacks"
         raise FtreeError(
             f"{name} {cause}: {listed(lacking)}. Head its rows and columns with the curves' ids."
@@ -56,7 +56,7 @@ def read_distances(
 
 
 def _read_transposed(table: Table) -> tuple[list[str] | None, Floats]:
-    """Tables yield their columns as rows, which a symmetric matrix need not undo."""
+    """The labels, and the matrix as `Table.numbers` gives it: transposed, which symmetry makes harmless."""
     indices = table.occupied_columns()
     headers = [table.headers[index] for index in indices]
     if len(indices) == len(table) + 2 and not headers[0]:  # row numbers stand before the labels
@@ -103,7 +103,7 @@ def _make_symmetric(transposed: Floats, labels: Sequence[str], name: str) -> Non
     def refuse(row: int, column: int, cause: str) -> NoReturn:
         raise FtreeError(f"{name}: {_cell(labels, row, column)} is {transposed[column, row]:.10g}, {cause}")
 
-    tolerance = ROUNDING * transposed.max()
+    tolerance = TOLERANCE_SHARE * transposed.max()
     if (nonzero := np.flatnonzero(np.abs(transposed.diagonal()) > abs(tolerance))).size:
         refuse(nonzero[0], nonzero[0], "but the diagonal must be 0. Are these similarities?")
     np.fill_diagonal(transposed, 0)

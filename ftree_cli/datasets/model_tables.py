@@ -17,16 +17,16 @@ from ftree_cli.tables.table import Table
 from ftree_cli.wording import counted, listed
 
 
-def read_rows_table(path: str | Table, schema: Schema, *, jobs: int = 1, **layout: Any) -> Table:
+def read_rows_table(path: str | Table, schema: Schema, *, jobs: int = 1, **layout_fields: Any) -> Table:
     """A table of rows for a model, with one row per id even where the file has one per id and time."""
-    laid_out = Layout(**layout)
-    return per_id_if_long(read_table(path, jobs, laid_out.dialects), laid_out, schema.roles)
+    layout = Layout(**layout_fields)
+    return per_id_if_long(read_table(path, jobs, layout.dialects), layout, schema.roles)
 
 
-def has_own_curves(table: Table, schema: Schema, **layout: Any) -> bool:
+def has_own_curves(table: Table, schema: Schema, **layout_fields: Any) -> bool:
     """Whether a table of rows also holds true curves."""
-    laid_out = cut_to_table(Layout(**layout).recalling(schema.roles), table)
-    return predicts_curves(schema) and holds_curves(table, laid_out)
+    layout = cut_to_table(Layout(**layout_fields).recalling(schema.roles), table)
+    return predicts_curves(schema) and holds_curves(table, layout)
 
 
 def own_curves_layout(table: Table, schema: Schema, layout: Layout) -> Layout | None:
@@ -48,11 +48,13 @@ def known_id_index(table: Table, schema: Schema, id_column: str | None) -> int |
 
 
 def spare_id_index(table: Table, predictor_indices: Sequence[int]) -> int | None:
+    """The default id column, unless the model uses it as a predictor."""
     index = default_id_index(table)
     return None if index in predictor_indices else index
 
 
 def model_columns(table: Table, schema: Schema) -> list[int]:
+    """The table's column for each of the model's predictors that does not come from a curve."""
     names = [column.name for column in schema.columns if not column.curve]
     indices = [table.find(name, rivals=names) for name in names]
     if absent := [name for name, index in zip(names, indices, strict=True) if index is None]:

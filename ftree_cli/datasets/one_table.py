@@ -11,7 +11,7 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.datasets.axes import CurveFile, Layout
 from ftree_cli.datasets.curve_files import with_distinct_names
 from ftree_cli.datasets.ids import default_id_index, is_distinct, named_id_index
-from ftree_cli.datasets.long_curves import LongTable, combined, has_columns, parse_long
+from ftree_cli.datasets.long_curves import LongTable, has_columns, parse_long, with_repeats_combined
 from ftree_cli.datasets.matching import Pairing, table_ids
 from ftree_cli.datasets.predictors import FEWEST_NEARLY_DISTINCT
 from ftree_cli.datasets.ranges import column_range, find_span, require_span
@@ -28,7 +28,7 @@ from ftree_cli.wording import listed, quoted
 log = logging.getLogger(__name__)
 
 CURVE = setting("curve")
-MOST_SLIPS, IDS_PER_SLIP = 3, 20
+MOST_TYPOS, IDS_PER_TYPO = 3, 20
 
 
 class PerIdTable(Table):
@@ -63,19 +63,22 @@ class PerIdTable(Table):
         return [*self.long.table.occupied_columns(), *range(len(self.long.table.headers), len(self.headers))]
 
     def varies(self, index: int) -> bool:
-        """A cell that is filled once, and not at the start, records an event and describes no id."""
+        """Whether the column changes within ids.
+
+        One that is filled once per id, and not always in the first record, marks an event and also varies.
+        """
         if index == self.id_index or index >= len(self.long.table.headers):
             return False
         records, differing = self.long.representatives(index)
         if len(differing) or np.array_equal(records, self._firsts):
-            return len(differing) > self._most_slips
+            return len(differing) > self._most_typos
         filled = np.flatnonzero(~is_missing(self.long.table.column(index).texts))
         return len(np.unique(self.long.owners[filled])) == len(filled)
 
     @property
-    def _most_slips(self) -> int:
-        """So few records that differ are typing errors, to be refused. They must not cost a predictor."""
-        return min(MOST_SLIPS, len(self) // IDS_PER_SLIP)
+    def _most_typos(self) -> int:
+        """Up to this many differing records are refused as typos, so that no predictor is lost to them."""
+        return min(MOST_TYPOS, len(self) // IDS_PER_TYPO)
 
     def _cells(self, index: int) -> pa.Array:
         return self.column(index).cells
@@ -92,7 +95,7 @@ def per_id(table: Table, layout: Layout) -> Table:
 
 
 def per_id_if_long(table: Table, layout: Layout, fitted: RowRoles | None = None) -> Table:
-    """A table of predictors may be long too: by the options, or as the one that a model was `fitted` on."""
+    """One row per id, if the table is long by `layout` or by that of the `fitted` model. Else as it is."""
     if layout.long and not layout.period and _repeats_ids(table, parse_long(layout.long)):
         return per_id(table, layout)
     if fitted and fitted.long and fitted.period:
@@ -113,7 +116,7 @@ def holds_curves(table: Table, layout: Layout) -> bool:
 
 
 def own_id_index(table: Table, id_index: int | None) -> int | None:
-    """No other file says which column holds the ids, so its header must, or its many names."""
+    """The id column where no other file shows it: by its header, or a first column of distinct text."""
     for find in (default_id_index, named_id_index):
         id_index = find(table) if id_index is None else id_index
     if id_index is None and len(table) >= FEWEST_NEARLY_DISTINCT and is_distinct(first := table.column(0)):
@@ -125,17 +128,17 @@ def own_curves(table: Table, id_index: int | None, layout: Layout, dropped: Sequ
     ids = table_ids(table, id_index)
     files: list[CurveFile]
     if isinstance(table, PerIdTable):
-        files = [replace(combined(table.long.read(), layout), ids=ids)]
+        files = [replace(with_repeats_combined(table.long.read(), layout), ids=ids)]
     else:
         files = [column_range(table, text, CURVE, dropped).read(ids) for text in layout.curve or ()]
     return Pairing(id_index, ids, np.arange(len(table)), files=tuple(with_distinct_names(files)))
 
 
-def without_own_curves(roles: Roles, table: Table, layout: Layout, is_alone: bool) -> Roles:
-    """Neither the curves nor what varies along them can be predictors."""
+def without_own_curves(roles: Roles, table: Table, layout: Layout, curves_in_table: bool) -> Roles:
+    """Drop from the predictors the columns of the curves, and those that vary within an id."""
     if isinstance(table, PerIdTable):
         option = setting("period" if layout.period else "long")
-        for name in table.long.value_names if is_alone else ():
+        for name in table.long.value_names if curves_in_table else ():
             table.require(name, option)
         if not layout.long:
             table.long.leave_out(roles.dropped)
@@ -145,7 +148,7 @@ def without_own_curves(roles: Roles, table: Table, layout: Layout, is_alone: boo
         if names := [table.headers[index] for index in varying if table.headers[index]]:
             message = "%s: left out %s: a predictor needs one value for each %s."
             log.warning(message, table.name, listed(names, 12), layout.period or "id")
-    elif is_alone:
+    elif curves_in_table:
         option, varying = CURVE, []
         held = {index for text in layout.curve or () for index in require_span(table, text, CURVE)}
     else:
@@ -157,12 +160,12 @@ def without_own_curves(roles: Roles, table: Table, layout: Layout, is_alone: boo
     return replace(roles, dropped=roles.dropped.union(held, varying))
 
 
-def with_layout(roles: RowRoles, table: Table, layout: Layout, is_alone: bool) -> RowRoles:
-    """What a model remembers, so that it can read the next such file."""
+def with_layout(roles: RowRoles, table: Table, layout: Layout, curves_in_table: bool) -> RowRoles:
+    """Add the layout to the roles that a model stores, so that it can read the next such file."""
     long = table.long.description if isinstance(table, PerIdTable) else None
     if long or layout.period:
         roles = replace(roles, long=long, period=layout.period, step=layout.step, repeats=layout.repeats)
-    return replace(roles, curves=tuple(layout.curve or ())) if is_alone else roles
+    return replace(roles, curves=tuple(layout.curve or ())) if curves_in_table else roles
 
 
 def _repeats_ids(table: Table, names: Sequence[str]) -> bool:

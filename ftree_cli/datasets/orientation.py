@@ -13,6 +13,7 @@ from ftree_cli.errors import FtreeError, setting
 from ftree_cli.tables.arrays import to_floats, to_texts
 from ftree_cli.tables.column import Column
 from ftree_cli.tables.dates import looks_like_date
+from ftree_cli.tables.limits import MAX_MAGNITUDE
 from ftree_cli.tables.numbers import looks_numeric, parse_numbers
 from ftree_cli.tables.table import Table, are_row_numbers
 from ftree_cli.tables.times import holds_times, looks_like_clock
@@ -28,11 +29,11 @@ T_NAME = re.compile(
 ORIENT = setting("orient")
 CORNER = 40  # rows and columns whose values are judged
 FEWEST_POINTS = 3  # before headers count as an axis
-SMOOTH = 0.75  # the roughness below which a line is no noise
+SMOOTH = 0.75  # the `_roughness` below which values are a curve and not noise
 CLEARLY = 2  # times rougher one way than the other
 
 
-def is_key(header: str) -> bool:
+def names_t_or_id(header: str) -> bool:
     return bool(T_NAME.fullmatch(header)) or is_id_name(header)
 
 
@@ -45,7 +46,10 @@ def are_times(headers: Sequence[str]) -> Bools:
 def lies_in_rows(
     table: Table, indices: Sequence[int], possible_ids: Sequence[Sequence[str]], known: Sequence[str] | None
 ) -> bool:
-    """`possible_ids` are the headers, then each column that could hold ids. `known` are another file's."""
+    """Whether each row is a curve, by the rules under "Rows or columns" in docs/inputs.md.
+
+    `possible_ids` are the headers, then each column that could hold ids. `known` are another file's ids.
+    """
     first, dialect = table.column(indices[0]), table.dialect
     if dialect.orient and "orient" not in dialect.shared:
         return dialect.orient == "rows"
@@ -78,26 +82,26 @@ def lies_in_rows(
     has_times = len(times) >= FEWEST_POINTS and 2 * len(times) >= len(indices)
     either = f"its headers, such as {listed(times[:3])}, could be times or ids"
     if table.dialect.header is False:
-        raise _either_way(table, "it has no header to tell by")
+        raise _ambiguous_error(table, "it has no header to tell by")
     if has_times and _could_be_axis(table, first, times):
-        raise _either_way(table, either)
-    could_be_days = _counts_periods(first) and len(set(map(pattern, headers))) == 1  # date,h1,h2,...
+        raise _ambiguous_error(table, either)
+    could_be_days = _counts_periods(first) and len(set(map(header_pattern, headers))) == 1  # date,h1,h2,...
     if (is_named_t and not could_be_days) or len(indices) <= FEWEST_POINTS:
         return False
     # A column for each curve is the documented layout, so it stands unless the values speak against it.
     runs_along = _smoother_way(_corner(table, indices[1:]))
     if runs_along == "rows":
-        raise _either_way(table, "its values run smoothly along the rows")
+        raise _ambiguous_error(table, "its values run smoothly along the rows")
     if is_named_t:
         return False
     if runs_along is None and has_times:
-        raise _either_way(table, either)
+        raise _ambiguous_error(table, either)
     message = f"%s: reading each column as a curve. If each row is one, add {ORIENT} rows."
     log.log(logging.INFO if runs_along else logging.WARNING, message, table.name)
     return False
 
 
-def _either_way(table: Table, cause: str) -> FtreeError:
+def _ambiguous_error(table: Table, cause: str) -> FtreeError:
     return FtreeError(
         f"{table.name} could have a curve in each row or in each column: {cause}. Add {ORIENT} rows or "
         f"{ORIENT} columns, or name the columns of each row's curve with {setting('curve')} FIRST:LAST."
@@ -105,19 +109,20 @@ def _either_way(table: Table, cause: str) -> FtreeError:
 
 
 def _could_be_axis(table: Table, first: Column, headers: list[str]) -> bool:
+    """Whether these headers could be the times of curves in rows."""
     numbers = _numbers(table, headers)
-    if T_NAME.fullmatch(first.header) and (np.diff(numbers) == 1).all():  # ids count, and so do a day's hours
+    if T_NAME.fullmatch(first.header) and (np.diff(numbers) == 1).all():  # numbered ids, or hours of a day
         return bool(numbers[0] <= 1) and _counts_periods(first)
-    return is_even(numbers) or any(numbers % 1 > 0) or all(looks_like_clock(to_texts(headers)))
+    return is_evenly_spaced(numbers) or any(numbers % 1 > 0) or all(looks_like_clock(to_texts(headers)))
 
 
 def _counts_periods(first: Column) -> bool:
-    """Days and years are the times of some curves, and the ids of others."""
+    """Whether the column holds days or years, which can be either times or ids."""
     return first.kind == "date" or first.header.casefold() in ("day", "year")
 
 
 def _smoother_way(values: Floats) -> Literal["rows", "columns"] | None:
-    """Neighbouring points of a curve are alike, and neighbouring curves need not be."""
+    """The direction in which the values are smooth, as a curve's points are. None if that is unclear."""
     across, down = _roughness(values), _roughness(values.T)
     if np.isnan(down):
         return "rows" if values.shape[1] > FEWEST_POINTS and _has_small_steps(values) else None
@@ -136,16 +141,16 @@ def _roughness(lines: Floats) -> float:
 
 
 def _has_small_steps(values: Floats) -> bool:
-    """Along the rows, where there are too few rows to judge the columns' roughness."""
+    """Whether values change much less along rows than down columns. For too few rows for `_roughness`."""
     down, across = (np.abs(np.diff(values, axis=axis)) for axis in (0, 1))
     down, across = down[down > 0], across[across > 0]
     return bool(len(down) and len(across) and CLEARLY * np.median(across) < np.median(down))
 
 
 def check_has_header(table: Table, indices: Sequence[int], known: Sequence[str] | None) -> None:
-    """Refuse a first row that is like the others. It would be taken for ids or times, and lost."""
+    """Refuse a first row that looks like data, which would otherwise be lost as ids or times."""
     headers, first = [table.headers[index] for index in indices], table.column(indices[0])
-    if table.dialect.header is not None or not headers[0] or is_key(headers[0]):
+    if table.dialect.header is not None or not headers[0] or names_t_or_id(headers[0]):
         return
     numbers = _numbers(table, headers)
     if (
@@ -158,16 +163,17 @@ def check_has_header(table: Table, indices: Sequence[int], known: Sequence[str] 
         return
     cells = first.texts[:CORNER].to_pylist()
     if np.isfinite(numbers[0]):
-        is_data = is_even(np.r_[numbers[0], _numbers(table, cells)]) or (
-            not is_even(numbers) and ((numbers % 1 > 0).any() or _are_among_values(table, indices, numbers))
+        is_data = is_evenly_spaced(np.r_[numbers[0], _numbers(table, cells)]) or (
+            not is_evenly_spaced(numbers)
+            and ((numbers % 1 > 0).any() or _are_among_values(table, indices, numbers))
         )
     elif known is not None and overlap(known, first.texts.to_pylist()):
         is_data = headers[0] in known
     else:
-        is_data = pattern(headers[0]) == pattern(cells[0]) or (
+        is_data = header_pattern(headers[0]) == header_pattern(cells[0]) or (
             len(headers) > FEWEST_POINTS
             and not holds_times(first)
-            and not is_even(numbers[1:])
+            and not is_evenly_spaced(numbers[1:])
             and _are_among_values(table, indices[1:], numbers[1:])
         )
     if is_data:
@@ -178,7 +184,7 @@ def check_has_header(table: Table, indices: Sequence[int], known: Sequence[str] 
 
 
 def _are_among_values(table: Table, indices: Sequence[int], numbers: Floats) -> bool:
-    """Whether most are of the size of the cells below them."""
+    """Whether most of the headers' `numbers` are of the same magnitude as the cells below them."""
     below = np.abs(_corner(table, indices))
     sizes = np.abs(numbers[: below.shape[1]])
     low, high = np.fmin.reduce(below, axis=0), np.fmax.reduce(below, axis=0)
@@ -193,19 +199,19 @@ def _corner(table: Table, indices: Sequence[int]) -> Floats:
             corner[:, place] = parse_numbers(column.cells[:CORNER], table.origin.notation).values
         elif column.has_supported_type and column.kind == "number":
             corner[:, place] = to_floats(column.cells[:CORNER])
-    return np.where(np.abs(corner) < 1e150, corner, np.nan)
+    return np.where(np.abs(corner) < MAX_MAGNITUDE, corner, np.nan)
 
 
 def _numbers(table: Table, texts: Sequence[str]) -> Floats:
     numbers = parse_numbers(to_texts(texts), table.origin.notation).values
-    return np.where(np.abs(numbers) < 1e150, numbers, np.nan)
+    return np.where(np.abs(numbers) < MAX_MAGNITUDE, numbers, np.nan)
 
 
-def is_even(values: Floats) -> bool:
+def is_evenly_spaced(values: Floats) -> bool:
     gaps = np.diff(np.sort(values)) if np.isfinite(values).all() else values[:0]
     return bool(len(gaps) > 1 and gaps[0] > 0 and np.allclose(gaps, gaps[0], rtol=0.01, atol=0))
 
 
-def pattern(header: str) -> str:
-    """What W001 and W002 have in common."""
+def header_pattern(header: str) -> str:
+    """The header with each run of digits as 0, so that W001 and W002 are equal."""
     return re.sub(r"\d+", "0", header)

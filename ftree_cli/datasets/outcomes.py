@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ftree_cli.data import Grid, Ints, Response, Schema
+from ftree_cli.data import Floats, Grid, Ints, Response, Schema
 from ftree_cli.datasets.predictors import encode_levels
 from ftree_cli.datasets.roles import target_response
 from ftree_cli.datasets.wild_values import without_wild_column
 from ftree_cli.errors import FtreeError
 from ftree_cli.names import loosely
 from ftree_cli.tables.arrays import is_filled
+from ftree_cli.tables.column import Column
 from ftree_cli.tables.table import Table
 from ftree_cli.wording import listed
 
@@ -28,7 +29,7 @@ def has_targets(table: Table, schema: Schema) -> bool:
 
 
 def targets_in_table(table: Table, schema: Schema, ids: list[str], rows: Ints) -> tuple[Response, ...]:
-    """Those of the model's targets that the table has a column for. A class that it lacks is all zeros."""
+    """The model's targets that the table has a column for. A row of an unknown class is all zeros."""
     targets = {name: grid for name, grid in schema.grids.items() if grid.kind in TARGET_KINDS}
     if not targets:
         raise FtreeError(f"The model predicts the curves {listed(list(schema.grids))}. Give their files too.")
@@ -37,22 +38,27 @@ def targets_in_table(table: Table, schema: Schema, ids: list[str], rows: Ints) -
         if (index := table.find(name, rivals=schema.names)) is None:
             continue
         column = table.column(index).take(rows)
-        values, unknown = (
-            encode_levels(column, grid.labels) if grid.kind == "class" else (column.numbers(), [])
+        values = (
+            _class_codes(column, grid)
+            if grid.kind == "class"
+            else without_wild_column(column, column.numbers())
         )
-        if grid.kind != "class":
-            values = without_wild_column(column, values)
-        if unknown:
-            texts, codes = column.levels
-            values[np.isin(texts.to_pylist(), unknown)[codes]] = -1
-            message = "%s: the model has no class %s, so its predictions for those rows count as wrong."
-            log.warning(message, column.title, listed(unknown))
         responses.append(target_response(table.name, ids, name, grid, values))
     if not responses:
         raise FtreeError(
             f"{table.name} has no column {listed(list(targets))} with the true outcomes. Add it."
         )
     return tuple(responses)
+
+
+def _class_codes(column: Column, grid: Grid) -> Floats:
+    """Each row's index among the model's classes: NaN if missing, and -1 for a class that it lacks."""
+    codes, unknown = encode_levels(column, grid.labels)
+    if unknown:
+        codes[np.isin(column.levels.texts.to_pylist(), unknown)[column.levels.codes]] = -1
+        message = "%s: the model has no class %s, so its predictions for those rows count as wrong."
+        log.warning(message, column.title, listed(unknown))
+    return codes
 
 
 def curve_grids(schema: Schema) -> dict[str, Grid]:
@@ -63,7 +69,7 @@ def curve_grids(schema: Schema) -> dict[str, Grid]:
 
 
 def model_names(supplied: Sequence[str], known: Sequence[str]) -> list[str]:
-    """Files are matched by name, as oil.csv or oil_2025.csv is to oil, and by order when no name tells."""
+    """The known name for each supplied one: one that it contains, as oil_2025 does oil, or else by order."""
 
     def match(name: str) -> str | None:
         within = [each for each in known if loosely(each) in loosely(name)]

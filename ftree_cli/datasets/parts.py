@@ -17,7 +17,10 @@ log = logging.getLogger(__name__)
 
 
 def joined_parts(files: Sequence[Readings], repeats: str | None) -> list[Readings]:
-    """Long files with the same columns are parts if few records repeat and they are named or cut so."""
+    """Join long files into one if they are parts of a table, and otherwise return them as they are.
+
+    Parts have the same columns and few records in common, and are either named alike or split by id or time.
+    """
     if len(files) == 1 or len({(file.names, file.kind, file.unit) for file in files}) > 1:
         return list(files)
     whole, parts = _stacked(files)
@@ -38,7 +41,7 @@ def joined_parts(files: Sequence[Readings], repeats: str | None) -> list[Reading
 
 
 def refuse_wide_parts(files: Sequence[Curves]) -> None:
-    """Parquet files that are named alike, and share no id or no time."""
+    """Refuse Parquet files that look like parts of one table: named alike, and sharing no id or no time."""
     sources = [file.source for file in files]
     are_parquet = all(EXTENSIONS.get(plain_name(name).suffix.lower()) == "parquet" for name in sources)
     if len(files) > 1 and are_parquet and _are_named_alike(sources):
@@ -65,5 +68,5 @@ def _stacked(files: Sequence[Readings]) -> tuple[Readings, np.ndarray]:
 
 
 def _are_named_alike(paths: Sequence[str]) -> bool:
-    """But for numbers and hashes, as `part-0-9f3c.parquet` and `part-1-07ab.parquet` are."""
+    """Whether the names differ only in numbers and hashes, as `part-0-9f3c` and `part-1-07ab` do."""
     return len({re.sub(r"[0-9a-f]{4,}|\d+", "0", plain_name(path).name) for path in paths}) == 1

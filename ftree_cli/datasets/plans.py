@@ -1,4 +1,4 @@
-"""What rows to forecast bring beside their predictors: histories, groups, and the totals they belong to."""
+"""Further inputs for the rows to forecast: their histories, their groups, and their labels for totals."""
 
 import logging
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from ftree_cli.data import Dataset, Floats, Predictors, Schema
 from ftree_cli.datasets.axes import Layout
 from ftree_cli.datasets.curve_sets import read_curves_of
 from ftree_cli.datasets.groups import group_codes, read_levels
-from ftree_cli.datasets.ids import locate, picked
+from ftree_cli.datasets.ids import items_where, locate
 from ftree_cli.datasets.known_axes import KnownAxes
 from ftree_cli.datasets.matching import table_ids
 from ftree_cli.datasets.outcomes import TARGET_KINDS
@@ -29,19 +29,19 @@ def read_known_points(
     training: Dataset | None,
     option: str,
     jobs: int = 1,
-    **layout: Any,
+    **layout_fields: Any,
 ) -> tuple[Predictors, Floats]:
     """The rows with any start dates that the files show, and their curves, with NaN where unknown."""
     if all(grid.kind in TARGET_KINDS for grid in schema.grids.values()):
         raise UsageError(
             f"{setting(option)} takes curves, and this model predicts a column. Use `ftree score`."
         )
-    recalled = vars(Layout(**layout).recalling(schema.roles))
+    recalled = vars(Layout(**layout_fields).recalling(schema.roles))
     found = read_curves_of(rows, paths, KnownAxes.of(schema, training), jobs=jobs, **recalled)
     curves = np.full((len(rows.ids), schema.width), np.nan)
     for response in found.responses:
         curves[found.rows, schema.spans[response.name]] = response.values
-    if lacking := picked(rows.ids, np.isnan(curves).all(axis=1)):
+    if lacking := items_where(rows.ids, np.isnan(curves).all(axis=1)):
         log.info("%s has no points for %s: %s.", paths[0], counted(len(lacking), "id"), listed(lacking))
     if found.starts is None:
         return rows, curves
@@ -51,7 +51,7 @@ def read_known_points(
 
 
 def with_groups(rows: Predictors, table: Table) -> Predictors:
-    """By the column that gave the model's groups."""
+    """Add the rows' groups, from the column that gave the model's."""
     if (name := rows.roles.group) is None:
         return rows
     if (index := table.find(name)) is None:

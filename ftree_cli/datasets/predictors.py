@@ -1,4 +1,4 @@
-"""Turn columns into numbers that models can use: when fitting, and again in the same way when predicting."""
+"""Encode columns as numbers for models: when fitting, and in the same way when predicting."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ from ftree_cli.wording import counted, listed
 
 log = logging.getLogger(__name__)
 
-BAND_ROWS = 4096  # filled at a time, so that they stay in the cache
+STACKED_ROWS = 4096  # at a time, so that they stay in the cache
 BOOLEANS = ("false", "true")
 OTHER_BOOLEANS = {"0": 0, "1": 1, "f": 0, "t": 1, "no": 0, "yes": 1}
 NEARLY_DISTINCT_SHARE = 0.6
@@ -64,7 +64,7 @@ def learn_column(
 
 
 def encode_column(column: Column, predictor: Predictor) -> EncodedColumn:
-    """Encode a column as the model's predictor was. One whose levels the model omits gets the column's."""
+    """Encode a column as the model's predictor was. A category stored without levels gets the column's."""
     if predictor.kind == "number":
         return EncodedColumn(predictor, column.numbers())
     if predictor.kind == "date":
@@ -79,7 +79,7 @@ def encode_column(column: Column, predictor: Predictor) -> EncodedColumn:
 
 
 def encode_levels(column: Column, levels: Sequence[str]) -> LevelCodes:
-    """Each row's index among the levels or NaN, and the unknown texts that do not mean missing."""
+    """Match the cells to the levels: exactly, or else by loose spelling."""
     exact = {level: index for index, level in enumerate(levels)}
     loose = {loosely(level): index for index, level in enumerate(levels)}
     if set(levels) == set(BOOLEANS):  # in either order
@@ -97,16 +97,16 @@ def encode_levels(column: Column, levels: Sequence[str]) -> LevelCodes:
     return LevelCodes(np.array(indices, np.float64)[codes], unknown)
 
 
-def side_by_side(columns: Sequence[Floats]) -> Floats:
-    matrix = np.empty((len(columns[0]), len(columns)))
-    for band in blocks(len(matrix), BAND_ROWS):
+def stack_columns(columns: Sequence[Floats], row_count: int) -> Floats:
+    matrix = np.empty((row_count, len(columns)))
+    for band in blocks(len(matrix), STACKED_ROWS):
         for index, column in enumerate(columns):
             matrix[band, index] = column[band]
     return matrix
 
 
 def reason_to_leave_out(column: Column) -> str | None:
-    """Why this column identifies rows and does not describe them, if that is so."""
+    """The reason, for a message, if this column identifies rows and does not describe them."""
     if column.kind == "number" and column.is_all_numbers:
         if not ID_NAME.fullmatch(column.header):
             return None
@@ -132,6 +132,7 @@ def writes_na_for_missing(column: Column) -> bool:
 
 
 def find_levels(column: Column, na_is_missing: Callable[[], bool]) -> tuple[str, ...]:
+    """The column's sorted categories. `na_is_missing` is called only if `NA` stands among other text."""
     texts = set(column.levels.texts.to_pylist()) - {"", *MISSING_ANYWHERE}
     known = texts - set(MISSING_NUMBER)
     if not known:
@@ -152,7 +153,7 @@ def find_levels(column: Column, na_is_missing: Callable[[], bool]) -> tuple[str,
 
 
 def report_lookalikes(column: Column, levels: Sequence[str]) -> None:
-    """They may be one category typed two ways, or two, as the genotypes AA and Aa are."""
+    """Warn of levels that differ only in spelling. They stay apart, as the genotypes AA and Aa must."""
     first_spelling: dict[str, str] = {}
     for level in levels:
         if (other := first_spelling.setdefault(loosely(level), level)) != level:

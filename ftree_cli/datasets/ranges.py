@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ftree_cli.data import Grid, Ints, Response
+from ftree_cli.data import Grid, Response
 from ftree_cli.datasets.axes import Layout
 from ftree_cli.datasets.curves import Curves, read_grid
 from ftree_cli.datasets.wild_values import checked_numbers
@@ -20,8 +21,18 @@ from ftree_cli.tables.times import holds_times
 from ftree_cli.wording import listed, quoted
 
 # nm_850, X850.5, 850 nm
-NUMBERED = re.compile(r"(\D*?)(\d+(?:[.,]\d+)?)(\D*)")
+NUMBERED = re.compile(r"(?P<prefix>\D*?)(?P<number>\d+(?:[.,]\d+)?)(?P<suffix>\D*)")
 UNNAMED = "curve"
+
+
+class NamedPlace(NamedTuple):
+    name: str | None
+    place: str  # a file, or FIRST:LAST
+
+
+class _NumberedHeader(NamedTuple):
+    words: str  # around the number, spelled loosely
+    number: float
 
 
 @dataclass(frozen=True)
@@ -42,18 +53,18 @@ class ColumnRange:
         return tuple(self.table.headers[index] for index in self.indices)
 
     def read(self, ids: list[str]) -> Curves:
-        values = checked_numbers(self.table, sorted(self.indices))[np.argsort(np.argsort(self.indices))]
+        values = checked_numbers(self.table, self.indices)
         return Curves(self.table.name, ids, Response(self.name, self.grid, np.ascontiguousarray(values.T)))
 
 
-def without_name(text: str) -> tuple[str | None, str]:
-    """Split NAME=PLACE."""
+def parse_named_place(text: str) -> NamedPlace:
+    """Parse [NAME=]PLACE. The name of an existing file is never split."""
     named = None if os.path.exists(text.partition("#")[0]) else re.fullmatch(r"(\w[\w .-]*)=(.+)", text)
-    return (named[1].strip(), named[2]) if named else (None, text)
+    return NamedPlace(named[1].strip(), named[2]) if named else NamedPlace(None, text)
 
 
 def find_columns(table: Table, headers: Sequence[str]) -> list[int | None]:
-    """By name, or by value for numbers, which programs respell: 900, 900.0, 9e2."""
+    """Each header's column, by name or else by numeric value, so that 900 matches 900.0 and 9e2."""
     own, wanted = (
         parse_numbers(to_texts(each), table.origin.notation).values for each in (table.headers, headers)
     )
@@ -66,8 +77,8 @@ def find_columns(table: Table, headers: Sequence[str]) -> list[int | None]:
 
 
 def find_span(table: Table, text: str) -> range | None:
-    """Headers may hold colons themselves, as times of day do."""
-    place = without_name(text)[1]
+    """The columns of [NAME=]FIRST:LAST. Each colon is tried, because headers such as 0:15 hold colons."""
+    place = parse_named_place(text).place
     for colon in re.finditer(":", place):
         first, last = find_columns(table, [place[: colon.start()], place[colon.end() :]])
         if first is not None and last is not None:
@@ -76,28 +87,32 @@ def find_span(table: Table, text: str) -> range | None:
 
 
 def cut_to_table(layout: Layout, table: Table) -> Layout:
-    """A model's ranges, as far as the table has them: `m1:m12` may have got only to `m6`."""
-    if not (layout.is_recalled and layout.curve):
+    """Shorten a model's ranges to the columns that the table has, such as `m1:m12` to `m1:m6`."""
+    if not (layout.is_from_model and layout.curve):
         return layout
-    found = (text if find_span(table, text) else _part_in(table, text) for text in layout.curve)
+    found = (text if find_span(table, text) else _shortened_range(table, text) for text in layout.curve)
     return replace(layout, curve=[text for text in found if text])
 
 
-def _part_in(table: Table, text: str) -> str | None:
-    name, place = without_name(text)
+def _shortened_range(table: Table, text: str) -> str | None:
+    name, place = parse_named_place(text)
     first, last = (_numbered(end) for end in place.partition(":")[::2])
     if not (first and last):
         return None
-    low, high = sorted([first[1], last[1]])
-    own = ((header, _numbered(header)) for header in table.headers)
-    inside = [header for header, each in own if each and each[0] == first[0] and low <= each[1] <= high]
+    low, high = sorted([first.number, last.number])
+    alike = {
+        header: each for header in table.headers if (each := _numbered(header)) and each.words == first.words
+    }
+    inside = [header for header, each in alike.items() if low <= each.number <= high]
     return f"{name + '=' if name else ''}{inside[0]}:{inside[-1]}" if len(inside) > 1 else None
 
 
-def _numbered(header: str) -> tuple[str, float] | None:
-    """The words around a header's number, and the number."""
-    found = NUMBERED.fullmatch(header)
-    return (loosely(f"{found[1]}#{found[3]}"), float(found[2].replace(",", "."))) if found else None
+def _numbered(header: str) -> _NumberedHeader | None:
+    if not (found := NUMBERED.fullmatch(header)):
+        return None
+    return _NumberedHeader(
+        loosely(f"{found['prefix']}#{found['suffix']}"), float(found["number"].replace(",", "."))
+    )
 
 
 def require_span(table: Table, text: str, option: str, complaint: str = "is not") -> range:
@@ -110,19 +125,24 @@ def require_span(table: Table, text: str, option: str, complaint: str = "is not"
 
 
 def column_range(table: Table, text: str, option: str, dropped: Container[int] = ()) -> ColumnRange:
-    """t is the headers, or the number in each, or else counts the columns. Their prefix names the curve."""
+    """The curve in the columns [NAME=]FIRST:LAST.
+
+    t is the headers, or the number in each, or 1, 2, ... in a file without headers. The default name is the
+    headers' common prefix.
+    """
     indices = [index for index in require_span(table, text, option) if index not in dropped]
     if len(indices) < 2:
         raise UsageError(f"{option} {text}: a curve needs at least two columns.")
     table.check_distinct(indices)
     times, prefix = table.header_column(indices), ""
-    parts = [NUMBERED.fullmatch(table.headers[index]) for index in indices]
+    numbered = [found for index in indices if (found := NUMBERED.fullmatch(table.headers[index]))]
+    affixes = {found.group("prefix", "suffix") for found in numbered}
     if table.dialect.header is False:
         times = replace(times, cells=to_texts([str(point + 1) for point in range(len(indices))]))
-    elif not holds_times(times) and all(parts) and len({part.group(1, 3) for part in parts if part}) == 1:
-        times = replace(times, cells=to_texts([part[2] for part in parts if part]))
-        prefix = next(part[1] for part in parts if part).strip(" _.-")
-    grid, order = read_grid(times)
-    ordered: Ints = np.array(indices) if order is None else np.array(indices)[order]
-    name = without_name(text)[0] or (prefix if len(prefix) > 1 else UNNAMED)
-    return ColumnRange(table, name, ordered.tolist(), grid)
+    elif not holds_times(times) and len(numbered) == len(indices) and len(affixes) == 1:
+        times = replace(times, cells=to_texts([found["number"] for found in numbered]))
+        prefix = numbered[0]["prefix"].strip(" _.-")
+    grid, places = read_grid(times)
+    ordered = indices if places is None else [indices[cell] for cell in np.argsort(places)]
+    name = parse_named_place(text).name or (prefix if len(prefix) > 1 else UNNAMED)
+    return ColumnRange(table, name, ordered, grid)

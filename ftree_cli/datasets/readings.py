@@ -1,5 +1,6 @@
 """Values at their own times, before they have an axis and a grid."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -22,7 +23,7 @@ def combine_runs(values: Floats, firsts: Ints, how: str) -> Floats:
 
 @dataclass(frozen=True)
 class Readings:
-    """One file's records, in order of id and then of time."""
+    """One file's records, sorted by id and then by time. A record has a value for each response."""
 
     source: str
     ids: list[str]
@@ -31,7 +32,7 @@ class Readings:
     rows: Ints  # each record's index into `ids`
     times: Floats
     values: Floats  # (responses, records), NaN where empty
-    unit: str | None = None  # of times that are numbers, where the way they are written shows it
+    unit: str | None = None  # of numeric times, if their notation shows one, as clock times do
 
     @classmethod
     def of(cls, curves: Curves) -> Self:
@@ -52,10 +53,13 @@ class Readings:
 
     @property
     def first_times(self) -> Floats:
-        """Of each id, and NaN for one without records."""
+        """The time of each id's first record, NaN for an id without records."""
         firsts, is_first = np.full(len(self.ids), np.nan), np.diff(self.rows, prepend=-1) > 0
         firsts[self.rows[is_first]] = self.times[is_first]
         return firsts
+
+    def renamed(self, names: Sequence[str]) -> Self:
+        return replace(self, names=tuple(names))
 
     def take(self, rows: Ints) -> Self:
         kept, new_rows = records_of(self.rows, rows)
@@ -67,8 +71,8 @@ class Readings:
             return self
         return replace(self, rows=self.rows[kept], times=self.times[kept], values=self.values[:, kept])
 
-    def repeats(self) -> Ints:
-        """The records whose id and time the next one has too."""
+    def repeated_records(self) -> Ints:
+        """The indices of the records whose id and time equal those of the next."""
         return np.flatnonzero(self.continues & (np.diff(self.times) == 0))
 
     def combined(self, how: str) -> Self:

@@ -1,8 +1,8 @@
-"""Find rows that measure the same thing again, which would flatter a held-out error if they were parted.
+"""Find rows that measure the same thing again. Split across folds, they would understate held-out error.
 
-Replicates have the same predictors, where a new row would seldom have those of any training row. Repeated
-visits agree on some finely measured predictors, far beyond chance, while the others vary. A category
-names their subjects when its levels are many and small, and each keeps its value of such a predictor.
+Replicates have identical predictors, where a new row would seldom repeat a training row.
+Repeated visits agree on some finely measured (baseline) predictors far beyond chance, while the others vary.
+A category names their subjects if its levels are many and small, and each keeps its baseline values.
 """
 
 import itertools
@@ -17,7 +17,7 @@ from ftree_cli.threads import blocks
 # A sample of this many times the root of the row count holds about 800 pairs from duplicates, at any size.
 SAMPLE_FACTOR = 40
 HASH_BLOCK_CELLS = 1 << 16
-FEWEST_MEASURED_VALUES = 10  # fewer are the settings of a design
+FEWEST_MEASURED_VALUES = 10  # a column with fewer is a factor of a design, not a measurement
 MOST_REPEAT_CHANCE = 0.25  # that a new row has the predictors of some training row
 LARGEST_REPLICATE_SHARE = 0.2  # a larger cell, such as all zeros, is one that new rows fall in too
 LEAST_REPLICATE_LIFT = 4  # pairs of identical rows, over those expected by chance
@@ -96,7 +96,7 @@ def _identical_rows(values: Floats, sample: Floats, measured: Ints) -> Replicate
 
 
 def _match_chance(cells: Floats, measured: Ints) -> float:
-    """That a new row equals one of these different rows, if it combines their columns' values freely."""
+    """The probability that a new row equals one of these distinct rows, if columns combine independently."""
     codes = [_codes(column) for column in cells.T]
     chance = 1.0
     joint: Ints = np.zeros(len(cells), np.int64)
@@ -108,7 +108,7 @@ def _match_chance(cells: Floats, measured: Ints) -> float:
         chance *= ((np.bincount(codes[column]) / len(cells)) ** 2).sum()
         if joint.max() == len(cells) - 1:
             break
-    # A measurement that is not crossed with others shows by its uneven gaps how many values lie in between.
+    # A continuous measurement can take unseen values. Its least gap over its median gap is the share seen.
     gaps = (np.diff(np.unique(column[~np.isnan(column)])) for column in cells.T[measured])
     return chance * min(
         (each.min() / np.median(each) for each in gaps if len(each) > len(cells) / 2), default=1
@@ -138,7 +138,7 @@ def _named_subjects(values: Floats, sample: Floats, category: int, candidates: I
 
 
 def _are_subjects(groups: Ints) -> bool:
-    """A few stations followed over many dates get forecast again, so their rows are not held out together."""
+    """Whether the groups are many and small, like patients, and not a few stations with many dates each."""
     sizes = np.bincount(groups)
     are_many_and_small = np.count_nonzero(sizes > 1) >= max(FEWEST_SUBJECTS, 2 * sizes[groups].mean())
     return bool(are_many_and_small) and _tied_share(groups) >= FEWEST_REVISITED_SHARE
@@ -231,10 +231,12 @@ def _hash_rows(values: Floats) -> Ints:
 
 
 def _set_apart(groups: Ints, alone: Bools) -> Ints:
+    """Give each row that is `alone` a group of its own."""
     return _codes(np.where(alone, len(groups) + np.arange(len(groups)), groups)) if alone.any() else groups
 
 
 def _tied_pairs(codes: Ints) -> int:
+    """The number of pairs of rows with equal codes."""
     sizes = np.unique(codes, return_counts=True)[1]
     return int((sizes * (sizes - 1)).sum()) // 2
 

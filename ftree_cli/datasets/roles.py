@@ -11,11 +11,11 @@ import numpy as np
 
 from ftree_cli.data import Floats, Grid, Ints, Predictor, Response
 from ftree_cli.datasets.curves import check_magnitude
-from ftree_cli.datasets.ids import picked
+from ftree_cli.datasets.ids import items_where
 from ftree_cli.datasets.predictors import (
     learn_column,
     reason_to_leave_out,
-    side_by_side,
+    stack_columns,
     writes_na_for_missing,
 )
 from ftree_cli.datasets.wild_values import without_wild_column
@@ -98,30 +98,32 @@ class Roles:
                     f"{quoted(table.headers[id_index])} holds the ids, so {setting(key)} cannot name it."
                 )
 
-    def declares(self, index: int) -> bool:
+    def has_declared_levels(self, index: int) -> bool:
         return index in self.categorical or index in self.ordered
 
 
 def learn_targets(table: Table, roles: Roles, ids: list[str], rows: Ints) -> tuple[Response, ...]:
     def learn(index: int) -> Response:
         column = table.column(index).take(rows)
-        if not roles.declares(index) and column.kind == "date":
+        if not roles.has_declared_levels(index) and column.kind == "date":
             raise FtreeError(
                 f"{column.title} holds dates. A {setting('target')} must hold numbers or classes."
             )
-        if not roles.declares(index) and column.kind == "text" and (reason := reason_to_leave_out(column)):
+        if (
+            not roles.has_declared_levels(index)
+            and column.kind == "text"
+            and (reason := reason_to_leave_out(column))
+        ):
             raise FtreeError(f"{column.title} cannot be a {setting('target')}: {reason}.")
-        meaning, values = learn_column(
+        predictor, values = learn_column(
             column, index in roles.categorical, roles.ordered.get(index), lambda: True
         )
-        MAX_CLASSES.check(len(meaning.levels), column.title)
-        grid = (
-            Grid.labelled("class", meaning.levels)
-            if meaning.levels
-            else Grid.labelled("scalar", [meaning.name])
-        )
-        values = values if meaning.levels else without_wild_column(column, values)
-        return target_response(table.name, ids, meaning.name, grid, values)
+        MAX_CLASSES.check(len(predictor.levels), column.title)
+        if predictor.levels:
+            grid = Grid.labelled("class", predictor.levels)
+        else:
+            grid, values = Grid.labelled("scalar", [predictor.name]), without_wild_column(column, values)
+        return target_response(table.name, ids, predictor.name, grid, values)
 
     return tuple(read_each(learn, roles.targets))
 
@@ -137,9 +139,9 @@ def target_response(source: str, ids: list[str], name: str, grid: Grid, values: 
 
 
 def learn_predictors(
-    table: Table, roles: Roles, id_index: int | None, rows: Ints, has_curves: bool
+    table: Table, roles: Roles, id_index: int | None, rows: Ints, has_curve_predictors: bool
 ) -> tuple[tuple[Predictor, ...], Floats]:
-    """Every column that has no other role and can tell rows apart, encoded for these rows."""
+    """Encode every column that has no other role and is neither empty nor an identifier."""
     taken = {id_index, *roles.targets, *roles.dropped, roles.group, roles.weight, roles.exposure, roles.event}
     indices = [index for index in sorted(roles.kept) or table.occupied_columns() if index not in taken]
     if table.dialect.header is None:
@@ -157,32 +159,32 @@ def learn_predictors(
         if not column.header:
             if index:  # the first holds row names
                 log.warning("%s: left out column %d, which has no header.", table.name, index + 1)
-        elif not (roles.kept or roles.declares(index)) and (reason := reason_to_leave_out(column)):
+        elif not (roles.kept or roles.has_declared_levels(index)) and (reason := reason_to_leave_out(column)):
             log.warning("%s: left out %s: %s.", table.name, quoted(column.header), reason)
         else:
-            meaning, values = learn_column(
+            encoded = learn_column(
                 column, index in roles.categorical, roles.ordered.get(index), na_is_missing
             )
-            if np.isnan(values).all():
+            if np.isnan(encoded.values).all():
                 log.warning("%s: left out %s, which is empty.", table.name, quoted(column.header))
             else:
-                learned.append((meaning, values))
+                learned.append(encoded)
 
     read_each(learn, indices)
-    if has_curves and not learned:
-        return (), np.empty((len(rows), 0))
-    if not learned:
+    if not (learned or has_curve_predictors):
         raise FtreeError(f"{table.name} has no column left to predict from. Add predictors, or drop fewer.")
-    return tuple(meaning for meaning, _ in learned), side_by_side([values for _, values in learned])
+    return tuple(each.predictor for each in learned), stack_columns(
+        [each.values for each in learned], len(rows)
+    )
+
+
+def listed_names(table: Table, names: Sequence[str]) -> list[str]:
+    """Split each name at its commas, unless it is a header as it stands."""
+    return [part for name in names for part in ([name] if table.find(name) is not None else name.split(","))]
 
 
 def find_all(table: Table, names: Sequence[str], option: str) -> list[int]:
-    """Each name is a column, or several columns between commas."""
-    indices = []
-    for name in names:
-        parts = [name] if table.find(name) is not None else name.split(",")
-        indices += [table.require(part, option) for part in parts]
-    return indices
+    return [table.require(name, option) for name in listed_names(table, names)]
 
 
 def _parse_ordered(option: str) -> tuple[str, list[str]]:
@@ -196,9 +198,9 @@ def _parse_ordered(option: str) -> tuple[str, list[str]]:
 
 
 def _check_has_header(table: Table, names: list[str]) -> None:
-    """Numbers can head columns, as wavelengths do, but then they rise or fall."""
+    """Refuse a header that is mostly numbers, unless its decimals are sorted, as wavelengths are."""
     headers = to_texts(names)
-    decimals = picked(names, matches(headers, r"-?\d+\.\d+"))
+    decimals = items_where(names, matches(headers, r"-?\d+\.\d+"))
     steps = np.diff(list(map(float, decimals)))
     are_sorted = (len(steps) > 1 and (steps > 0).all()) or (len(steps) > 5 and (steps < 0).all())
     if decimals and not are_sorted and 2 * looks_numeric(headers).sum() >= len(headers):

@@ -6,19 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from ftree_cli.data import Bools, Floats, Ints, Predictors, Schema
-from ftree_cli.datasets.curve_predictors import (
-    TrainingCurve,
-    replicates_with_curves,
-    with_new_curves,
-)
-from ftree_cli.datasets.curve_sources import Source
+from ftree_cli.datasets.curve_predictors import TrainingCurve, replicates_with_curves, with_new_curves
+from ftree_cli.datasets.curve_sources import CurveSource
 from ftree_cli.datasets.follow_up import has_exposure, read_events, read_exposures
 from ftree_cli.datasets.groups import read_groups
-from ftree_cli.datasets.matching import (
-    Pairing,
-    table_ids,
-)
-from ftree_cli.datasets.predictors import encode_column, side_by_side
+from ftree_cli.datasets.matching import Pairing, table_ids
+from ftree_cli.datasets.predictors import EncodedColumn, encode_column, stack_columns
 from ftree_cli.datasets.roles import Roles, learn_predictors
 from ftree_cli.datasets.time_order import dates_of_new_rows, with_default_dates, with_named_dates
 from ftree_cli.datasets.weights import has_weight, read_weights
@@ -59,12 +52,16 @@ def training_predictors(
 
 
 def encoded_rows(
-    table: Table, indices: Sequence[int], schema: Schema, pairing: Pairing, sources: Sequence[Source]
+    table: Table, indices: Sequence[int], schema: Schema, pairing: Pairing, sources: Sequence[CurveSource]
 ) -> Predictors:
-    pairs = zip(indices, schema.columns, strict=False)
-    encoded = read_each(lambda pair: encode_column(table.column(pair[0]).take(pairing.rows), pair[1]), pairs)
-    columns = tuple(column for column, _ in encoded)
-    values = side_by_side([each for _, each in encoded]) if encoded else np.empty((len(pairing.rows), 0))
+    """The paired rows, encoded as the model's were. `indices` are the columns of its plain predictors."""
+
+    def encode(position: int) -> EncodedColumn:
+        return encode_column(table.column(indices[position]).take(pairing.rows), schema.columns[position])
+
+    encoded = read_each(encode, range(len(indices)))
+    columns = tuple(each.predictor for each in encoded)
+    values = stack_columns([each.values for each in encoded], len(pairing.rows))
     id_column = _header(table, pairing.id_index)
     rows = Predictors(pairing.kept_ids, columns, values, id_column, schema.roles, starts=pairing.starts)
     rows = with_new_curves(rows, table, schema.curves, sources, pairing)
@@ -96,6 +93,7 @@ def with_events(pairing: Pairing, table: Table, index: int | None) -> Pairing:
 
 
 def is_weighted(table: Table, index: int | None, rows: Ints) -> Bools:
+    """Which of the rows have a weight other than 0."""
     return np.ones(len(rows), bool) if index is None else has_weight(table.column(index).take(rows))
 
 

@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from ftree_cli.data import Floats, date_texts
+from ftree_cli.data import Floats, Ints, date_texts
 from ftree_cli.datasets.axes import Layout
-from ftree_cli.datasets.long_curves import OPTION, LongTable, has_columns, parse_long, time_column, time_names
+from ftree_cli.datasets.long_curves import LONG, LongTable, has_columns, parse_long, time_column, time_names
 from ftree_cli.errors import FtreeError, setting
 from ftree_cli.names import join_names, split_names
 from ftree_cli.tables.arrays import Texts, to_texts
@@ -18,8 +18,8 @@ from ftree_cli.units import SECONDS_PER_DAY, UNIT_SECONDS
 
 FORM = "T,VALUE"
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-WEEKDAY_OF_1970 = 3
-NAME_COLUMNS = f"Name the columns with {OPTION} {FORM}."
+WEEKDAY_OF_1970 = 3  # 1 January was a Thursday
+NAME_COLUMNS = f"Name the columns with {LONG} {FORM}."
 
 
 class Series(LongTable):
@@ -28,10 +28,10 @@ class Series(LongTable):
     def __init__(self, table: Table, layout: Layout) -> None:
         self.table, self.layout = table, layout
         # A model remembers an empty name for times that had no header, such as a pandas index.
-        parse = split_names if layout.is_recalled else functools.partial(parse_long, form=FORM)
+        parse = split_names if layout.is_from_model else functools.partial(parse_long, form=FORM)
         time_name, *self._named = parse(layout.long) if layout.long else [""]
-        if time_name and (has_columns(table, [time_name]) or not layout.is_recalled):
-            self.time_indices = [table.require(name, OPTION) for name in time_names(table, time_name)]
+        if time_name and (has_columns(table, [time_name]) or not layout.is_from_model):
+            self.time_indices = [table.require(name, LONG) for name in time_names(table, time_name)]
         else:
             self.time_indices = _time_indices(table)
         self.id_index = self.time_indices[0]
@@ -45,7 +45,7 @@ class Series(LongTable):
 
     @functools.cached_property
     def value_names(self) -> list[str]:  # type: ignore[override]
-        """Those that are named, or else the numbers that vary within a period."""
+        """The columns that the layout names, or else the numeric ones that vary within a period."""
         table = self.table
         if self._named:
             return self._named
@@ -53,7 +53,9 @@ class Series(LongTable):
         numbers = [
             i for i in others if table.column(i).has_supported_type and table.column(i).kind == "number"
         ]
-        if not (chosen := [index for index in numbers if len(self.representatives(index)[1])] or numbers):
+        if not (
+            chosen := [index for index in numbers if len(self.representatives(index).differing)] or numbers
+        ):
             raise FtreeError(f"{table.name} has no column of numbers to cut into curves. {NAME_COLUMNS}")
         return [table.headers[index] for index in chosen]
 
@@ -62,7 +64,7 @@ class Series(LongTable):
         return join_names(["+".join(self.table.headers[i] for i in self.time_indices), *self.value_names])
 
     def added_columns(self) -> dict[str, Texts]:
-        months = self._starts.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+        months = _months(self._starts)
         if self.layout.period == "year":
             return {"year": to_texts([str(1970 + month // 12) for month in months.tolist()])}
         added = {"month": to_texts([str(month % 12 + 1) for month in months.tolist()])}
@@ -91,7 +93,7 @@ class Series(LongTable):
         gaps = np.diff(np.unique(self._seconds))
         is_monthly = len(gaps) and np.median(gaps) >= 28 * SECONDS_PER_DAY
         if self.layout.period == "year" and (is_monthly or self.layout.unit_name in ("month", "quarter")):
-            months = self._seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+            months = _months(self._seconds)
             return self._column, Times("number", (months % 12).astype(np.float64), "month")
         is_daily = self.layout.period != "day" and len(gaps) and np.median(gaps) > 0.9 * SECONDS_PER_DAY
         unit = "day" if is_daily else "hour"
@@ -100,8 +102,13 @@ class Series(LongTable):
 
 
 def could_be_series(table: Table) -> bool:
-    """As against curves that are already cut, whose headers are times or dates."""
+    """Whether it has a column of dates and no numeric headers, which curves already cut would have."""
     return not looks_numeric(to_texts(table.headers)).any() and bool(_date_indices(table))
+
+
+def _months(seconds: Floats) -> Ints:
+    """Whole months since January 1970."""
+    return seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
 
 
 def _date_indices(table: Table) -> list[int]:
@@ -118,9 +125,8 @@ def _time_indices(table: Table) -> list[int]:
     if len(dates) == 1 and len(clocks) <= 1:
         return dates + clocks
     if not dates and has_columns(table, ["year", "month"]):
-        return [index for index in map(table.find, ("year", "month", "day")) if index is not None] + clocks[
-            :1
-        ]
+        fields = [index for index in map(table.find, ("year", "month", "day")) if index is not None]
+        return fields + clocks[:1]
     raise FtreeError(
         f"{table.name} has {'several columns' if dates else 'no column'} of times. {NAME_COLUMNS}"
     )

@@ -27,7 +27,10 @@ def with_named_dates(predictors: Predictors, column: Column) -> Predictors:
 
 
 def with_default_dates(predictors: Predictors, ids: Column | None, first_dates: Floats | None) -> Predictors:
-    """First records come last, because rows to predict have none."""
+    """Order the rows by ids that are dates, or else the only date predictor, or else `first_dates`.
+
+    Those come last because rows to predict have no records yet.
+    """
     if (dates := _dates_in_ids(ids)) is not None and _orders_most(dates):
         return _dated(predictors, dates, "ids")
     candidates = {
@@ -49,7 +52,7 @@ def with_default_dates(predictors: Predictors, ids: Column | None, first_dates: 
 def dates_of_new_rows(
     rows: Predictors, column: Column | None, ids: Column | None, first_dates: Floats | None
 ) -> Floats | None:
-    """From where the model's came. `column` is the model's date column, if the table has it."""
+    """The rows' dates, from the same source as in training. `column` is the model's date column, if any."""
     if rows.roles.date_source == "ids":
         return _dates_in_ids(ids)
     if rows.roles.date_source == "first records":
@@ -91,4 +94,5 @@ def _differ(dates: Floats) -> bool:
 
 
 def _orders_most(dates: Floats) -> bool:
+    """Whether at least half of the rows have a date, and the dates are not all equal."""
     return 2 * np.isnan(dates).sum() <= len(dates) and _differ(dates)

@@ -16,7 +16,7 @@ WRITE_WEIGHTS = "Write a number from 0; a weight of 0 leaves the row out."
 
 
 def has_weight(column: Column) -> Bools:
-    """Which rows stay in. Empty cells do, for `read_weights` to refuse if their rows have an outcome."""
+    """Which rows have a weight other than 0. Empty cells count, so that `read_weights` refuses them."""
     kept = column.numbers(WRITE_WEIGHTS) != 0
     if not kept.any():
         raise FtreeError(f"{column.place(0)}: this weight and all others are 0. Give some rows a weight.")
@@ -30,8 +30,7 @@ def read_amounts(column: Column, noun: str, fix: str) -> Floats:
     amounts = np.array(column.numbers(fix))
     if (empty := np.isnan(amounts)).any():
         raise FtreeError(f"{column.place(int(empty.argmax()))}: the {noun} is missing. {fix}")
-    if (negative := amounts < 0).any():
-        column.refuse(int(negative.argmax()), f"is negative. {fix}")
+    column.refuse_any(amounts < 0, f"is negative. {fix}")
     return amounts
 
 

@@ -4,7 +4,7 @@ import itertools
 import logging
 from collections.abc import Container, Sequence
 
-from ftree_cli.datasets.orientation import is_key, pattern
+from ftree_cli.datasets.orientation import header_pattern, names_t_or_id
 from ftree_cli.errors import FtreeError
 from ftree_cli.tables.numbers import is_missing
 from ftree_cli.tables.table import Table, are_row_numbers
@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def without_text_at_ends(table: Table, indices: Sequence[int], ids: Container[str] = ()) -> list[int]:
-    """Names and remarks stand beside the numbers. Text among them, or under one of `ids`, is an error."""
+    """Drop the columns of text at either end, such as names and remarks, unless headed by one of `ids`."""
 
     def is_text(index: int) -> bool:
         column = table.column(index)
@@ -33,14 +33,14 @@ def report_left_out(table: Table, indices: Sequence[int], kept: Sequence[int]) -
 
 
 def data_columns(table: Table) -> list[int]:
-    """The columns that are neither empty nor made-up row names, with `t` or `id` first wherever it stands."""
+    """The columns that are neither empty nor default row names, with any `t` or `id` column moved first."""
     indices = table.occupied_columns()
     headers = [table.headers[index] for index in indices]
     if not indices:
         raise FtreeError(f"{table.name} is empty. Check the step that writes it.")
     if len(indices) > 2 and not headers[0] and _starts_with_row_names(table, indices):
         indices, headers = indices[1:], headers[1:]
-    if headers[0] and not is_key(headers[0]):
+    if headers[0] and not names_t_or_id(headers[0]):
         keys = (index for index in indices if table.headers[index].casefold() in ("t", "time", "date", "id"))
         key = next(keys, indices[0])
         return [key, *(index for index in indices if index != key)]
@@ -50,7 +50,7 @@ def data_columns(table: Table) -> list[int]:
 def _starts_with_row_names(table: Table, indices: Sequence[int]) -> bool:
     """Whether an unnamed first column stands before t or the ids, and is not itself one of them."""
     second, *others = (table.headers[index] for index in indices[1:])
-    if is_key(second):
+    if names_t_or_id(second):
         return True
     is_no_curve = not second or table.column(indices[1]).kind != "number" or breaks_pattern(second, others)
     return is_no_curve and are_row_numbers(table.column(indices[0]).texts.to_pylist())
@@ -58,5 +58,5 @@ def _starts_with_row_names(table: Table, indices: Sequence[int]) -> bool:
 
 def breaks_pattern(header: str, others: Sequence[str]) -> bool:
     """Whether the other headers follow a pattern, and this one does not."""
-    patterns = set(map(pattern, others))
-    return len(others) > 1 and len(patterns) == 1 and pattern(header) not in patterns
+    patterns = set(map(header_pattern, others))
+    return len(others) > 1 and len(patterns) == 1 and header_pattern(header) not in patterns

@@ -16,12 +16,12 @@ from ftree_cli.datasets.orientation import (
     T_NAME,
     are_times,
     check_has_header,
-    is_even,
-    is_key,
+    header_pattern,
+    is_evenly_spaced,
     lies_in_rows,
-    pattern,
+    names_t_or_id,
 )
-from ftree_cli.datasets.ranges import UNNAMED, column_range, require_span, without_name
+from ftree_cli.datasets.ranges import UNNAMED, column_range, parse_named_place, require_span
 from ftree_cli.datasets.readings import COMBINE, combine_runs
 from ftree_cli.datasets.wide_columns import (
     breaks_pattern,
@@ -47,7 +47,7 @@ REPEATED = f"{COMBINE} {TRY_LONG}"
 
 
 class WideCurves:
-    """A table of curves, which does not yet know which way round it is. `ranges` name its values' columns."""
+    """A table of curves whose orientation is not yet decided. `ranges` name the columns of its values."""
 
     def __init__(
         self,
@@ -65,7 +65,11 @@ class WideCurves:
 
     @functools.cached_property
     def possible_ids(self) -> list[list[str]]:
-        """The headers, and any labels of rows unless the first is plainly t. Predictors make years ids."""
+        """The lists that could be ids: the headers, then each column that could label the rows.
+
+        A first column that is plainly t gives no list, or an empty one if the headers could be times as well.
+        A header such as `year` is not plainly t if the predictors have it too.
+        """
         counts_time = self._first_is_named_t and self._first.kind == "number"
         is_t = self._first.header == "t" or (counts_time and self._first.header not in self._predictors)
         could_count_rows = self._first.header != "t" and are_times(self._headers[1:4]).all()
@@ -73,10 +77,13 @@ class WideCurves:
             return [self._headers]
         if is_t and not (self._ranges or self._table.dialect.orient == "rows"):
             return [self._headers, []]
-        return [self._headers, *(self._table.column(index).texts.to_pylist() for index in self._labels)]
+        return [
+            self._headers,
+            *(self._table.column(index).texts.to_pylist() for index in self._label_columns),
+        ]
 
     def read(self, name: str, known_ids: Sequence[str] | None) -> list[Curves]:
-        """`known_ids` come from another file, and settle what this file's own names cannot."""
+        """The curves, by row or by column. `known_ids`, from another file, help to decide which."""
         table = self._table
         if self._ranges:
             in_rows = table.dialect.orient != "columns"
@@ -86,15 +93,15 @@ class WideCurves:
         return self._read_rows(name, known_ids) if in_rows else self._read_columns(name, known_ids)
 
     @functools.cached_property
-    def _labels(self) -> list[int]:
+    def _label_columns(self) -> list[int]:
         """The columns that could name rows: the first, and those at either end that cannot be points."""
         indices = self._indices
         if self._ranges:
             return [index for index in indices if index not in self._ranged][: 2 * MOST_LABELS]
-        points = set(self._points(indices[1:]))
+        points = set(self._point_columns(indices[1:]))
         return [indices[0], *[index for index in indices[1:] if index not in points][: 2 * MOST_LABELS]]
 
-    def _points(self, indices: list[int]) -> list[int]:
+    def _point_columns(self, indices: list[int]) -> list[int]:
         """From the first to the last column that is headed by a time, or else that holds no text."""
         table = self._table
         times = np.flatnonzero(are_times([table.headers[index] for index in indices]))
@@ -120,19 +127,23 @@ class WideCurves:
             found = [replace(each, name=name) if each.name == UNNAMED else each for each in found]
         else:
             others = [index for index in self._indices if index != key]
-            indices = self._checked(self._points(others))
+            indices = self._checked_headers(self._point_columns(others))
             report_left_out(table, others, indices)
             has_t = table.dialect.header is not False
-            grid, order = read_grid(table.header_column(indices)) if has_t else (_steps(len(indices)), None)
+            grid, places = (
+                read_grid(table.header_column(indices)) if has_t else (_numbered_grid(len(indices)), None)
+            )
             values = np.ascontiguousarray(checked_numbers(table, indices).T)
-            found = [Response(name, grid, values if order is None else values.take(order, axis=1))]
+            found = [
+                Response(name, grid, values if places is None else values.take(np.argsort(places), axis=1))
+            ]
         if owners is not None and len(ids) < len(table):
-            found = [replace(each, values=self._combined(each.values.T, owners).T.copy()) for each in found]
+            found = [replace(each, values=self._in_order(each.values.T, owners).T.copy()) for each in found]
         return [Curves(table.name, ids, each) for each in found]
 
     def _id_index(self, known_ids: Sequence[str] | None) -> int | None:
         """For curves in rows: the column with the known ids, an id's name, or a different label per row."""
-        columns = {index: self._table.column(index) for index in self._labels}
+        columns = {index: self._table.column(index) for index in self._label_columns}
         columns = {index: column for index, column in columns.items() if self._could_name_rows(index, column)}
         if len(columns) == 1 and not self._ranges:
             return next(iter(columns))
@@ -149,13 +160,15 @@ class WideCurves:
     def _could_name_rows(self, index: int, column: Column) -> bool:
         if not column.has_supported_type:
             return False
-        if not column.header or is_key(column.header) or column.kind != "number":
+        if not column.header or names_t_or_id(column.header) or column.kind != "number":
             return True
-        is_point = index == self._indices[0] and not self._ranges and index in self._points(self._indices)
+        is_point = (
+            index == self._indices[0] and not self._ranges and index in self._point_columns(self._indices)
+        )
         if not column.is_all_numbers:
             return not is_point
         is_whole = bool((np.modf(column.parsed.values)[0] == 0).all())
-        if is_point:  # among labels such as `oil` and `gas`, only the other file's name for its ids tells
+        if is_point:  # it could be a curve's first point, so it must be a predictor or row numbers
             return is_whole and (
                 column.header in self._predictors or are_row_numbers(column.texts.to_pylist())
             )
@@ -165,20 +178,22 @@ class WideCurves:
         table = self._table
         if self._ranges:
             keys = [index for index in self._indices[:1] if index not in self._ranged]
-            sets = [(without_name(t)[0] or name, list(require_span(table, t, CURVE))) for t in self._ranges]
+            sets = [
+                (parse_named_place(t).name or name, list(require_span(table, t, CURVE))) for t in self._ranges
+            ]
         else:
-            keys = self._indices[: self._time_width(known_ids)]
+            keys = self._indices[: self._time_column_count(known_ids)]
             others = self._indices[len(keys) :]
             sets = [(name, without_text_at_ends(table, others, known_ids or ()))]
             report_left_out(table, others, sets[0][1])
         if keys:
-            grid, places = read_grid(time_column(table, keys), REPEATED, merges=bool(self._repeats))
+            grid, places = read_grid(time_column(table, keys), REPEATED, may_repeat=bool(self._repeats))
         else:
-            grid, places = _steps(len(table)), None
+            grid, places = _numbered_grid(len(table)), None
             table.report_empty_rows("a t")
         found = []
         for own_name, indices in sets:
-            ids = [table.headers[index] for index in self._checked(indices)]
+            ids = [table.headers[index] for index in self._checked_headers(indices)]
             values = table.numbers(indices)
             if not (self._ranges or table.dialect.header) and is_total_curve(ids, values):
                 message = f"%s: left out the totals in column %s. {setting('header')} keeps them."
@@ -186,18 +201,18 @@ class WideCurves:
                 values = values[:-1]
             values = checked_numbers(table, indices, values)
             if places is not None:
-                values = self._combined(values, places) if self._repeats else values.take(places, axis=1)
+                values = self._in_order(values, places)
             found.append(Curves(table.name, ids, Response(own_name, grid, values)))
         return found
 
-    def _combined(self, values: Floats, places: Ints) -> Floats:
-        """One column for each place."""
-        assert self._repeats
+    def _in_order(self, values: Floats, places: Ints) -> Floats:
+        """Sort the columns by their places, and combine those that share one as `repeats` says."""
         order = np.argsort(places, kind="stable")
+        values = values.take(order, axis=1)
         firsts = np.flatnonzero(np.diff(places[order], prepend=-1))
-        return combine_runs(values.take(order, axis=1), firsts, self._repeats)
+        return combine_runs(values, firsts, self._repeats) if self._repeats else values
 
-    def _time_width(self, known_ids: Sequence[str] | None) -> int:
+    def _time_column_count(self, known_ids: Sequence[str] | None) -> int:
         """How many of the first columns hold t."""
         names = [loosely(header) for header in self._headers[:3]]
         if names[:2] == ["year", "month"]:
@@ -214,17 +229,19 @@ class WideCurves:
         if not header or self._first_is_named_t or self._first.kind != "number":
             return True
         is_headed = self._table.dialect.header is not False
-        if not others or (is_headed and any(pattern(other) == pattern(header) for other in others)):
+        if not others or (
+            is_headed and any(header_pattern(other) == header_pattern(header) for other in others)
+        ):
             return False
         values = self._first.numbers()
-        if breaks_pattern(header, others) or is_even(values):
+        if breaks_pattern(header, others) or is_evenly_spaced(values):
             return True
         steps, second = np.diff(values), self._table.column(self._indices[1])
         if not is_headed and known_ids is not None and len(known_ids) - len(others) in (0, 1):
             return len(known_ids) == len(others)
         if (steps > 0).all():
             is_unclear = known_ids is None and (np.diff(second.numbers()) >= 0).all()
-        else:  # wavenumbers and pressures fall, but so does the curve of a well that has no row
+        else:  # falling values may be t, as wavenumbers are, or a declining curve with an unknown id
             is_unclear = known_ids is not None and (steps < 0).all()
         if is_unclear:
             raise FtreeError(f"{self._first.title} could be t or a curve. Head it t, or {NAME_CURVES}.")
@@ -232,7 +249,7 @@ class WideCurves:
             log.warning(f"%s is read as a curve. If it is t, head it t, or {NAME_CURVES}.", self._first.title)
         return bool((steps > 0).all())
 
-    def _checked(self, indices: list[int]) -> list[int]:
+    def _checked_headers(self, indices: list[int]) -> list[int]:
         name = self._table.name
         if not indices:
             raise FtreeError(
@@ -244,5 +261,5 @@ class WideCurves:
         return indices
 
 
-def _steps(count: int) -> Grid:
+def _numbered_grid(count: int) -> Grid:
     return Grid("number", np.arange(1.0, count + 1))

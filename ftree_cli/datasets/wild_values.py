@@ -1,4 +1,7 @@
-"""Values that dwarf all others, as a typo or a code for "missing" does: refused if gross, or else named."""
+"""Outliers that dwarf all other values, as typos and codes for "missing" do.
+
+The grossest, called wild, are refused when a file is read. Lesser ones in a training response get a notice.
+"""
 
 import logging
 import math
@@ -15,7 +18,7 @@ from ftree_cli.wording import counted, listed, quoted
 log = logging.getLogger(__name__)
 
 FEWEST_ROWS = 20
-WILD_SHARE = 0.01  # of the rows; more of them are a kind of their own
+WILD_SHARE = 0.01  # the most rows or cells that count as outliers, and not as a subpopulation
 WILD_SPANS = 10.0  # beyond the other rows' values, in widths of their range
 WILD_RATIO = 100  # of the smallest wild cell to the largest other one
 MOST_CODES = 0.2  # of the cells, where all wild ones hold the same number
@@ -25,7 +28,7 @@ WILD = setting("wild")
 
 
 def checked_numbers(table: Table, indices: Sequence[int], values: Floats | None = None) -> Floats:
-    """These columns as the rows of a matrix, which may have been read already."""
+    """`table.numbers(indices)`, or `values` if that was already read, with the wild cells dealt with."""
     values = table.numbers(indices) if values is None else values
     return _without_wild_cells(values, lambda row: table.column(indices[row]))
 
@@ -39,7 +42,7 @@ def _without_wild_cells(values: Floats, column_of: Callable[[int], Column]) -> F
     if not (bound := _wild_bound(values.ravel(order="K"))) or column_of(0).origin.dialect.wild == "keep":
         return values
     is_wild = np.abs(values) >= bound
-    # A whole point of a plain vector may have a unit of its own.
+    # A whole row or column of large values that differ is a quantity in another unit, and not an error.
     if (
         min(values.shape) > 1
         and np.ptp(values[is_wild])
@@ -61,7 +64,10 @@ def _without_wild_cells(values: Floats, column_of: Callable[[int], Column]) -> F
 
 
 def _wild_bound(values: Floats) -> float | None:
-    """The size of the smallest wild cell. A long tail has wide gaps too, but then so has the rest of it."""
+    """A magnitude that separates the wild cells from the rest, or None if there are none.
+
+    The gap must exceed the ratio of the rest's largest value to its median, so that a long tail passes.
+    """
     largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
     # More values only narrow the gaps, so a sample clears nearly every file without a full sort.
     sample = _log_sizes(np.r_[values[:: len(values) // SAMPLED_CELLS | 1], largest])
@@ -77,13 +83,13 @@ def _wild_bound(values: Floats) -> float | None:
 
 
 def _log_sizes(values: Floats) -> Floats:
-    """In order, without zeros and gaps."""
+    """The sorted logarithms of the magnitudes, without zeros and NaN."""
     sizes = np.abs(values)
     return np.log(np.sort(sizes[sizes > 0]))
 
 
-def report_wild_values(ids: Sequence[str], response: Response) -> None:
-    """Forecasts are means, so one such value moves all those near its row."""
+def report_outliers(ids: Sequence[str], response: Response) -> None:
+    """Warn of rows far beyond all others. Forecasts are means, so one such row moves its neighbours'."""
     lows, highs = np.fmin.reduce(response.values, axis=1), np.fmax.reduce(response.values, axis=1)
     for sign, tops, bottoms in ((1, highs, lows), (-1, -lows, -highs)):
         if len(rows := _far_above(tops, bottoms)):

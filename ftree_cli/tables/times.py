@@ -33,7 +33,7 @@ MONTH_NUMBERS = {name.casefold(): str(number) for number, name in enumerate(cale
 class Times:
     kind: Literal["number", "date"]
     values: Floats
-    unit: str | None = None  # of numbers, where the way they are written shows it
+    unit: str | None = None  # of numbers, if their notation shows one, as clock times do
 
 
 def looks_like_clock(texts: Texts) -> Bools:

@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 
 from ftree_cli.datasets.loading import read_dataset
-from ftree_cli.datasets.wild_values import report_wild_values
+from ftree_cli.datasets.wild_values import report_outliers
 from ftree_cli.tables.dialect import Dialect
 from tests.reference import dataset
 
 
 def report(y):
     data = dataset(y, y)
-    report_wild_values(data.predictors.ids, data.responses[0])
+    report_outliers(data.predictors.ids, data.responses[0])
 
 
 @pytest.mark.parametrize(("value", "side"), [(99999, "above"), (-999, "below")])
