@@ -91,7 +91,7 @@ def in_named_unit(file: CurveFile, layout: Layout) -> CurveFile:
     readings = Readings.of(file) if isinstance(file, Curves) else file
     times = np.round(readings.times * named_axis(file.unit).seconds / named_axis(layout.unit_name).seconds, 9)
     readings = replace(readings, times=np.floor(times) if layout.repeats else times, unit=layout.unit_name)
-    return readings.combined(layout.repeats) if layout.repeats and len(times) else readings
+    return readings.combined(layout.repeats)
 
 
 def first_dates(files: Sequence[CurveFile]) -> Floats | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ftree_cli.datasets.axes import CurveFile, Layout
 from ftree_cli.datasets.curves import Curves
-from ftree_cli.datasets.long_curves import LongTable, has_columns, parse_long, with_repeats_combined
+from ftree_cli.datasets.long_curves import LongTable, has_columns, parse_long
 from ftree_cli.datasets.parts import joined_parts, refuse_wide_parts
 from ftree_cli.datasets.ranges import cut_to_table, find_span
 from ftree_cli.datasets.readings import Readings
@@ -45,9 +45,8 @@ class CurveFiles:
         refuse_wide_parts([file for file in found if isinstance(file, Curves)])
         if len(long := [file for file in found if isinstance(file, Readings)]) == len(found):
             found = list(joined_parts(long, self._layout.repeats))
-        return with_distinct_names(
-            [with_repeats_combined(f, self._layout) if isinstance(f, Readings) else f for f in found]
-        )
+        found = [f.combined(self._layout.repeats) if isinstance(f, Readings) else f for f in found]
+        return with_distinct_names(found)
 
     def _open(self, path: str) -> WideCurves | Readings:
         table = read_table(path, self._jobs, self._layout.dialects)

@@ -1,7 +1,7 @@
 """Curves as predictors: matched to the rows of a table, and turned into columns."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +19,7 @@ from ftree_cli.datasets.matching import Pairing, locate_rows, row_keys
 from ftree_cli.datasets.outcomes import model_names
 from ftree_cli.datasets.ranges import ColumnRange, find_columns
 from ftree_cli.datasets.roles import Roles, listed_names
-from ftree_cli.errors import FtreeError, UsageError, setting
+from ftree_cli.errors import FtreeError, UsageError
 from ftree_cli.tables.table import Table
 from ftree_cli.wording import counted, listed, quoted
 
@@ -54,20 +54,9 @@ def with_ranges(
     dropped.
     """
     ranged = {index for source in sources if isinstance(source, ColumnRange) for index in source.indices}
-    named: dict[str, Iterable[int | None]] = {
-        "target": roles.targets,
-        "keep": roles.kept,
-        "id_column": [id_index],
-        "categorical": roles.categorical,
-        "group": [roles.group],
-        "weight": [roles.weight],
-    }
-    for key, indices in named.items():
-        if both := ranged.intersection(indices):
-            header = quoted(table.headers[min(both)])
-            raise UsageError(
-                f"{header} lies in the range of {CURVE_PREDICTOR}, so {setting(key)} cannot name it."
-            )
+    roles = replace(roles, named={**roles.named, "id_column": [id_index]})
+    keys = ("target", "keep", "id_column", "categorical", "ordered", "group", "weight", "exposure", "event")
+    roles.check_unnamed(table, ranged, keys, f"lies in the range of {CURVE_PREDICTOR}")
     left_out = range(len(table.headers)) if keeps_some and not roles.kept else ranged
     return replace(roles, dropped=roles.dropped.union(left_out))
 

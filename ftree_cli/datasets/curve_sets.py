@@ -26,12 +26,13 @@ def read_curves(
     paths: Sequence[str], known: KnownAxes | None = None, *, jobs: int = 1, **layout_fields: Any
 ) -> Pairing:
     """The ids that all files have, in the first one's order, with curves on `known` axes or their own."""
-    files = CurveFiles(paths, Layout(**layout_fields), jobs).read(None)
+    layout = Layout(**layout_fields)
+    files = CurveFiles(paths, layout, jobs).read(None)
     pairing = align(files[0].source, files[0].ids, files)
     if known is None:
-        pairing = pairing.placed(with_own_axes(pairing.files, Layout(**layout_fields), None))
+        pairing = pairing.placed(with_own_axes(pairing.files, layout, None))
     else:
-        pairing = pairing.placed(on_known_axes(pairing.files, Layout(**layout_fields), known))
+        pairing = pairing.placed(on_known_axes(pairing.files, layout, known))
     return without_unobserved(files[0].source, pairing)
 
 
@@ -40,8 +41,9 @@ def read_curves_of(
     rows: Predictors, paths: Sequence[str], known: KnownAxes, *, jobs: int = 1, **layout_fields: Any
 ) -> Pairing:
     """The curves of those of `rows` that have any, on `known` axes. Other ids' curves are ignored."""
-    files = CurveFiles(paths, Layout(**layout_fields), jobs).read(rows.ids)
-    if layout_fields.get("by_position"):
+    layout = Layout(**layout_fields)
+    files = CurveFiles(paths, layout, jobs).read(rows.ids)
+    if layout.by_position:
         files = [
             replace(file, ids=list(rows.ids)) if len(file.ids) == len(rows.ids) else file for file in files
         ]
@@ -55,9 +57,7 @@ def read_curves_of(
     ids = [rows.ids[row] for row in found.tolist()]
     files = [_padded(file, own[found], ids) for file, own in zip(files, positions, strict=True)]
     starts = None if rows.starts is None else rows.starts[found]
-    return Pairing(None, list(rows.ids), found).placed(
-        on_known_axes(files, Layout(**layout_fields), known, starts)
-    )
+    return Pairing(None, list(rows.ids), found).placed(on_known_axes(files, layout, known, starts))
 
 
 def _padded(file: CurveFile, positions: Ints, ids: list[str]) -> CurveFile:

@@ -6,13 +6,7 @@ from dataclasses import dataclass, replace
 
 from ftree_cli.datasets.axes import CurveFile, Layout
 from ftree_cli.datasets.curve_files import response_name
-from ftree_cli.datasets.long_curves import (
-    LongTable,
-    has_columns,
-    parse_long,
-    with_repeats_combined,
-    with_values_of,
-)
+from ftree_cli.datasets.long_curves import LongTable, has_columns, parse_long, with_values_of
 from ftree_cli.datasets.matching import find_id_index
 from ftree_cli.datasets.ranges import ColumnRange, column_range, parse_named_place, require_span
 from ftree_cli.datasets.readings import Readings
@@ -68,9 +62,8 @@ def open_sources(
         name, place = parse_named_place(text)
         if _is_range(place):
             require_span(table, text, CURVE_PREDICTOR, "is neither a file nor")
-            sources.append(
-                column_range(table, text, CURVE_PREDICTOR, find_all(table, drop or (), setting("drop")))
-            )
+            dropped = find_all(table, drop or (), setting("drop"))
+            sources.append(column_range(table, text, CURVE_PREDICTOR, dropped))
         else:
             sources.append(_open_file(name, place, table, layout, has_responses, jobs))
     return sources
@@ -104,12 +97,11 @@ def _open_file(
         long = LongTable(file, with_values_of(file, layout))
     else:
         own = Layout(by_position=layout.by_position) if has_responses else layout
-        return CurveSourceFile(
-            name or response_name(path), WideCurves(file, table.headers, (), own.repeats), own
-        )
+        wide = WideCurves(file, table.headers, (), own.repeats)
+        return CurveSourceFile(name or response_name(path), wide, own)
     if name and len(long.value_names) > 1:
         raise UsageError(
             f"{file.name} has the curves {listed(long.value_names)}, so leave the one name {name}= out."
         )
-    readings = with_repeats_combined(long.read(), layout)
-    return CurveSourceFile("", replace(readings, names=(name,)) if name else readings, layout)
+    readings = long.read().combined(layout.repeats)
+    return CurveSourceFile("", readings.renamed([name]) if name else readings, layout)

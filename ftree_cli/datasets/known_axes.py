@@ -127,9 +127,7 @@ def _starts(readings: Readings, axis: Axis, firsts: Floats, known: KnownAxes, gi
         doubt = "the known ids begin late in this file"
     elif axis.whole and usual_gap(readings) > 1.5 * axis.seconds * _usual_step(known):
         doubt = "the records are further apart than the points of t"
-    elif len(ids) >= FEWEST_SAME_START and _earliest_share(firsts[is_new]) > 0.5 + _earliest_share(
-        known.starts
-    ):
+    elif _begin_together(firsts[is_new], known.starts):
         doubt = "most begin on one date, as in an extract"
     else:
         doubt = ""
@@ -147,8 +145,10 @@ def _usual_step(known: KnownAxes) -> float:
     return max((float(np.median(np.diff(grid.points))) for grid in grids), default=np.inf)
 
 
-def _earliest_share(dates: Floats) -> float:
-    return float((dates == np.nanmin(dates)).mean())
+def _begin_together(firsts: Floats, known_starts: Floats) -> bool:
+    """Whether a far larger share of the ids begin on the earliest date than did in training."""
+    now, before = ((dates == np.nanmin(dates)).mean() for dates in (firsts, known_starts))
+    return len(firsts) >= FEWEST_SAME_START and bool(now > 0.5 + before)
 
 
 def _in_known_units(readings: Readings, grid: Grid, layout: Layout, starts: Floats | None) -> Readings:

@@ -22,12 +22,12 @@ from ftree_cli.datasets.ids import chosen_id_index, items_where
 from ftree_cli.datasets.known_axes import KnownAxes, on_known_axes
 from ftree_cli.datasets.matching import pair_with_curves
 from ftree_cli.datasets.model_tables import (
+    id_index_or_default,
     known_id_index,
     model_columns,
     own_curves_layout,
     predicts_curves,
     read_rows_table,
-    spare_id_index,
 )
 from ftree_cli.datasets.one_table import (
     own_curves,
@@ -160,8 +160,7 @@ def read_new_rows(
     """
     table = read_rows_table(path, schema, jobs=jobs, **layout_fields)
     indices = model_columns(table, schema)
-    id_index = known_id_index(table, schema, id_column)
-    id_index = spare_id_index(table, indices) if id_index is None else id_index
+    id_index = id_index_or_default(table, known_id_index(table, schema, id_column), indices)
     layout = Layout(**layout_fields).recalling(schema.roles)
     has_curves = with_curves or bool(schema.roles.long and predicts_curves(schema))
     sources = open_sources(table, curve_predictor, layout, has_curves, jobs)
@@ -200,15 +199,13 @@ def read_outcomes(
         if curve_paths:
             pairing = pair_with_curves(table, id_index, curve_paths, layout, jobs)
         else:
-            pairing = own_curves(
-                table, spare_id_index(table, indices) if id_index is None else id_index, layout
-            )
+            pairing = own_curves(table, id_index_or_default(table, id_index, indices), layout)
         pairing = pairing.where(is_weighted(table, weight_index, pairing.rows))
         starts = starts_of(table, start_index_of(table, schema, start), pairing.rows)
         known = KnownAxes.of(schema, training)
         pairing = pairing.placed(on_known_axes(pairing.files, layout, known, starts))
     else:
-        id_index = spare_id_index(table, indices) if id_index is None else id_index
+        id_index = id_index_or_default(table, id_index, indices)
         exposure_index = role_index(table, schema, schema.roles.exposure)
         pairing = weighted_rows(table, id_index, weight_index, exposure_index)
         pairing = replace(pairing, responses=targets_in_table(table, schema, pairing.kept_ids, pairing.rows))

@@ -156,12 +156,6 @@ class LongTable:
         return column, times
 
 
-def with_repeats_combined(readings: Readings, layout: Layout) -> Readings:
-    return (
-        readings.combined(layout.repeats) if layout.repeats and len(readings.repeated_records()) else readings
-    )
-
-
 def with_values_of(table: Table, layout: Layout) -> Layout:
     """`layout` for a table with its id and time columns. If it has no named value column, all others are."""
     assert layout.long

@@ -47,10 +47,12 @@ def known_id_index(table: Table, schema: Schema, id_column: str | None) -> int |
     return chosen_id_index(table, id_column)
 
 
-def spare_id_index(table: Table, predictor_indices: Sequence[int]) -> int | None:
-    """The default id column, unless the model uses it as a predictor."""
-    index = default_id_index(table)
-    return None if index in predictor_indices else index
+def id_index_or_default(table: Table, id_index: int | None, predictor_indices: Sequence[int]) -> int | None:
+    """`id_index` if it is known, or else the default id column, unless that is one of the predictors."""
+    if id_index is not None:
+        return id_index
+    default = default_id_index(table)
+    return None if default in predictor_indices else default
 
 
 def model_columns(table: Table, schema: Schema) -> list[int]:

@@ -11,13 +11,13 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.datasets.axes import CurveFile, Layout
 from ftree_cli.datasets.curve_files import with_distinct_names
 from ftree_cli.datasets.ids import default_id_index, is_distinct, named_id_index
-from ftree_cli.datasets.long_curves import LongTable, has_columns, parse_long, with_repeats_combined
+from ftree_cli.datasets.long_curves import LongTable, has_columns, parse_long
 from ftree_cli.datasets.matching import Pairing, table_ids
 from ftree_cli.datasets.predictors import FEWEST_NEARLY_DISTINCT
 from ftree_cli.datasets.ranges import column_range, find_span, require_span
 from ftree_cli.datasets.roles import Roles
 from ftree_cli.datasets.series import Series
-from ftree_cli.errors import UsageError, setting
+from ftree_cli.errors import setting
 from ftree_cli.row_roles import RowRoles
 from ftree_cli.tables.arrays import is_filled
 from ftree_cli.tables.column import Column
@@ -128,7 +128,7 @@ def own_curves(table: Table, id_index: int | None, layout: Layout, dropped: Sequ
     ids = table_ids(table, id_index)
     files: list[CurveFile]
     if isinstance(table, PerIdTable):
-        files = [replace(with_repeats_combined(table.long.read(), layout), ids=ids)]
+        files = [replace(table.long.read().combined(layout.repeats), ids=ids)]
     else:
         files = [column_range(table, text, CURVE, dropped).read(ids) for text in layout.curve or ()]
     return Pairing(id_index, ids, np.arange(len(table)), files=tuple(with_distinct_names(files)))
@@ -153,10 +153,8 @@ def without_own_curves(roles: Roles, table: Table, layout: Layout, curves_in_tab
         held = {index for text in layout.curve or () for index in require_span(table, text, CURVE)}
     else:
         return roles
-    if both := held.intersection([*roles.kept, *roles.targets, roles.group, roles.weight]):
-        raise UsageError(
-            f"{quoted(table.headers[min(both)])} is part of the curves of {option}. Give it no other role."
-        )
+    keys = ("target", "keep", "group", "weight")
+    roles.check_unnamed(table, held, keys, f"is part of the curves of {option}")
     return replace(roles, dropped=roles.dropped.union(held, varying))
 
 

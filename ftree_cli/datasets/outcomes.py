@@ -38,11 +38,10 @@ def targets_in_table(table: Table, schema: Schema, ids: list[str], rows: Ints) -
         if (index := table.find(name, rivals=schema.names)) is None:
             continue
         column = table.column(index).take(rows)
-        values = (
-            _class_codes(column, grid)
-            if grid.kind == "class"
-            else without_wild_column(column, column.numbers())
-        )
+        if grid.kind == "class":
+            values = _class_codes(column, grid)
+        else:
+            values = without_wild_column(column, column.numbers())
         responses.append(target_response(table.name, ids, name, grid, values))
     if not responses:
         raise FtreeError(

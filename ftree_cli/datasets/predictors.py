@@ -97,12 +97,13 @@ def encode_levels(column: Column, levels: Sequence[str]) -> LevelCodes:
     return LevelCodes(np.array(indices, np.float64)[codes], unknown)
 
 
-def stack_columns(columns: Sequence[Floats], row_count: int) -> Floats:
+def stack_columns(columns: Sequence[EncodedColumn], row_count: int) -> tuple[tuple[Predictor, ...], Floats]:
+    """The columns' predictors, and their values as one matrix."""
     matrix = np.empty((row_count, len(columns)))
-    for band in blocks(len(matrix), STACKED_ROWS):
+    for band in blocks(row_count, STACKED_ROWS):
         for index, column in enumerate(columns):
-            matrix[band, index] = column[band]
-    return matrix
+            matrix[band, index] = column.values[band]
+    return tuple(column.predictor for column in columns), matrix
 
 
 def reason_to_leave_out(column: Column) -> str | None:

@@ -110,9 +110,8 @@ def _shortened_range(table: Table, text: str) -> str | None:
 def _numbered(header: str) -> _NumberedHeader | None:
     if not (found := NUMBERED.fullmatch(header)):
         return None
-    return _NumberedHeader(
-        loosely(f"{found['prefix']}#{found['suffix']}"), float(found["number"].replace(",", "."))
-    )
+    prefix, number, suffix = found.groups()
+    return _NumberedHeader(loosely(f"{prefix}#{suffix}"), float(number.replace(",", ".")))
 
 
 def require_span(table: Table, text: str, option: str, complaint: str = "is not") -> range:

@@ -75,8 +75,10 @@ class Readings:
         """The indices of the records whose id and time equal those of the next."""
         return np.flatnonzero(self.continues & (np.diff(self.times) == 0))
 
-    def combined(self, how: str) -> Self:
-        """One record for each id and time: the `sum` or the `mean` of their values."""
+    def combined(self, how: str | None) -> Self:
+        """One record for each id and time, with the `sum` or the `mean` of the values. None keeps all."""
+        if how is None or not len(self.repeated_records()):
+            return self
         firsts = np.flatnonzero(np.r_[True, ~self.continues | (np.diff(self.times) != 0)])
         values = combine_runs(self.values, firsts, how)
         return replace(self, rows=self.rows[firsts], times=self.times[firsts], values=values)

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -31,6 +31,7 @@ from ftree_cli.wording import quoted
 
 log = logging.getLogger(__name__)
 
+TARGET = setting("target")
 # Settings that cannot name the same column.
 CONFLICTS = (
     *itertools.combinations(("target", "keep", "group", "weight", "event"), 2),
@@ -56,6 +57,7 @@ class Roles:
     start: int | None
     exposure: int | None
     event: int | None
+    named: Mapping[str, Sequence[int | None]]  # the columns that each setting names, by the setting
 
     @classmethod
     def of(
@@ -88,15 +90,20 @@ class Roles:
             start=single.get("start"),
             exposure=single.get("exposure"),
             event=single.get("event"),
+            named=named,
         )
 
+    def check_unnamed(self, table: Table, indices: Collection[int], keys: Sequence[str], role: str) -> None:
+        """Refuse any of these columns that a setting in `keys` names. `role` says what it already does."""
+        for key in keys:
+            if both := set(indices).intersection(self.named.get(key, ())):
+                header = quoted(table.headers[min(both)])
+                raise UsageError(f"{header} {role}, so {setting(key)} cannot name it.")
+
     def check_id_column(self, table: Table, id_index: int | None) -> None:
-        singles = {"weight": [self.weight], "exposure": [self.exposure], "event": [self.event]}
-        for key, indices in {"target": self.targets, "keep": self.kept, **singles}.items():
-            if id_index is not None and id_index in indices:
-                raise UsageError(
-                    f"{quoted(table.headers[id_index])} holds the ids, so {setting(key)} cannot name it."
-                )
+        if id_index is not None:
+            keys = ("target", "keep", "weight", "exposure", "event")
+            self.check_unnamed(table, [id_index], keys, "holds the ids")
 
     def has_declared_levels(self, index: int) -> bool:
         return index in self.categorical or index in self.ordered
@@ -105,16 +112,11 @@ class Roles:
 def learn_targets(table: Table, roles: Roles, ids: list[str], rows: Ints) -> tuple[Response, ...]:
     def learn(index: int) -> Response:
         column = table.column(index).take(rows)
-        if not roles.has_declared_levels(index) and column.kind == "date":
-            raise FtreeError(
-                f"{column.title} holds dates. A {setting('target')} must hold numbers or classes."
-            )
-        if (
-            not roles.has_declared_levels(index)
-            and column.kind == "text"
-            and (reason := reason_to_leave_out(column))
-        ):
-            raise FtreeError(f"{column.title} cannot be a {setting('target')}: {reason}.")
+        kind = None if roles.has_declared_levels(index) else column.kind
+        if kind == "date":
+            raise FtreeError(f"{column.title} holds dates. A {TARGET} must hold numbers or classes.")
+        if kind == "text" and (reason := reason_to_leave_out(column)):
+            raise FtreeError(f"{column.title} cannot be a {TARGET}: {reason}.")
         predictor, values = learn_column(
             column, index in roles.categorical, roles.ordered.get(index), lambda: True
         )
@@ -173,9 +175,7 @@ def learn_predictors(
     read_each(learn, indices)
     if not (learned or has_curve_predictors):
         raise FtreeError(f"{table.name} has no column left to predict from. Add predictors, or drop fewer.")
-    return tuple(each.predictor for each in learned), stack_columns(
-        [each.values for each in learned], len(rows)
-    )
+    return stack_columns(learned, len(rows))
 
 
 def listed_names(table: Table, names: Sequence[str]) -> list[str]:

@@ -59,9 +59,7 @@ def encoded_rows(
     def encode(position: int) -> EncodedColumn:
         return encode_column(table.column(indices[position]).take(pairing.rows), schema.columns[position])
 
-    encoded = read_each(encode, range(len(indices)))
-    columns = tuple(each.predictor for each in encoded)
-    values = stack_columns([each.values for each in encoded], len(pairing.rows))
+    columns, values = stack_columns(read_each(encode, range(len(indices))), len(pairing.rows))
     id_column = _header(table, pairing.id_index)
     rows = Predictors(pairing.kept_ids, columns, values, id_column, schema.roles, starts=pairing.starts)
     rows = with_new_curves(rows, table, schema.curves, sources, pairing)

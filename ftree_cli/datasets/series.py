@@ -53,11 +53,10 @@ class Series(LongTable):
         numbers = [
             i for i in others if table.column(i).has_supported_type and table.column(i).kind == "number"
         ]
-        if not (
-            chosen := [index for index in numbers if len(self.representatives(index).differing)] or numbers
-        ):
+        if not numbers:
             raise FtreeError(f"{table.name} has no column of numbers to cut into curves. {NAME_COLUMNS}")
-        return [table.headers[index] for index in chosen]
+        varying = [index for index in numbers if len(self.representatives(index).differing)]
+        return [table.headers[index] for index in varying or numbers]
 
     @property
     def description(self) -> str:

@@ -129,14 +129,12 @@ class WideCurves:
             others = [index for index in self._indices if index != key]
             indices = self._checked_headers(self._point_columns(others))
             report_left_out(table, others, indices)
-            has_t = table.dialect.header is not False
-            grid, places = (
-                read_grid(table.header_column(indices)) if has_t else (_numbered_grid(len(indices)), None)
-            )
+            if table.dialect.header is False:
+                grid, places = _numbered_grid(len(indices)), None
+            else:
+                grid, places = read_grid(table.header_column(indices))
             values = np.ascontiguousarray(checked_numbers(table, indices).T)
-            found = [
-                Response(name, grid, values if places is None else values.take(np.argsort(places), axis=1))
-            ]
+            found = [Response(name, grid, values if places is None else self._in_order(values, places))]
         if owners is not None and len(ids) < len(table):
             found = [replace(each, values=self._in_order(each.values.T, owners).T.copy()) for each in found]
         return [Curves(table.name, ids, each) for each in found]
@@ -229,9 +227,7 @@ class WideCurves:
         if not header or self._first_is_named_t or self._first.kind != "number":
             return True
         is_headed = self._table.dialect.header is not False
-        if not others or (
-            is_headed and any(header_pattern(other) == header_pattern(header) for other in others)
-        ):
+        if not others or (is_headed and header_pattern(header) in map(header_pattern, others)):
             return False
         values = self._first.numbers()
         if breaks_pattern(header, others) or is_evenly_spaced(values):

@@ -29,7 +29,8 @@ class TextRecord:
     filled_count: int  # the first cell always counts, because R and pandas leave it empty in a header
 
     @property
-    def first_cells(self) -> Texts:
+    def head(self) -> Texts:
+        """The first cells, by which the record is judged."""
         return self.cells[:JUDGED_CELLS]
 
 
@@ -42,18 +43,14 @@ def header_position(leading: Sequence[TextRecord]) -> int:
         return first_full
     usual = max(Counter(reversed(filled[:JUDGED_RECORDS])).most_common(1)[0][0], widest)
     wide = [index for index, count in enumerate(filled) if 2 * count > usual][:JUDGED_RECORDS]
-    first_numbers = next(
-        (index for index in wide if looks_numeric(leading[index].first_cells).any()), wide[0]
-    )
+    first_numbers = next((index for index in wide if looks_numeric(leading[index].head).any()), wide[0])
     return max((index for index in wide if index < first_numbers), key=filled.__getitem__, default=wide[0])
 
 
 def is_above_data(records: Sequence[TextRecord]) -> bool:
     """Whether the first record has a word where the next ones first have a number or a date."""
-    first = records[0].first_cells
-    below = [
-        _looks_like_value(each.first_cells) for each in records[1:4] if len(each.first_cells) == len(first)
-    ]
+    first = records[0].head
+    below = [_looks_like_value(each.head) for each in records[1:4] if len(each.head) == len(first)]
     is_value_below = np.any(below, axis=0) & ~is_missing(first) if below else np.zeros(1, bool)
     return bool(is_value_below.any() and not _looks_like_value(first)[is_value_below.argmax()])
 
@@ -77,10 +74,10 @@ def column_names(header: TextRecord, body: Sequence[TextRecord], text: SplitText
 
 def starts_with_units(body: Sequence[TextRecord], width: int) -> bool:
     """Whether the first record has words above the columns of numbers, and nothing that could be data."""
-    below = [record.first_cells for record in body[1:] if len(record.cells) == width]
+    below = [record.head for record in body[1:] if len(record.cells) == width]
     if width == 1 or not below or len(body[0].cells) != width:
         return False
-    cells = body[0].first_cells
+    cells = body[0].head
     if (_looks_like_value(cells) | matches(cells, r"#.+|[+-]?\d+[.,]\d.*")).any():
         return False
     cells_below = pa.concat_arrays(below)

@@ -38,24 +38,16 @@ def read_table(path: str | Table, jobs: int = 1, dialects: Dialects | None = Non
 
 
 def _read_stream(
-    stream: io.BufferedReader,
-    name: str,
-    part: str | None,
-    dialect: Dialect,
-    jobs: int,
-    may_be_archive: bool = True,
+    stream: io.BufferedReader, name: str, part: str | None, dialect: Dialect, jobs: int, in_zip: bool = False
 ) -> Table:
     """`part` names a sheet of a workbook, or a file of an archive."""
     start = stream.peek()
     if start.startswith(ZIP_SIGNATURES):
         from ftree_cli.tables.archives import read_zip_table
 
-        read_member = partial(
-            _read_stream, name=name, part=None, dialect=dialect, jobs=jobs, may_be_archive=False
-        )
-        return read_zip_table(
-            read_rest(stream, name), name, part, dialect, jobs, read_member if may_be_archive else None
-        )
+        read_member = partial(_read_stream, name=name, part=None, dialect=dialect, jobs=jobs, in_zip=True)
+        content = read_rest(stream, name)
+        return read_zip_table(content, name, part, dialect, jobs, None if in_zip else read_member)
     if start.startswith(XLS_SIGNATURE):
         from ftree_cli.tables.workbook import read_workbook_table
 

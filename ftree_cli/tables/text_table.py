@@ -104,13 +104,11 @@ def read_text_table(
         return table_down_to(trailing[0].line)
     # A row of totals may be followed by one of averages. If a row proves to be totals, all below it go too.
     labelled = list(
-        itertools.takewhile(
-            lambda record: record.line > above and is_labelled_total(record.first_cells), trailing
-        )
+        itertools.takewhile(lambda record: record.line > above and is_labelled_total(record.head), trailing)
     )
     for candidate in reversed(labelled or trailing[:1]):
         table = table_down_to(candidate.line)
-        if ends_with_totals(table, candidate.first_cells):
+        if ends_with_totals(table, candidate.head):
             log.warning(f"%s: left out the totals from {row_word} %d on. {KEEP_ROWS}", name, candidate.line)
             return table_down_to(candidate.line - 1)
     return table

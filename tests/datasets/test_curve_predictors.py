@@ -106,6 +106,11 @@ def test_only_equal_curves_make_replicates(files):
     assert read("x.csv", "nir.csv", drop=["dose"]).predictors.groups is None
 
 
+@pytest.mark.parametrize("role", ["event", "exposure", "weight", "group"])
+def test_a_column_of_a_range_has_no_other_role(files, refusal, role):
+    assert f"--{role} cannot name it" in refusal(read, "wide.csv", "nm_900:nm_935", **{role: "nm_935"})
+
+
 def test_refusals(files, refusal):
     assert "neither a file nor two columns" in refusal(read, "wide.csv", "nm_900:nm_999")
     assert "--target cannot name it" in refusal(read, "wide.csv", "y:nm_935")

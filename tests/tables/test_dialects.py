@@ -26,6 +26,7 @@ def read(save):
         ("a;b\n1.234;1\n2.345;2\n", {"decimal": "."}, [1.234, 2.345]),
         ("a;b\n1.234;1\n2.345;2\n", {"decimal": ","}, [1234, 2345]),
         ('a,b\n"1,500",1\n"2,500",2\n', {"decimal": ","}, [1.5, 2.5]),
+        ("a;b\n37.68;1\n1.001;2\n", {}, [37.68, 1.001]),
         ("a:b\n1:5\n2:6\n", {"delimiter": ":"}, [1, 2]),
         ("  a    b\n  1   50\n 20    6\n", {"delimiter": " "}, [1, 20]),
         ('x,y\n7,"8\na,b\n1,5\n2,6\n', {"skip": 2}, [1, 2]),
@@ -33,7 +34,18 @@ def read(save):
         ("".join(f"Setting {n},{n},\n" for n in range(90)) + "\nt,a,b\n1,1,5\n2,2,6\n3,3,7\n", {}, [1, 2, 3]),
         ("a,b\nm,kg\n" + "1,\n" * 40 + "2,5\n", {}, [1] * 40 + [2]),
     ],
-    ids=["points", "thousands", "commas", "colons", "lined-up", "skip", "totals", "preamble", "sparse-units"],
+    ids=[
+        "points",
+        "thousands",
+        "commas",
+        "one-mark",
+        "colons",
+        "lined-up",
+        "skip",
+        "totals",
+        "preamble",
+        "sparse-units",
+    ],
 )
 def test_a_column_is_read_as_described(read, text, dialect, expected):
     assert read(text, **dialect)["a"].numbers().tolist() == expected
