@@ -11,27 +11,28 @@ from ftree_cli.datasets.one_table import PerIdTable, holds_curves, per_id_if_lon
 from ftree_cli.datasets.outcomes import TARGET_KINDS
 from ftree_cli.datasets.ranges import cut_to_table
 from ftree_cli.errors import FtreeError
+from ftree_cli.names import split_names
 from ftree_cli.tables.reader import read_table
 from ftree_cli.tables.table import Table
 from ftree_cli.wording import counted, listed
 
 
-def read_rows_table(path: str | Table, schema: Schema, *, jobs: int = 1, **layout: Any) -> Table:
+def read_rows_table(path: str | Table, schema: Schema, *, jobs: int = 1, **layout_fields: Any) -> Table:
     """A table of rows for a model, with one row per id even where the file has one per id and time."""
-    laid_out = Layout(**layout)
-    return per_id_if_long(read_table(path, jobs, laid_out.dialects), laid_out, schema.roles)
+    layout = Layout(**layout_fields)
+    return per_id_if_long(read_table(path, jobs, layout.dialects), layout, schema.roles)
 
 
-def has_own_curves(table: Table, schema: Schema, **layout: Any) -> bool:
+def has_own_curves(table: Table, schema: Schema, **layout_fields: Any) -> bool:
     """Whether a table of rows also holds true curves."""
-    laid_out = cut_to_table(Layout(**layout).recalling(schema.roles), table)
-    return predicts_curves(schema) and holds_curves(table, laid_out)
+    layout = cut_to_table(Layout(**layout_fields).recalling(schema.roles), table)
+    return predicts_curves(schema) and holds_curves(table, layout)
 
 
 def own_curves_layout(table: Table, schema: Schema, layout: Layout) -> Layout | None:
     """Where a table of rows has its true curves: as the user says, or as the training table had them."""
     own = cut_to_table(layout.recalling(schema.roles), table)
-    is_long = isinstance(table, PerIdTable) or (own.long and has_columns(table, own.long.split(",")[:2]))
+    is_long = isinstance(table, PerIdTable) or (own.long and has_columns(table, split_names(own.long)[:2]))
     return own if predicts_curves(schema) and (layout.locates_curves or own.curve or is_long) else None
 
 
@@ -46,12 +47,16 @@ def known_id_index(table: Table, schema: Schema, id_column: str | None) -> int |
     return chosen_id_index(table, id_column)
 
 
-def spare_id_index(table: Table, predictor_indices: Sequence[int]) -> int | None:
-    index = default_id_index(table)
-    return None if index in predictor_indices else index
+def id_index_or_default(table: Table, id_index: int | None, predictor_indices: Sequence[int]) -> int | None:
+    """`id_index` if it is known, or else the default id column, unless that is one of the predictors."""
+    if id_index is not None:
+        return id_index
+    default = default_id_index(table)
+    return None if default in predictor_indices else default
 
 
 def model_columns(table: Table, schema: Schema) -> list[int]:
+    """The table's column for each of the model's predictors that does not come from a curve."""
     names = [column.name for column in schema.columns if not column.curve]
     indices = [table.find(name, rivals=names) for name in names]
     if absent := [name for name, index in zip(names, indices, strict=True) if index is None]:

@@ -1,8 +1,9 @@
-"""Turn columns into numbers that models can use: when fitting, and again in the same way when predicting."""
+"""Encode columns as numbers for models: when fitting, and in the same way when predicting."""
 
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from ftree_cli.wording import counted, listed
 
 log = logging.getLogger(__name__)
 
-BAND_ROWS = 4096  # filled at a time, so that they stay in the cache
+STACKED_ROWS = 4096  # at a time, so that they stay in the cache
 BOOLEANS = ("false", "true")
 OTHER_BOOLEANS = {"0": 0, "1": 1, "f": 0, "t": 1, "no": 0, "yes": 1}
 NEARLY_DISTINCT_SHARE = 0.6
@@ -27,9 +28,19 @@ FEWEST_NEARLY_DISTINCT = 10
 AS_CATEGORIES = f"or read the column with {setting('categorical')}"
 
 
+class EncodedColumn(NamedTuple):
+    predictor: Predictor
+    values: Floats
+
+
+class LevelCodes(NamedTuple):
+    codes: Floats  # each row's index among the levels, NaN if missing or unknown
+    unknown: list[str]  # the texts that are neither a level nor a marker of a missing value
+
+
 def learn_column(
     column: Column, categorical: bool, order: Sequence[str] | None, na_is_missing: Callable[[], bool]
-) -> tuple[Predictor, Floats]:
+) -> EncodedColumn:
     """Decide what a column holds, and encode it."""
     name = column.header
     if order is not None:
@@ -41,39 +52,39 @@ def learn_column(
                 row,
                 f"is not among the levels of {setting('ordered')}, {listed(order, 12)}. Add it in its place.",
             )
-        return predictor, values
+        return EncodedColumn(predictor, values)
     if categorical or column.kind == "text":
         levels = find_levels(column, na_is_missing)
         MAX_LEVELS.check(len(levels), column.title)
         report_lookalikes(column, levels)
-        return Predictor(name, "category", levels), encode_levels(column, levels)[0]
+        return EncodedColumn(Predictor(name, "category", levels), encode_levels(column, levels).codes)
     if column.kind == "date":
-        return Predictor(name, "date"), column.dates(f"{WRITE_DATES}, {AS_CATEGORIES}.")
-    return Predictor(name), column.numbers(f"{WRITE_NUMBERS}, {AS_CATEGORIES}.")
+        return EncodedColumn(Predictor(name, "date"), column.dates(f"{WRITE_DATES}, {AS_CATEGORIES}."))
+    return EncodedColumn(Predictor(name), column.numbers(f"{WRITE_NUMBERS}, {AS_CATEGORIES}."))
 
 
-def encode_column(column: Column, predictor: Predictor) -> tuple[Predictor, Floats]:
-    """Encode a column as the model's predictor was. One whose levels the model omits gets the column's."""
+def encode_column(column: Column, predictor: Predictor) -> EncodedColumn:
+    """Encode a column as the model's predictor was. A category stored without levels gets the column's."""
     if predictor.kind == "number":
-        return predictor, column.numbers()
+        return EncodedColumn(predictor, column.numbers())
     if predictor.kind == "date":
-        return predictor, column.dates()
+        return EncodedColumn(predictor, column.dates())
     if not predictor.levels:
         levels = find_levels(column, lambda: True)
-        return replace(predictor, levels=levels), encode_levels(column, levels)[0]
+        return EncodedColumn(replace(predictor, levels=levels), encode_levels(column, levels).codes)
     values, unknown = encode_levels(column, predictor.levels)
     if unknown:
         log.warning("%s: the model has not seen %s, and treats it as missing.", column.title, listed(unknown))
-    return predictor, values
+    return EncodedColumn(predictor, values)
 
 
-def encode_levels(column: Column, levels: Sequence[str]) -> tuple[Floats, list[str]]:
-    """Each row's index among the levels or NaN, and the unknown texts that do not mean missing."""
+def encode_levels(column: Column, levels: Sequence[str]) -> LevelCodes:
+    """Match the cells to the levels: exactly, or else by loose spelling."""
     exact = {level: index for index, level in enumerate(levels)}
     loose = {loosely(level): index for index, level in enumerate(levels)}
-    if tuple(levels) == BOOLEANS:
-        loose |= OTHER_BOOLEANS
-    elif len(loose) < len(levels):
+    if set(levels) == set(BOOLEANS):  # in either order
+        loose |= {word: exact[BOOLEANS[truth]] for word, truth in OTHER_BOOLEANS.items()}
+    elif len(loose) < len(levels):  # two levels differ only in spelling, so only exact matches are safe
         loose = {}
     texts, codes = column.levels
     indices, unknown = [], []
@@ -83,23 +94,24 @@ def encode_levels(column: Column, levels: Sequence[str]) -> tuple[Floats, list[s
             index = loose.get(loosely(text))
             unknown += [text] if index is None else []
         indices.append(np.nan if index is None else index)
-    return np.array(indices, np.float64)[codes], unknown
+    return LevelCodes(np.array(indices, np.float64)[codes], unknown)
 
 
-def side_by_side(columns: Sequence[Floats]) -> Floats:
-    matrix = np.empty((len(columns[0]), len(columns)))
-    for band in blocks(len(matrix), BAND_ROWS):
+def stack_columns(columns: Sequence[EncodedColumn], row_count: int) -> tuple[tuple[Predictor, ...], Floats]:
+    """The columns' predictors, and their values as one matrix."""
+    matrix = np.empty((row_count, len(columns)))
+    for band in blocks(row_count, STACKED_ROWS):
         for index, column in enumerate(columns):
-            matrix[band, index] = column[band]
-    return matrix
+            matrix[band, index] = column.values[band]
+    return tuple(column.predictor for column in columns), matrix
 
 
 def reason_to_leave_out(column: Column) -> str | None:
-    """Why this column identifies rows and does not describe them, if that is so."""
-    if column.kind == "number" and not column.non_numbers.any():
+    """The reason, for a message, if this column identifies rows and does not describe them."""
+    if column.kind == "number" and column.is_all_numbers:
         if not ID_NAME.fullmatch(column.header):
             return None
-        is_unique = len(column.levels[0]) == len(column) >= FEWEST_NEARLY_DISTINCT
+        is_unique = len(column.levels.texts) == len(column) >= FEWEST_NEARLY_DISTINCT
         return f"it numbers the rows. Rename it, or list it in {setting('keep')}" if is_unique else None
     if column.kind == "date":
         return None
@@ -117,11 +129,12 @@ def reason_to_leave_out(column: Column) -> str | None:
 
 def writes_na_for_missing(column: Column) -> bool:
     """Whether NA stands among numbers, as in the files that R saves."""
-    return column.is_written and column.kind != "text" and bool(matches(column.cells, "NA").any())
+    return column.is_stored_as_text and column.kind != "text" and bool(matches(column.cells, "NA").any())
 
 
 def find_levels(column: Column, na_is_missing: Callable[[], bool]) -> tuple[str, ...]:
-    texts = set(column.levels[0].to_pylist()) - {"", *MISSING_ANYWHERE}
+    """The column's sorted categories. `na_is_missing` is called only if `NA` stands among other text."""
+    texts = set(column.levels.texts.to_pylist()) - {"", *MISSING_ANYWHERE}
     known = texts - set(MISSING_NUMBER)
     if not known:
         return tuple(sorted(texts)) if len(texts) > 1 else ()
@@ -141,7 +154,7 @@ def find_levels(column: Column, na_is_missing: Callable[[], bool]) -> tuple[str,
 
 
 def report_lookalikes(column: Column, levels: Sequence[str]) -> None:
-    """They may be one category typed two ways, or two, as the genotypes AA and Aa are."""
+    """Warn of levels that differ only in spelling. They stay apart, as the genotypes AA and Aa must."""
     first_spelling: dict[str, str] = {}
     for level in levels:
         if (other := first_spelling.setdefault(loosely(level), level)) != level:

@@ -1,10 +1,9 @@
 """Give each column of a training table its role: target, predictor or none."""
 
-import csv
 import functools
 import itertools
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,16 +11,17 @@ import numpy as np
 
 from ftree_cli.data import Floats, Grid, Ints, Predictor, Response
 from ftree_cli.datasets.curves import check_magnitude
-from ftree_cli.datasets.ids import picked
+from ftree_cli.datasets.ids import items_where
 from ftree_cli.datasets.predictors import (
     learn_column,
     reason_to_leave_out,
-    side_by_side,
+    stack_columns,
     writes_na_for_missing,
 )
 from ftree_cli.datasets.wild_values import without_wild_column
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.memory import require_memory
+from ftree_cli.names import split_names
 from ftree_cli.tables.arrays import matches, to_texts
 from ftree_cli.tables.faults import read_each
 from ftree_cli.tables.limits import MAX_CLASSES
@@ -31,6 +31,7 @@ from ftree_cli.wording import quoted
 
 log = logging.getLogger(__name__)
 
+TARGET = setting("target")
 # Settings that cannot name the same column.
 CONFLICTS = (
     *itertools.combinations(("target", "keep", "group", "weight", "event"), 2),
@@ -56,6 +57,7 @@ class Roles:
     start: int | None
     exposure: int | None
     event: int | None
+    named: Mapping[str, Sequence[int | None]]  # the columns that each setting names, by the setting
 
     @classmethod
     def of(
@@ -88,40 +90,42 @@ class Roles:
             start=single.get("start"),
             exposure=single.get("exposure"),
             event=single.get("event"),
+            named=named,
         )
 
-    def check_id_column(self, table: Table, id_index: int | None) -> None:
-        singles = {"weight": [self.weight], "exposure": [self.exposure], "event": [self.event]}
-        for key, indices in {"target": self.targets, "keep": self.kept, **singles}.items():
-            if id_index is not None and id_index in indices:
-                raise UsageError(
-                    f"{quoted(table.headers[id_index])} holds the ids, so {setting(key)} cannot name it."
-                )
+    def check_unnamed(self, table: Table, indices: Collection[int], keys: Sequence[str], role: str) -> None:
+        """Refuse any of these columns that a setting in `keys` names. `role` says what it already does."""
+        for key in keys:
+            if both := set(indices).intersection(self.named.get(key, ())):
+                header = quoted(table.headers[min(both)])
+                raise UsageError(f"{header} {role}, so {setting(key)} cannot name it.")
 
-    def declares(self, index: int) -> bool:
+    def check_id_column(self, table: Table, id_index: int | None) -> None:
+        if id_index is not None:
+            keys = ("target", "keep", "weight", "exposure", "event")
+            self.check_unnamed(table, [id_index], keys, "holds the ids")
+
+    def has_declared_levels(self, index: int) -> bool:
         return index in self.categorical or index in self.ordered
 
 
 def learn_targets(table: Table, roles: Roles, ids: list[str], rows: Ints) -> tuple[Response, ...]:
     def learn(index: int) -> Response:
         column = table.column(index).take(rows)
-        if not roles.declares(index) and column.kind == "date":
-            raise FtreeError(
-                f"{column.title} holds dates. A {setting('target')} must hold numbers or classes."
-            )
-        if not roles.declares(index) and column.kind == "text" and (reason := reason_to_leave_out(column)):
-            raise FtreeError(f"{column.title} cannot be a {setting('target')}: {reason}.")
-        meaning, values = learn_column(
+        kind = None if roles.has_declared_levels(index) else column.kind
+        if kind == "date":
+            raise FtreeError(f"{column.title} holds dates. A {TARGET} must hold numbers or classes.")
+        if kind == "text" and (reason := reason_to_leave_out(column)):
+            raise FtreeError(f"{column.title} cannot be a {TARGET}: {reason}.")
+        predictor, values = learn_column(
             column, index in roles.categorical, roles.ordered.get(index), lambda: True
         )
-        MAX_CLASSES.check(len(meaning.levels), column.title)
-        grid = (
-            Grid.labelled("class", meaning.levels)
-            if meaning.levels
-            else Grid.labelled("scalar", [meaning.name])
-        )
-        values = values if meaning.levels else without_wild_column(column, values)
-        return target_response(table.name, ids, meaning.name, grid, values)
+        MAX_CLASSES.check(len(predictor.levels), column.title)
+        if predictor.levels:
+            grid = Grid.labelled("class", predictor.levels)
+        else:
+            grid, values = Grid.labelled("scalar", [predictor.name]), without_wild_column(column, values)
+        return target_response(table.name, ids, predictor.name, grid, values)
 
     return tuple(read_each(learn, roles.targets))
 
@@ -137,9 +141,9 @@ def target_response(source: str, ids: list[str], name: str, grid: Grid, values: 
 
 
 def learn_predictors(
-    table: Table, roles: Roles, id_index: int | None, rows: Ints, has_curves: bool
+    table: Table, roles: Roles, id_index: int | None, rows: Ints, has_curve_predictors: bool
 ) -> tuple[tuple[Predictor, ...], Floats]:
-    """Every column that has no other role and can tell rows apart, encoded for these rows."""
+    """Encode every column that has no other role and is neither empty nor an identifier."""
     taken = {id_index, *roles.targets, *roles.dropped, roles.group, roles.weight, roles.exposure, roles.event}
     indices = [index for index in sorted(roles.kept) or table.occupied_columns() if index not in taken]
     if table.dialect.header is None:
@@ -157,37 +161,35 @@ def learn_predictors(
         if not column.header:
             if index:  # the first holds row names
                 log.warning("%s: left out column %d, which has no header.", table.name, index + 1)
-        elif not (roles.kept or roles.declares(index)) and (reason := reason_to_leave_out(column)):
+        elif not (roles.kept or roles.has_declared_levels(index)) and (reason := reason_to_leave_out(column)):
             log.warning("%s: left out %s: %s.", table.name, quoted(column.header), reason)
         else:
-            meaning, values = learn_column(
+            encoded = learn_column(
                 column, index in roles.categorical, roles.ordered.get(index), na_is_missing
             )
-            if np.isnan(values).all():
+            if np.isnan(encoded.values).all():
                 log.warning("%s: left out %s, which is empty.", table.name, quoted(column.header))
             else:
-                learned.append((meaning, values))
+                learned.append(encoded)
 
     read_each(learn, indices)
-    if has_curves and not learned:
-        return (), np.empty((len(rows), 0))
-    if not learned:
+    if not (learned or has_curve_predictors):
         raise FtreeError(f"{table.name} has no column left to predict from. Add predictors, or drop fewer.")
-    return tuple(meaning for meaning, _ in learned), side_by_side([values for _, values in learned])
+    return stack_columns(learned, len(rows))
+
+
+def listed_names(table: Table, names: Sequence[str]) -> list[str]:
+    """Split each name at its commas, unless it is a header as it stands."""
+    return [part for name in names for part in ([name] if table.find(name) is not None else name.split(","))]
 
 
 def find_all(table: Table, names: Sequence[str], option: str) -> list[int]:
-    """Each name is a column, or several columns between commas."""
-    indices = []
-    for name in names:
-        parts = [name] if table.find(name) is not None else name.split(",")
-        indices += [table.require(part, option) for part in parts]
-    return indices
+    return [table.require(name, option) for name in listed_names(table, names)]
 
 
 def _parse_ordered(option: str) -> tuple[str, list[str]]:
     name, _, text = option.partition("=")
-    levels = [level.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for level in row]
+    levels = split_names(text)
     if len(levels) < 2 or not all(levels) or len(set(levels)) < len(levels):
         raise UsageError(
             f"{setting('ordered')} {option}: name a column and its different levels, as in size=low,mid,high."
@@ -196,9 +198,9 @@ def _parse_ordered(option: str) -> tuple[str, list[str]]:
 
 
 def _check_has_header(table: Table, names: list[str]) -> None:
-    """Numbers can head columns, as wavelengths do, but then they rise or fall."""
+    """Refuse a header that is mostly numbers, unless its decimals are sorted, as wavelengths are."""
     headers = to_texts(names)
-    decimals = picked(names, matches(headers, r"-?\d+\.\d+"))
+    decimals = items_where(names, matches(headers, r"-?\d+\.\d+"))
     steps = np.diff(list(map(float, decimals)))
     are_sorted = (len(steps) > 1 and (steps > 0).all()) or (len(steps) > 5 and (steps < 0).all())
     if decimals and not are_sorted and 2 * looks_numeric(headers).sum() >= len(headers):
