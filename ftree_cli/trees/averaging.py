@@ -16,7 +16,7 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import kernel
 from ftree_cli.threads import blocks, run_all
 from ftree_cli.trees.mixing import POINTS_PER_ROW, training_shares
-from ftree_cli.trees.node_values import DRAW, Strip, add_row, fill_leaf_values, list_draws, node_values
+from ftree_cli.trees.node_values import TERM, Strip, add_terms, fill_leaf_values, list_draws, node_values
 from ftree_cli.trees.nodes import ROW, Forest, Tree, tree_at
 from ftree_cli.trees.routing import IN_BAG, NO_PLACES, find_leaves
 from ftree_cli.trees.vectors import STRIP_WIDTH, aligned_zeros
@@ -24,7 +24,6 @@ from ftree_cli.trees.weights import or_ones
 
 MOST_ROUTED_AT_ONCE = 3_000_000  # rows, times trees
 TREES_PER_TASK = 10  # fixed, so that sums over trees do not depend on the number of threads
-VISIT = np.dtype([("total", ROW), ("leaf", ROW)])  # a leaf's value is to be added to that row of the totals
 
 
 class _Lists(NamedTuple):
@@ -32,7 +31,7 @@ class _Lists(NamedTuple):
 
     draws: NDArray[Any]  # this and the next are those of `list_draws`
     orders: Ints
-    visits: NDArray[Any]
+    visits: NDArray[Any]  # terms from leaves to the totals
     draw_counts: Ints
     visit_counts: Ints
 
@@ -40,8 +39,8 @@ class _Lists(NamedTuple):
     def of(cls, forest: Forest, first: int, leaves: Ints, training_rows: int, slots: int, jobs: int) -> Self:
         """`leaves` is from `find_leaves`. A row has `slots` totals: one, or one for each tree."""
         trees = len(leaves)
-        draws, orders = np.empty((trees, training_rows), DRAW), np.empty((trees, forest.most_nodes), ROW)
-        lists = cls(draws, orders, np.empty(leaves.shape, VISIT), *np.empty((2, trees), np.int64))
+        draws, orders = np.empty((trees, training_rows), TERM), np.empty((trees, forest.most_nodes), ROW)
+        lists = cls(draws, orders, np.empty(leaves.shape, TERM), *np.empty((2, trees), np.int64))
 
         def fill(batch: slice) -> None:
             _fill_lists(
@@ -136,7 +135,8 @@ def _fill_lists(forest: Forest, first: int, leaves: Ints, slots: int, lists: _Li
         lists.draw_counts[index] = list_draws(tree, lists.draws[index], lists.orders[index])
         count, slot = 0, (first + index) % slots
         for row in range(len(reached)):
-            visits[count]["total"], visits[count]["leaf"] = row * slots + slot, reached[row]
+            visit = visits[count]
+            visit["source"], visit["target"], visit["count"] = reached[row], row * slots + slot, 1
             count += reached[row] != IN_BAG
         lists.visit_counts[index] = count
 
@@ -149,5 +149,4 @@ def _add_trees(
         nodes, visits = tree_at(forest, first + index).nodes, lists.visits[index]
         draws = lists.draws[index][: lists.draw_counts[index]]
         fill_leaf_values(nodes, draws, lists.orders[index], strip, sums, values)
-        for k in range(lists.visit_counts[index]):
-            add_row(totals[visits[k]["total"]], 1.0, values[visits[k]["leaf"]])
+        add_terms(visits[: lists.visit_counts[index]], values, totals)

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import kernel, subroutine
 from ftree_cli.trees.components import column_means
-from ftree_cli.trees.lanes import LANES, add_product, broadcast, keep_rolled, load, store
+from ftree_cli.trees.lanes import LANES, add_product, broadcast, load, store
 from ftree_cli.trees.nodes import LEAF, ROW, Nodes, Tree
-from ftree_cli.trees.vectors import STRIP_WIDTH, aligned_zeros
+from ftree_cli.trees.vectors import STRIP_WIDTH, add_scaled, aligned_zeros
 from ftree_cli.trees.weights import or_ones
 
-# A row of a tree's sample. Listed by row, they read the curves in order, with no loop for each leaf.
-DRAW = np.dtype([("row", ROW), ("leaf", ROW), ("count", ROW)])
+# Row `source` of one table is to be added `count` times to row `target` of another. A tree's draws are such
+# terms, from training rows to leaves. Listed by row, they read the curves in order with no loop for each leaf.
+TERM = np.dtype([("source", ROW), ("target", ROW), ("count", ROW)])
 
 
 class Strip(NamedTuple):
@@ -56,7 +57,7 @@ class Strip(NamedTuple):
 def node_values(tree: Tree, strip: Strip, sums: Floats, values: Floats) -> None:
     """`fill_values`, for a tree whose draws are not listed yet."""
     _list_and_fill(
-        tree, np.empty(len(strip.addends), DRAW), np.empty(len(tree.nodes), ROW), strip, sums, values
+        tree, np.empty(len(strip.addends), TERM), np.empty(len(tree.nodes), ROW), strip, sums, values
     )
 
 
@@ -86,11 +87,11 @@ def list_draws(tree: Tree, draws: NDArray[Any], order: Ints) -> int:
         leaves += 1
         for k in range(node["start"], node["stop"]):
             draw = draws[tree.members[k]]
-            draw["leaf"], draw["count"] = index, draw["count"] + 1
+            draw["target"], draw["count"] = index, draw["count"] + 1
     listed = 0
     for row in range(len(draws)):  # a branch on the count would be mispredicted for every third row
         draw, kept = draws[row], draws[listed]
-        kept["row"], kept["leaf"], kept["count"] = row, draw["leaf"], draw["count"]
+        kept["source"], kept["target"], kept["count"] = row, draw["target"], draw["count"]
         listed += draw["count"] > 0
     return listed
 
@@ -163,8 +164,7 @@ def _sum_leaves(draws: NDArray[Any], leaves: Ints, addends: Floats, sums: Floats
         total = sums[leaves[k]]
         for t in range(len(total)):
             total[t] = 0.0
-    for k in range(len(draws)):
-        add_row(sums[draws[k]["leaf"]], float(draws[k]["count"]), addends[draws[k]["row"]])
+    add_terms(draws, addends, sums)
 
 
 @subroutine(inline=True)
@@ -173,14 +173,16 @@ def _divide(total: Floats, count: float) -> None:
         total[t] /= count
 
 
-@subroutine(inline=True)
-def add_row(total: Floats, factor: float, addend: Floats) -> None:
-    """LLVM's own vector loop takes longer to start than a strip takes to add."""
-    if len(total) % STRIP_WIDTH:
-        for t in range(len(total)):
-            total[t] += factor * addend[t]
+@subroutine()
+def add_terms(terms: NDArray[Any], sources: Floats, targets: Floats) -> None:
+    width = sources.shape[1]
+    if width == STRIP_WIDTH:  # LLVM's own vector loop takes longer to start than this takes
+        for k in range(len(terms)):
+            source, target = STRIP_WIDTH * terms[k]["source"], STRIP_WIDTH * terms[k]["target"]
+            count = broadcast(float(terms[k]["count"]))
+            for t in range(0, STRIP_WIDTH, LANES):
+                total = add_product(load(targets, target + t), count, load(sources, source + t))
+                store(targets, target + t, total)
         return
-    for strip in range(0, len(total), STRIP_WIDTH):
-        keep_rolled()
-        for t in range(strip, strip + STRIP_WIDTH, LANES):
-            store(total, t, add_product(load(total, t), broadcast(factor), load(addend, t)))
+    for k in range(len(terms)):
+        add_scaled(targets[terms[k]["target"]], float(terms[k]["count"]), sources[terms[k]["source"]])
