@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 
 BLAS_THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
@@ -22,7 +23,7 @@ def main() -> None:
     from ftree_cli.commands.app import build_app
 
     try:
-        build_app()(prog_name="ftree")
+        build_app(*sys.argv[1:2])(prog_name="ftree")
     finally:
         gc.freeze()  # nor need it sweep them all on the way out
 

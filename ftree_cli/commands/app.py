@@ -1,30 +1,22 @@
 """The command line: every subcommand, and what they all share."""
 
+import importlib
 from typing import Annotated, Any
 
 import typer
 
 from ftree_cli import __version__
-from ftree_cli.commands.compile import compile
-from ftree_cli.commands.distmat import distmat
-from ftree_cli.commands.effects import effects
-from ftree_cli.commands.fit import fit
-from ftree_cli.commands.importance import importance
 from ftree_cli.commands.options import with_option_groups
-from ftree_cli.commands.predict import predict
 from ftree_cli.commands.process import reported_failures
-from ftree_cli.commands.reorder import reorder
-from ftree_cli.commands.report import report
-from ftree_cli.commands.rules import rules
-from ftree_cli.commands.score import score
-from ftree_cli.commands.show import show
 from ftree_cli.reports.console import set_quiet
 from ftree_cli.tables.formats import check_format
 
-COMMANDS = (fit, rules, predict, importance, distmat, reorder, show, score, effects, report, compile)
+# Each is the function of that name, in the module of that name.
+COMMANDS = "fit rules predict importance distmat reorder show score effects report compile".split()
 
 
-def build_app() -> typer.Typer:
+def build_app(first_argument: str = "") -> typer.Typer:
+    """If the `first_argument` names a command, the others are not loaded."""
     app = typer.Typer(
         add_completion=False,
         context_settings={"help_option_names": ["-h", "--help"]},
@@ -32,7 +24,8 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(_ftree)
-    for command in COMMANDS:
+    for name in [first_argument] if first_argument in COMMANDS else COMMANDS:
+        command = getattr(importlib.import_module(f"ftree_cli.commands.{name}"), name)
         app.command()(reported_failures()(with_option_groups(command, _apply_shared_options)))
     return app
 
