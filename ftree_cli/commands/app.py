@@ -12,7 +12,8 @@ from ftree_cli.reports.console import set_quiet
 from ftree_cli.tables.formats import check_format
 
 # Each is the function of that name, in the module of that name.
-COMMANDS = "fit rules predict importance distmat reorder show score effects report compile".split()
+COMMANDS = ["fit", "rules", "predict", "importance", "distmat", "reorder"]
+COMMANDS += ["show", "score", "effects", "report", "compile"]
 
 
 def build_app(first_argument: str = "") -> typer.Typer:

@@ -103,9 +103,9 @@ def compile_alongside() -> None:
 
 def _play(scene: str) -> None:
     if scene == BESIDE_A_FIT:
-        from ftree_cli.trees.grower import compile_grower
+        from ftree_cli.trees.batches import compile_growing
 
-        compile_grower()
+        compile_growing()
     from ftree_cli.commands.app import build_app
 
     app = build_app()

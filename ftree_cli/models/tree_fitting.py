@@ -13,9 +13,10 @@ from ftree_cli.models import gaps
 from ftree_cli.models.tree_validation import Refitter, TreeFitting
 from ftree_cli.models.trees import TreeLearner, TreeSettings
 from ftree_cli.trees import importance
+from ftree_cli.trees.batches import GrownTree
 from ftree_cli.trees.components import summarise
 from ftree_cli.trees.criteria import Criterion, build_cost, error_values, squared_cost
-from ftree_cli.trees.ensemble import Executor, GrownTree, GrowthSetup, grow_ensemble, grow_single, on_threads
+from ftree_cli.trees.ensemble import Executor, GrowthSetup, grow_ensemble, grow_single, on_threads
 from ftree_cli.trees.names import MAX_DEPTH, MOST_DEFAULT_TREES
 from ftree_cli.trees.nodes import NODE, ROW, Forest
 from ftree_cli.trees.pruning import cross_validate, prune

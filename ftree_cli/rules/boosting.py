@@ -1,7 +1,7 @@
 """Gradient boosting of small trees of random size, whose nodes become the candidate rules."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from ftree_cli.rules.losses import Loss
 from ftree_cli.rules.row_weights import weighted
 from ftree_cli.sampling import Sampler
 from ftree_cli.threads import blocks
-from ftree_cli.trees.cost import Cost, compiled
-from ftree_cli.trees.grower import grow
+from ftree_cli.trees.grower import Grower, append_tree
 from ftree_cli.trees.nodes import LEAF, LEVELS, NODE, NODES, ROW, Forest, Tree, goes_left, is_below
 from ftree_cli.trees.scalar import ScalarCost
 from ftree_cli.trees.workspace import Limits, SortedPredictors, Workspace
@@ -67,9 +66,9 @@ class State(NamedTuple):
 
 
 class _Growth(NamedTuple):
-    cost: Cost
-    targets: Floats  # the values that `cost` reads
-    predictors: SortedPredictors
+    grower: Any  # from `Grower.bound`
+    targets: Floats  # the values that its cost reads
+    columns: Floats
     work: Workspace
 
 
@@ -98,7 +97,7 @@ def boost(
     levels = np.empty(int(draws.leaves.sum() * level_counts.max()), np.int32)
     forest = Forest(nodes, levels, np.empty(0, ROW), np.zeros((plan.trees + 1, 3), np.int64))
     scores = loss.constant_scores()
-    growth = handle(_Growth(compiled(cost, predictors.has_categories), cost.values, predictors, work))
+    growth = handle(_Growth(Grower.of(cost, predictors, work).bound(), cost.values, predictors.columns, work))
     for trees in blocks(plan.trees, TREES_PER_ROUND):
         state.moves[:], state.residuals[:], state.curvatures[:] = (
             0,
@@ -123,7 +122,7 @@ def _add_trees(
     forest: Forest,
 ) -> None:
     """Each tree is grown on one column of residuals and then fitted to all, so width costs little."""
-    predictors, work = growth.predictors, growth.work
+    work = growth.work
     for index in range(first, stop):
         _measure_energies(state)
         column = 0
@@ -135,10 +134,10 @@ def _add_trees(
             state.weights[row] = state.row_weights[row] * is_drawn[draws.groups[row]]
         mtry, min_split, min_bucket, max_depth, cp, _, screen, trusts_levels = limits
         sized = Limits(mtry, min_split, min_bucket, max_depth, cp, draws.leaves[index], screen, trusts_levels)
-        count = grow(growth.cost, predictors, state.weights, sized, draws.seeds[index], work)
+        count = growth.grower.grow(state.weights, sized, draws.seeds[index])
         tree = Tree(work.nodes[:count], work.levels[: work.state["levels_used"]], forest.members)
-        _append(tree, index, forest)
-        _route(tree, predictors.columns, state.leaves)
+        append_tree(work, count, index, forest)
+        _route(tree, growth.columns, state.leaves)
         _step(state, rate)
 
 
@@ -188,14 +187,3 @@ def _step(state: State, rate: float) -> None:
         for row in range(len(state.leaves)):
             state.moves[column, row] += steps[state.leaves[row]]
             state.residuals[column, row] -= state.curvatures[row] * steps[state.leaves[row]]
-
-
-@subroutine()
-def _append(tree: Tree, index: int, forest: Forest) -> None:
-    first_node, first_level = forest.starts[index, NODES], forest.starts[index, LEVELS]
-    for node in range(len(tree.nodes)):
-        forest.nodes[first_node + node] = tree.nodes[node]
-    for level in range(len(tree.levels)):
-        forest.levels[first_level + level] = tree.levels[level]
-    forest.starts[index + 1, NODES] = first_node + len(tree.nodes)
-    forest.starts[index + 1, LEVELS] = first_level + len(tree.levels)

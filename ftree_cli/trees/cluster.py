@@ -10,7 +10,8 @@ from typing import Any
 
 from ftree_cli import __version__
 from ftree_cli.errors import FtreeError, setting
-from ftree_cli.trees.ensemble import Executor, GrownTree, GrowthSetup, grow_bootstrapped
+from ftree_cli.trees.batches import GrownTree
+from ftree_cli.trees.ensemble import Executor, GrowthSetup, grow_bootstrapped
 
 CONNECT_SECONDS = 10
 REPLACEMENT_SECONDS = 30  # for a worker to come back, once the last has gone

@@ -2,37 +2,27 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ftree_cli.data import Dataset, Floats, Ints
-from ftree_cli.handles import handle
-from ftree_cli.kernels import kernel
 from ftree_cli.sampling import Sampler
 from ftree_cli.threads import blocks, map_in_order
+from ftree_cli.trees.batches import GrownTree, grow_batch
 from ftree_cli.trees.components import column_means, summarise
-from ftree_cli.trees.cost import Cost, compiled
+from ftree_cli.trees.cost import Cost
 from ftree_cli.trees.criteria import error_values
 from ftree_cli.trees.custom import CustomCost
-from ftree_cli.trees.grower import grow
+from ftree_cli.trees.grower import Grower
 from ftree_cli.trees.node_costs import fill_costs
-from ftree_cli.trees.nodes import ROW, Forest, Nodes, Tree
+from ftree_cli.trees.nodes import ROW, Forest, Tree
 from ftree_cli.trees.squares import SquaresCost
 from ftree_cli.trees.weights import or_ones, relative_weights, weights_within
 from ftree_cli.trees.workspace import Limits, SortedPredictors, Workspace
 
 # Fewer trees than this would not repay the projection of their curves.
 FEWEST_PROJECTED_TREES = 16
-# A bootstrap sample draws all but 0.4% of the rows at most this often.
-MOST_USUAL_DRAWS = 4
-
-
-class GrownTree(NamedTuple):
-    tree: Tree
-    tallies: NDArray[Any]  # see `Workspace`
-    rivals: Nodes
 
 
 @dataclass(frozen=True)
@@ -110,67 +100,26 @@ def grow_ensemble(setup: GrowthSetup, numbers: range, executor: Executor) -> Ite
 def grow_bootstrapped(setup: GrowthSetup, numbers: range) -> list[GrownTree]:
     """Each tree depends on the setup's seed and its own number alone."""
     sampler = setup.sampler if setup.training is None else setup.sampler.take(setup.training)
-
-    def bootstrap(number: int) -> tuple[Floats, int]:
-        random = np.random.default_rng([setup.seed, number])
-        return _draws(setup, sampler.bootstrap(random)), int(random.integers(1, 2**31))
-
-    return _grow_on(setup, map(bootstrap, numbers))
+    randoms = [np.random.default_rng([setup.seed, number]) for number in numbers]
+    samples = [sampler.bootstrap(random) for random in randoms]
+    return _grow_on(setup, samples, [int(random.integers(1, 2**31)) for random in randoms])
 
 
 def grow_single(setup: GrowthSetup, keep_rivals: bool = False) -> GrownTree:
     """A tree on every training row."""
     seed = 0 if setup.limits.mtry >= len(setup.predictors.columns) else setup.seed + 1
-    return _grow_on(setup, [(_draws(setup, 1), seed)], keep_rivals)[0]
-
-
-def _draws(setup: GrowthSetup, of_training: Ints | int) -> Floats:
-    """How often each row of the whole table is drawn."""
-    draws = np.zeros(setup.rows)
-    draws[slice(None) if setup.training is None else setup.training] = of_training
-    return draws
+    return _grow_on(setup, 1, [seed], keep_rivals)[0]
 
 
 def _grow_on(
-    setup: GrowthSetup, samples: Iterable[tuple[Floats, int]], keep_rivals: bool = False
+    setup: GrowthSetup, samples: list[Ints] | int, seeds: list[int], keep_rivals: bool = False
 ) -> list[GrownTree]:
-    """Grow a tree for each pair of draw counts and seed."""
-    cost, grower = setup.cost.with_own_scratch(), grow
+    """`samples` says how often each tree draws each training row."""
+    draws = np.zeros((len(seeds), setup.rows), ROW)
+    draws[:, slice(None) if setup.training is None else setup.training] = samples
+    cost = setup.cost.with_own_scratch()
     if isinstance(cost, CustomCost):
-        cost.min_bucket, grower = setup.limits.min_bucket, grow.py_func  # type: ignore[attr-defined]
-    else:
-        cost = compiled(cost, setup.predictors.has_categories)
+        cost.min_bucket = setup.limits.min_bucket
     work = Workspace.of(setup.predictors, setup.limits, setup.profiles, keep_rivals, setup.sampler.groups)
-    predictors, work = handle(setup.predictors), handle(work)
-    ends, weights, grown = np.empty(setup.rows + 1, np.int64), or_ones(setup.weights, setup.rows), []
-    for draws, seed in samples:
-        count = grower(cost, predictors, draws * weights, setup.limits, seed, work)
-        nodes = work.nodes[:count].view(np.uint8).copy().view(work.nodes.dtype)  # bytes copy faster
-        tree = Tree(
-            nodes,
-            work.levels[: work.state["levels_used"]].copy(),
-            np.empty(int(draws.sum()) + MOST_USUAL_DRAWS, ROW),
-        )
-        _repeat_draws(tree, work.order[-1], draws, ends)
-        tree = tree._replace(members=tree.members[:-MOST_USUAL_DRAWS])
-        grown.append(GrownTree(tree, work.tallies.copy(), work.rivals[:count].copy()))
-    return grown
-
-
-@kernel()
-def _repeat_draws(tree: Tree, rows: Ints, draws: Floats, ends: Ints) -> None:
-    """List each of the grower's `rows` as often as it was drawn, and point the nodes at that list.
-
-    Every row is first written MOST_USUAL_DRAWS times, which avoids a branch. The list has room for that.
-    """
-    filled = ends[0] = 0
-    for k in range(tree.nodes[0]["stop"]):
-        row, count, places = rows[k], int(draws[rows[k]]), tree.members[filled:]
-        for draw in range(MOST_USUAL_DRAWS):
-            places[draw] = row
-        for draw in range(MOST_USUAL_DRAWS, count):
-            places[draw] = row
-        ends[k + 1] = filled = filled + count
-    for index in range(len(tree.nodes)):
-        node = tree.nodes[index]
-        node["start"], node["stop"] = ends[node["start"]], ends[node["stop"]]
+    grower = Grower.of(cost, setup.predictors, work)
+    return grow_batch(grower, setup.limits, draws, seeds, or_ones(setup.weights, setup.rows))

@@ -4,28 +4,54 @@ Predictors are sorted once. A node owns the same stretch of every sorted list, a
 stretches stably (`partition.py`), so no node ever sorts.
 """
 
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, NamedTuple, Self
+
 import numba
-import numpy as np
 
 from ftree_cli.data import Floats
-from ftree_cli.handles import handle
+from ftree_cli.handles import Interface
 from ftree_cli.kernels import kernel, subroutine
-from ftree_cli.trees.cost import COST, EXACT, MOST_ENUMERATED_LEVELS, Cost
-from ftree_cli.trees.nodes import LEAF, Node, goes_left
+from ftree_cli.trees.cost import EXACT, FLOATS, MOST_ENUMERATED_LEVELS, Cost, compiled
+from ftree_cli.trees.custom import CustomCost
+from ftree_cli.trees.nodes import LEAF, LEVELS, NODES, Forest, Node, goes_left
 from ftree_cli.trees.partition import partition
 from ftree_cli.trees.search import search_node
 from ftree_cli.trees.splits import find_level_bounds
 from ftree_cli.trees.workspace import RANDOM_MODULUS, Limits, SortedPredictors, Workspace
 
+_GROWER = Interface("Grower", grow=numba.int64(FLOATS, numba.typeof(Limits(1, 2, 1, 0)), numba.int64))
+
+
+class Grower(NamedTuple):
+    """One thread's."""
+
+    cost: Cost
+    predictors: SortedPredictors
+    work: Workspace
+    is_compiled: bool
+
+    @classmethod
+    def of(cls, cost: Cost, predictors: SortedPredictors, work: Workspace) -> Self:
+        if isinstance(cost, CustomCost):
+            return cls(cost, predictors, work, False)
+        return cls(compiled(cost, predictors.has_categories), predictors, work, True)
+
+    def bound(self) -> Any:
+        """An object whose method is `grow`. Kernels can take it, unless the cost is the user's Python."""
+        if self.is_compiled:
+            return _GROWER.bind(self, grow)
+        return SimpleNamespace(grow=partial(grow.py_func, self))  # type: ignore[attr-defined]
+
 
 @kernel()
-def grow(
-    cost: Cost, predictors: SortedPredictors, weights: Floats, limits: Limits, seed: int, work: Workspace
-) -> int:
-    """Grow a tree into `work` on the rows with a positive weight, and return its number of nodes.
+def grow(grower: Grower, weights: Floats, limits: Limits, seed: int) -> int:
+    """Grow a tree into the workspace on the rows with a positive weight, and return its number of nodes.
 
     Seed 0 tries the predictors in their own order, so that the first of equally good ones wins.
     """
+    cost, predictors, work = grower.cost, grower.predictors, grower.work
     nodes, open_leaves = work.nodes, work.open_leaves
     rows = _start_tree(predictors, weights, seed, work)
     _start_node(nodes[0], 0, rows, 0)
@@ -62,12 +88,16 @@ def grow(
     return count
 
 
-def compile_grower() -> None:
-    """Without waiting for any cost to compile."""
-    predictors, limits = SortedPredictors.of(np.zeros((1, 1)), np.zeros(1, np.int64)), Limits(1, 2, 1, 0)
-    work = Workspace.of(predictors, limits, np.zeros((1, 1)))
-    arguments = COST.bind(limits), handle(predictors), np.ones(1), limits, 0, handle(work)
-    grow.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+@subroutine()
+def append_tree(work: Workspace, count: int, index: int, forest: Forest) -> None:
+    """Copy the `count` nodes that were just grown, and their levels, to tree `index` of a forest."""
+    first_node, first_level = forest.starts[index, NODES], forest.starts[index, LEVELS]
+    for node in range(count):
+        forest.nodes[first_node + node] = work.nodes[node]
+    for level in range(work.state["levels_used"]):
+        forest.levels[first_level + level] = work.levels[level]
+    forest.starts[index + 1, NODES] = first_node + count
+    forest.starts[index + 1, LEVELS] = first_level + work.state["levels_used"]
 
 
 @subroutine()

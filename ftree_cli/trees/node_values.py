@@ -17,8 +17,8 @@ from ftree_cli.trees.nodes import LEAF, ROW, Nodes, Tree
 from ftree_cli.trees.vectors import STRIP_WIDTH, add_scaled, aligned_zeros
 from ftree_cli.trees.weights import or_ones
 
-# Row `source` of one table is to be added `count` times to row `target` of another. A tree's draws are such
-# terms, from training rows to leaves. Listed by row, they read the curves in order with no loop for each leaf.
+# Row `source` of one table is to be added `count` times to row `target` of another. A tree's draws are
+# such terms, from training rows to leaves. Listed by row, they read the curves in order.
 TERM = np.dtype([("source", ROW), ("target", ROW), ("count", ROW)])
 
 
