@@ -8,6 +8,7 @@ from ftree_cli.data import Bools, Floats, Ints, Predictors, Response
 from ftree_cli.forecasts.class_scores import class_scores
 from ftree_cli.forecasts.concordance import concordance
 from ftree_cli.rules.losses import half_deviances
+from ftree_cli.threads import cached_rows
 
 LEAST_MEAN = 1e-300
 ROUNDING = 1e-12
@@ -52,16 +53,15 @@ def scores(
         values, predicted = records.values[:, None], records.read_off(predicted)[:, None]
         quantiles = None if quantiles is None else records.read_off(quantiles)[..., None]
         weights, periods = weights[records.rows], None if periods is None else periods[records.rows]
-    errors = values - predicted
-    is_known = ~np.isnan(errors)
+    is_known = ~(np.isnan(values) | np.isnan(predicted))
     if not is_known.any():
         return {}
     if actual.grid.kind == "class":
         return class_scores(*(part[is_known[:, 0]] for part in (values, predicted, weights)))
     if actual.events is not None:
         return {"concordance": concordance(values[:, 0], actual.events, predicted[:, 0], weights, periods)}
-    errors[~is_known] = 0.0
-    count, squared = weights @ is_known.sum(axis=1), weights @ np.einsum("ij,ij->i", errors, errors)
+    by_row = [_error_sums(values[rows], predicted[rows], is_known[rows]) for rows in cached_rows(values)]
+    count, signed, absolute, squared = np.hstack(by_row) @ weights
     parts: list[slice | Bools] = (
         [slice(None)] if periods is None else [periods == period for period in np.unique(periods)]
     )
@@ -73,17 +73,16 @@ def scores(
             _spread_of_records(records.places[rows], records.values[rows], known[rows], len(actual.grid))
             for rows in parts
         )
-    bias = -weights @ errors.sum(axis=1) / count
     found = {
         "rmse": np.sqrt(squared / count),
-        "mae": weights @ np.abs(errors, out=errors).sum(axis=1) / count,
+        "mae": absolute / count,
         "r2": 1 - squared / spread if spread > 0 else np.nan,
     }
     if quantiles is not None and len(quantiles):
         rounding = ROUNDING * np.abs(values)  # where all curves agree, the band is as thin as that
         is_covered = (quantiles[0] <= values + rounding) & (values - rounding <= quantiles[-1])
         found["coverage"] = weights @ is_covered.sum(axis=1) / count
-    found["bias"] = bias + 0.0
+    found["bias"] = -signed / count + 0.0
     if deviance:
         found["deviance_explained"] = _deviance_explained(
             values[:, 0], predicted[:, 0], weights, deviance, parts
@@ -91,14 +90,29 @@ def scores(
     return {metric: float(value) for metric, value in found.items()}
 
 
+def _error_sums(values: Floats, predicted: Floats, is_known: Bools) -> Floats:
+    """(4, rows): the number of each row's errors, their sum, and the sums of their sizes and squares."""
+    errors = _differences(values, predicted, is_known)
+    squares = np.einsum("ij,ij->i", errors, errors)
+    return np.array(
+        [np.count_nonzero(is_known, axis=1), errors.sum(axis=1), np.abs(errors).sum(axis=1), squares]
+    )
+
+
+def _differences(values: Floats, others: Floats, is_known: Bools) -> Floats:
+    return values - others if is_known.all() else np.where(is_known, values - others, 0.0)
+
+
 def _spread(values: Floats, is_known: Bools, weights: Floats) -> float:
     """The weighted sum of squares about the mean curve. Equal curves give exactly 0."""
-    deviations, is_gap = values - np.fmin.reduce(values), ~is_known
-    deviations[is_gap] = 0.0
-    counts = weights @ is_known if is_gap.any() else weights.sum()
-    deviations -= weights @ deviations / np.maximum(counts, 1e-300)
-    deviations[is_gap] = 0.0
-    return float(weights @ np.einsum("ij,ij->i", deviations, deviations))
+    least, parts = np.fmin.reduce(values), cached_rows(values)
+    counts = weights.sum() if is_known.all() else weights @ is_known
+    totals = sum(weights[rows] @ _differences(values[rows], least, is_known[rows]) for rows in parts)
+    mean, spread = totals / np.maximum(counts, 1e-300), 0.0
+    for rows in parts:
+        deviations = _differences(values[rows] - least, mean, is_known[rows])
+        spread += weights[rows] @ np.einsum("ij,ij->i", deviations, deviations)
+    return float(spread)
 
 
 def _spread_of_records(places: Floats, values: Floats, weights: Floats, point_count: int) -> float:

@@ -113,7 +113,7 @@ class TreeFitting:
             rows = np.sort(random.choice(rows, OUT_OF_BAG_ROWS, replace=False))
         forecasts = self.learner.averager.predict_out_of_bag(values, jobs, rows)
         is_left_out = ~np.isnan(forecasts[:, 0])
-        return HeldOut(rows[is_left_out], forecasts[is_left_out])
+        return HeldOut(rows[is_left_out], forecasts if is_left_out.all() else forecasts[is_left_out])
 
     def predict_folds(self, folds: Sequence[Fold], jobs: int) -> list[Floats]:
         if self.learner.is_single:

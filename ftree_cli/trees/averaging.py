@@ -29,26 +29,19 @@ TREES_PER_TASK = 10  # fixed, so that sums over trees do not depend on the numbe
 class _Lists(NamedTuple):
     """What the passes over all strips share, with a row for each of some trees."""
 
-    draws: NDArray[Any]  # this and the next are those of `list_draws`
-    orders: Ints
-    visits: NDArray[Any]  # terms from leaves to the totals
+    terms: NDArray[Any]  # those of `list_draws`, and then those from the leaves to the totals
+    orders: Ints  # as `list_draws` gives them
     draw_counts: Ints
-    visit_counts: Ints
+    term_counts: Ints
 
     @classmethod
-    def of(cls, forest: Forest, first: int, leaves: Ints, training_rows: int, slots: int, jobs: int) -> Self:
-        """`leaves` is from `find_leaves`. A row has `slots` totals: one, or one for each tree."""
-        trees = len(leaves)
-        draws, orders = np.empty((trees, training_rows), TERM), np.empty((trees, forest.most_nodes), ROW)
-        lists = cls(draws, orders, np.empty(leaves.shape, TERM), *np.empty((2, trees), np.int64))
+    def of(cls, trees: int, terms: int, nodes: int) -> Self:
+        return cls(
+            np.empty((trees, terms), TERM), np.empty((trees, nodes), ROW), *np.empty((2, trees), np.int64)
+        )
 
-        def fill(batch: slice) -> None:
-            _fill_lists(
-                forest, first + batch.start, leaves[batch], slots, cls(*(each[batch] for each in lists))
-            )
-
-        run_all(fill, blocks(trees, -(-trees // jobs)), jobs)
-        return lists
+    def take(self, trees: slice) -> Self:
+        return type(self)(*(each[trees] for each in self))
 
 
 @dataclass(frozen=True)
@@ -112,16 +105,25 @@ class Averager:
         slots = forest.size if per_tree else 1
         totals, votes = np.zeros((len(rows) * slots, width)), np.zeros(len(rows))
 
+        at_once = min(max(1, MOST_ROUTED_AT_ONCE // max(len(rows), training_rows)), forest.size)
+        # A tree either draws or forecasts a training row, so those need one term. The last is a spare.
+        most_terms = training_rows + len(rows) - int(np.count_nonzero(places >= 0)) + 1
+        room = _Lists.of(at_once, most_terms, forest.most_nodes)
+
+        def fill_lists(first: int, leaves: Ints, own: slice) -> None:
+            _fill_lists(forest, first + own.start, leaves[own], training_rows, slots, room.take(own))
+
         def add_strip(first: int, lists: _Lists, points: slice) -> None:
             strip = self._strip(points)
             added = aligned_zeros(len(totals), len(strip.overall))
             _add_trees(forest, first, lists, strip, *strip.scratch(forest.most_nodes), added)
             totals[:, points] += added
 
-        for trees in blocks(forest.size, max(1, MOST_ROUTED_AT_ONCE // max(len(rows), training_rows))):
+        for trees in blocks(forest.size, at_once):
             leaves = find_leaves(forest, trees, rows, jobs, places)
             votes += np.count_nonzero(leaves != IN_BAG, axis=0)
-            lists = _Lists.of(forest, trees.start, leaves, training_rows, slots, jobs)
+            run_all(partial(fill_lists, trees.start, leaves), blocks(len(leaves), -(-at_once // jobs)), jobs)
+            lists = room.take(slice(len(leaves)))
             run_all(partial(add_strip, trees.start, lists), blocks(width, STRIP_WIDTH), jobs)
         if not per_tree:
             totals /= np.where(votes > 0, votes, np.nan)[:, None]
@@ -129,24 +131,30 @@ class Averager:
 
 
 @kernel()
-def _fill_lists(forest: Forest, first: int, leaves: Ints, slots: int, lists: _Lists) -> None:
+def _fill_lists(
+    forest: Forest, first: int, leaves: Ints, training_rows: int, slots: int, lists: _Lists
+) -> None:
+    """`leaves` is from `find_leaves`. A row has `slots` totals: one, or one for each tree."""
     for index in range(len(leaves)):
-        tree, reached, visits = tree_at(forest, first + index), leaves[index], lists.visits[index]
-        lists.draw_counts[index] = list_draws(tree, lists.draws[index], lists.orders[index])
-        count, slot = 0, (first + index) % slots
+        tree, reached, terms = tree_at(forest, first + index), leaves[index], lists.terms[index]
+        count = lists.draw_counts[index] = list_draws(tree, terms[:training_rows], lists.orders[index])
+        slot = (first + index) % slots
         for row in range(len(reached)):
-            visit = visits[count]
-            visit["source"], visit["target"], visit["count"] = reached[row], row * slots + slot, 1
+            term = terms[count]
+            term["source"], term["target"], term["count"] = reached[row], row * slots + slot, 1
             count += reached[row] != IN_BAG
-        lists.visit_counts[index] = count
+        lists.term_counts[index] = count
 
 
 @kernel()
 def _add_trees(
     forest: Forest, first: int, lists: _Lists, strip: Strip, sums: Floats, values: Floats, totals: Floats
 ) -> None:
-    for index in range(len(lists.draws)):
-        nodes, visits = tree_at(forest, first + index).nodes, lists.visits[index]
-        draws = lists.draws[index][: lists.draw_counts[index]]
-        fill_leaf_values(nodes, draws, lists.orders[index], strip, sums, values)
-        add_terms(visits[: lists.visit_counts[index]], values, totals)
+    for index in range(len(lists.terms)):
+        nodes, terms, draws = (
+            tree_at(forest, first + index).nodes,
+            lists.terms[index],
+            lists.draw_counts[index],
+        )
+        fill_leaf_values(nodes, terms[:draws], lists.orders[index], strip, sums, values)
+        add_terms(terms[draws : lists.term_counts[index]], values, totals)

@@ -27,8 +27,6 @@ from ftree_cli.trees.lanes import (
 from ftree_cli.trees.nodes import LEAF, Forest, Tree, tree_at
 from ftree_cli.trees.vectors import STRIP_WIDTH, aligned_zeros
 
-TREES_PER_STRIP = 25
-
 
 def fill_costs(forest: Forest, values: Floats, weights: Floats, jobs: int) -> None:
     """Set the cost of each node to the weighted sum of squared residuals of its members' `values`."""
@@ -42,7 +40,7 @@ def fill_costs(forest: Forest, values: Floats, weights: Floats, jobs: int) -> No
             strip[:, :width], strip[:, width:] = values[:, points], 0.0
             _add_strip(forest, trees.start, trees.stop, strip, weights, offsets, node_weights)
 
-    run_all(fill, blocks(forest.size, min(TREES_PER_STRIP, -(-forest.size // jobs))), jobs)
+    run_all(fill, blocks(forest.size, -(-forest.size // jobs)), jobs)
     _add_children(forest)
 
 

@@ -18,6 +18,7 @@ from ftree_cli.threads import blocks, map_in_order
 from ftree_cli.trees.vectors import Singles, aligned_zeros
 
 POWER_ITERATIONS = 3
+SAMPLED_ROWS = 1000  # for the directions
 ROWS_AT_ONCE = 512
 # The eigenvalue of longer curves is bounded by the sum of those of their stretches, which is quicker to find.
 LONGEST_STRETCH = 1000
@@ -35,7 +36,8 @@ class Projection(NamedTuple):
         scores, remainders = aligned_zeros(len(curves), components, np.float32), np.zeros(len(curves))
         if not components:
             return cls(scores, remainders, 0.0)
-        directions, width = _leading_directions(curves, components), curves.shape[1]
+        directions = _leading_directions(curves[:: len(curves) // SAMPLED_ROWS + 1], components)
+        width = curves.shape[1]
         stretches = blocks(width, LONGEST_STRETCH)
         is_tall = len(curves) > min(width, LONGEST_STRETCH)
 

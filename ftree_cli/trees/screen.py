@@ -38,6 +38,8 @@ SHORTEST = 2.0**-36
 SHORTEST_SUM = 2.0**-60
 # The remainders are those of the rounded curves, and the sums that bound them are rounded too.
 REMAINDER_MARGIN = 1.01
+# The best split seldom gains more than this share of a node's cost, so a higher bound would exclude no cut.
+USUAL_GAIN_SHARE = 0.25
 # Shorter curves are scanned whole about as soon as their scores and bounds would be.
 FEWEST_PROJECTED_POINTS = 128
 
@@ -99,7 +101,7 @@ def open_screen(screen: Screen, rows: Ints, weights: Floats, precision: int) -> 
         mean_square = find_mean(screen.leading, rows, weights, node["weight"], 0)
         leading_cost = node["square"] - node["remainder"] - node["weight"] * mean_square
         usual_ceiling = min(node["remainder"], screen.projection.overlap * node["usual_gain"])
-        node["is_projected"] = usual_ceiling < leading_cost  # or else the bound could exclude no cut
+        node["is_projected"] = usual_ceiling < USUAL_GAIN_SHARE * leading_cost
     return node["weight"], node["square"] / screen.scale**2
 
 
