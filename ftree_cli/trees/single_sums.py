@@ -20,7 +20,7 @@ from ftree_cli.trees.lanes import (
     subtract,
     widen,
 )
-from ftree_cli.trees.vectors import Record, Singles, aligned_zeros, clear, fetch_ahead, record
+from ftree_cli.trees.vectors import Record, Singles, aligned_zeros, clear, record
 
 # A float32 sum drifts, so after this many rows it starts again from a float64 one.
 LONGEST_SINGLE_SUM = 128
@@ -133,9 +133,6 @@ def _scan(sums: SingleSums, rows: Ints, weights: Floats, squares: Singles) -> No
 @subroutine(inline=True)
 def _four_rows(curves: Singles, rows: Ints, weights: Floats, k: int) -> Any:
     """The weight, in every lane, and the curve of each row from `k` on. Those past the end weigh 0."""
-    if curves.shape[1] > SINGLE_LANES:
-        for step in range(k, k + 4):
-            fetch_ahead(curves, rows, step)
     first = np.uint64(k)
     a = b = c = d = rows[first]
     wa, wb, wc, wd = weights[a], 0.0, 0.0, 0.0
