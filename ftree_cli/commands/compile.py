@@ -23,7 +23,7 @@ def compile(*, run: Run) -> None:
         )
 
     def play(scene: str) -> None:
-        process = rehearsal.start(scene)
+        process = rehearsal.start_module(rehearsal.__name__, scene)
         messages = process.communicate()[1].strip()
         if process.returncode:
             cause = messages.rpartition("\n")[2] or f"Its exit status was {process.returncode}."

@@ -149,7 +149,7 @@ def fit(
         raise UsageError("--cp auto prunes a single tree. Ensembles tune their leaf size instead.")
     columns.check(predictors, curves, layout)
 
-    from ftree_cli.commands.rehearsal import compile_alongside
+    from ftree_cli.commands.first_fit import compile_alongside
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_dataset
     from ftree_cli.forecasts.validation import validated

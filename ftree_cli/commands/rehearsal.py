@@ -5,7 +5,6 @@ Numba compiles in one thread, so each scene runs in a process of its own:
 """
 
 import contextlib
-import gc
 import os
 import subprocess
 import sys
@@ -14,11 +13,8 @@ from pathlib import Path
 
 from ftree_cli import kernel_cache
 from ftree_cli.distances.names import METRICS
-from ftree_cli.memory import available_memory
 from ftree_cli.trees.names import COSTS
 
-ROOM_FOR_TWO_COMPILERS = 2**30  # bytes
-BESIDE_A_FIT = "ensembles"
 ROWS, POINTS = 60, 12
 FOREST = "--type randomforest --trees 20"
 USES_OF_ANY_MODEL = [
@@ -48,7 +44,6 @@ SCENES = {
         *USES_OF_TREES,
         "importance model.json --by-time",
         *_fitted("fit x.csv y.csv", *(f"--cost {cost} {kind}" for cost in COSTS for kind in ("", FOREST))),
-        *_fitted("fit x.csv y.csv", "--categorical count"),
     ],
     "rules": [
         *_fitted("rules x.csv --target level", "", "--weight b"),
@@ -62,6 +57,7 @@ SCENES = {
         *_fitted("fit x.csv --target count", "", FOREST),
         *USES_OF_ANY_MODEL,
         "rules x.csv --target count --from-model model.json",
+        *_fitted("fit x.csv", "--target a --categorical count", "y.csv --keep a --cost cost.py:spread"),
         *_fitted("fit x.csv --target count --curve-predictor gaps.csv", FOREST),
     ],
     "distances": [
@@ -69,17 +65,13 @@ SCENES = {
         "distmat gaps.csv --metric dtw --window 2",
         "reorder y.csv",
     ],
-    # A cost from a file compiles nothing, so this scene has only what an ensemble needs besides its cost.
-    BESIDE_A_FIT: _fitted(
-        "fit x.csv y.csv --keep a --cost cost.py:spread", "--type bagging --trees 9 --min-bucket 20"
-    ),
 }
 
 
-def start(scene: str) -> "subprocess.Popen[str]":
+def start_module(name: str, *arguments: str) -> "subprocess.Popen[str]":
     """The process prints only why it failed, to its `stderr`."""
     return subprocess.Popen(
-        [sys.executable, "-m", __name__, scene],
+        [sys.executable, "-m", name, *arguments],
         cwd=Path(__file__).parents[2],  # `-m` imports from there, and the user's folder may hold a random.py
         env=os.environ | {"FTREE_CACHE_DIR": str(kernel_cache.preferred_folder().absolute())},
         stdin=subprocess.DEVNULL,
@@ -89,23 +81,7 @@ def start(scene: str) -> "subprocess.Popen[str]":
     )
 
 
-def compile_alongside() -> None:
-    """While a first fit compiles its cost, let another CPU compile the kernels that it needs next."""
-    from ftree_cli.kernels import on_first_compile
-
-    def start_helper() -> None:
-        if kernel_cache.writable_folder() and available_memory() > ROOM_FOR_TWO_COMPILERS:
-            with contextlib.suppress(OSError):  # without it the fit compiles them itself
-                start(BESIDE_A_FIT)
-
-    on_first_compile(start_helper)
-
-
 def _play(scene: str) -> None:
-    if scene == BESIDE_A_FIT:
-        from ftree_cli.trees.batches import compile_growing
-
-        compile_growing()
     from ftree_cli.commands.app import build_app
 
     app = build_app()
@@ -133,5 +109,4 @@ def _write_inputs() -> None:
 
 
 if __name__ == "__main__":
-    gc.disable()  # the compiler makes many objects, and little garbage
     _play(sys.argv[1])

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
 
 import numba
+import numpy as np
 
 from ftree_cli.data import Floats
 from ftree_cli.handles import Interface
@@ -108,15 +109,15 @@ def _start_tree(predictors: SortedPredictors, weights: Floats, seed: int, work: 
     for predictor in range(len(work.shuffled)):
         work.shuffled[predictor] = predictor
         work.tallies[predictor]["gain"] = work.tallies[predictor]["nodes"] = 0.0
-    drawn, weight = 0, 0.0
+    start = drawn = np.int64(0)  # a literal would compile a second copy of `partition`
+    weight = 0.0
     for row in range(len(weights)):
         work.is_left[row] = weights[row] > 0
         drawn += weights[row] > 0
         weight += weights[row]
     work.node_weights[0] = weight
-    start = 0 * drawn  # a literal would compile a second copy of `partition`
     partition(predictors.order, work.order, start, drawn, len(weights), work.is_left, work.spare)
-    return drawn
+    return int(drawn)
 
 
 @subroutine()

@@ -14,7 +14,7 @@ import pytest
 from numba.extending import is_jitted
 
 import ftree_cli
-from ftree_cli.commands import rehearsal
+from ftree_cli.commands import first_fit, rehearsal
 from ftree_cli.distances.names import METRICS
 from ftree_cli.kernel_cache import KERNEL_PACKAGES
 from ftree_cli.trees.names import COSTS
@@ -109,9 +109,9 @@ def test_the_helper_of_a_first_fit_leaves_it_the_cost(tmp_path, monkeypatch):
     (tmp_path / "random.py").write_text("raise SystemExit('the working folder was imported from')")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FTREE_CACHE_DIR", "cache")
-    assert rehearsal.start(rehearsal.BESIDE_A_FIT).communicate()[1] == ""
+    assert rehearsal.start_module(first_fit.__name__).communicate()[1] == ""
     names = stored(tmp_path / "cache")
-    assert {"ftree_cli.trees.averaging._add_trees", "ftree_cli.trees.grower.grow"} <= names
+    assert {"ftree_cli.store.tree_writer._write", "ftree_cli.trees.grower.grow"} <= names
     assert not any("Cost." in name for name in names)
 
 
