@@ -18,7 +18,7 @@ from pathlib import Path
 log = logging.getLogger(__name__)
 
 # The packages, beside the top-level modules, whose code a kernel may take in.
-KERNEL_PACKAGES = ("curves", "distances", "rules", "store", "trees")
+KERNEL_PACKAGES = ("bands", "curves", "distances", "rules", "store", "trees")
 CHECKSUM_BYTES = hashlib.sha256().digest_size
 # A container's kernels are compiled by root and run by another user, so everyone may read them.
 FOLDER_MODE, FILE_MODE = 0o755, 0o644

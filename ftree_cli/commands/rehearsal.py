@@ -40,6 +40,7 @@ SCENES = {
         *_fitted("fit x.csv y.csv", "--type blend --trees 20 --weight b", FOREST),
         *USES_OF_TREES,
         "importance model.json --by-time",
+        "predict model.json x.csv --samples 2",
         *_fitted("fit x.csv gaps.csv", "", FOREST),
         *USES_OF_TREES,
         "importance model.json --by-time",

@@ -7,7 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from ftree_cli.bands.calibration import NORMAL_SCORES, PROBABILITIES
+from ftree_cli.bands.calibration import PROBABILITIES
+from ftree_cli.bands.copula import at_scores
 from ftree_cli.bands.dependence import Update
 from ftree_cli.data import Floats, Ints, Predictors
 from ftree_cli.forecasts.decline import Horizon
@@ -17,9 +18,7 @@ from ftree_cli.memory import require_memory
 from ftree_cli.threads import blocks, map_in_order
 
 COMMON, GROUP, ROW, TAILS = range(4)  # streams of random numbers
-MOST_KEPT_UPDATES = 64
-CELLS_PER_TASK = 200_000
-SCORE_STEPS = np.diff(NORMAL_SCORES)
+CELLS_PER_TASK = 100_000
 
 
 def scenarios(
@@ -37,30 +36,31 @@ def scenarios(
 
     by_all, of_tails = draws(COMMON, 0), draws(TAILS, 0)[:, :1]
     tailless = replace(forecaster, horizon=Horizon())
-    # Neighbouring rows often share their group, and many rows their observed points.
+    # Neighbouring rows often share their group.
     by_group = lru_cache(maxsize=forecaster.jobs + 1)(lambda group: draws(GROUP, group))
-    update_for = lru_cache(maxsize=MOST_KEPT_UPDATES)(
-        lambda is_gap: dependence.given(np.where(np.frombuffer(is_gap, bool), np.nan, 0.0)[None])
-    )
 
-    def of_batch(numbers: Ints, batch: Batch) -> Iterator[list[Floats]]:
-        quantiles = rates.completed(batch).quantiles.transpose(1, 0, 2).copy()
+    def of_batch(numbers: Ints, batch: Batch) -> Iterator[Floats]:
+        quantiles = rates.completed(batch).quantiles.transpose(1, 0, 2)
         unseen = np.full((len(numbers), forecaster.history_schema.width), np.nan)
         seen = unseen if batch.history is None else batch.history
         common, of_group = (part.mean(axis=-1) for part in shared_parts(tailless, batch.rows, seen))
 
-        def of_row(own: int) -> Floats:
-            row = int(numbers[own])
-            local = draws(ROW, row)
+        def normal_draws(row: int, common_share: float) -> Floats:
+            normal = draws(ROW, row)
+            normal *= np.sqrt((1 - common_share) * (1 - of_group))
             if of_group:
                 group = row if rows.groups is None else int(rows.groups[row])
-                local = np.sqrt(of_group) * by_group(group) + np.sqrt(1 - of_group) * local
-            normal = np.sqrt(common[own]) * by_all + np.sqrt(1 - common[own]) * local
-            update = update_for(np.isnan(seen[own, :width]).tobytes())
+                normal += np.sqrt((1 - common_share) * of_group) * by_group(group)
+            normal += np.sqrt(common_share) * by_all
+            return normal
+
+        def of_rows(own: slice) -> Floats:
+            normal = np.array(list(map(normal_draws, numbers[own].tolist(), common[own])))
+            update = dependence.given(np.where(np.isnan(seen[own, :width]), np.nan, 0.0))
             return _curves(forecaster, quantiles[own], seen[own], update, normal, of_tails)
 
         tasks = blocks(len(numbers), CELLS_PER_TASK // (count * forecaster.schema.width) + 1)
-        return map_in_order(lambda task: [*map(of_row, range(task.start, task.stop))], tasks, forecaster.jobs)
+        return map_in_order(of_rows, tasks, forecaster.jobs)
 
     for numbers, batch in rates.batches(rows, history, forecaster.chunk_rows // len(PROBABILITIES) + 1):
         yield from chain.from_iterable(of_batch(numbers, batch))
@@ -84,22 +84,22 @@ def _curves(
     normal: Floats,
     of_tails: Floats,
 ) -> Floats:
-    """One row's scenarios, from standard `normal` draws for its factors and then for its points."""
-    factors, noise = np.hsplit(normal, [len(update.loadings[0])])
-    smooth = factors @ update.loadings[0]
-    scores = (smooth + noise * np.sqrt(update.prior.noise)) / update.narrowing
+    """(rows, samples, points), from standard `normal` draws for the factors and then for the points."""
+    loadings = update.loadings[update.patterns]
+    factors, noise = np.dsplit(normal, [loadings.shape[1]])
+    smooth = factors @ loadings
+    scores = noise * np.sqrt(update.prior.noise)
+    scores += smooth
+    scores *= 1 / update.narrowing[:, None]
     found = []
     for part, span in zip(forecaster.parts.values(), forecaster.schema.spans.values(), strict=True):
-        # A tail keeps the normal score that the smooth part of the error had at the last point.
-        end = part.span.stop - 1
-        standing = smooth[:, end, None] / max(float(np.linalg.norm(update.loadings[0, :, end])), 1e-300)
-        shares = part.tail.common_shares(cumulative=False) if part.tail else np.empty(0)
-        own = np.c_[scores[:, part.span], np.sqrt(1 - shares) * standing + np.sqrt(shares) * of_tails]
-        # Counting the scores passed vectorises, and is several times quicker than a binary search.
-        below = (own >= NORMAL_SCORES[1:-1, None, None]).sum(axis=0, dtype=np.uint8).astype(np.int64)
-        above = np.clip((own - NORMAL_SCORES.take(below)) / SCORE_STEPS.take(below), 0.0, 1.0)
-        cells = below * quantiles.shape[1] + np.arange(span.start, span.stop)
-        low, high = quantiles.take(cells), quantiles[1:].take(cells)
-        rates = low + above * (high - low)
-        found.append(part.ended(part.totals(rates), rates, ~np.isnan(part.observed(history))))
-    return np.hstack(found)
+        own = scores[..., part.span]
+        if part.tail:  # it keeps the normal score that the smooth part of the error had at the last point
+            end, shares = slice(part.span.stop - 1, part.span.stop), part.tail.common_shares(cumulative=False)
+            deviations = np.linalg.norm(loadings[..., end], axis=1, keepdims=True)
+            standing = smooth[..., end] / np.maximum(deviations, 1e-300)
+            own = np.dstack([own, np.sqrt(1 - shares) * standing + np.sqrt(shares) * of_tails])
+        rates = at_scores(quantiles[..., span], own)
+        totals = part.totals(rates.reshape(-1, rates.shape[-1])).reshape(rates.shape)
+        found.append(part.ended(totals, rates, ~np.isnan(part.observed(history))[:, None]))
+    return found[0] if len(found) == 1 else np.dstack(found)

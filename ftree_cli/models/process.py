@@ -1,7 +1,7 @@
 """A fitted Gaussian process on the principal components of the responses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -34,20 +34,12 @@ class ProcessLearner:
     encoding: Encoding
     components: Components
     posteriors: tuple[Posterior, ...]  # each predicts the next few components
+    # (rows, components): each training row's forecast without its group, or NaN where that is not known.
+    held_out_scores: Floats
 
     @cached_property
     def rows(self) -> TrainingRows:
         return training_rows(self.whole, self.encoding)
-
-    @cached_property
-    def held_out_scores(self) -> Floats:
-        """Each training row's forecast without its group, in closed form. NaN for very large groups."""
-        groups, is_too_large = closed_form_groups(self.rows.groups)
-        parts = self._parts(self.components.scores(self.whole.outcomes()))
-        for part, posterior in zip(parts, self.posteriors, strict=True):
-            system = System(posterior.covariance, self.rows)
-            part -= system.held_out_errors(system.posterior(part), groups)
-        return np.where(is_too_large[:, None], np.nan, np.hstack(parts))
 
     def predict(self, rows: Floats, jobs: int) -> Floats:
         return self.components.outcomes(self._scores(rows, jobs))
@@ -90,7 +82,8 @@ class ProcessLearner:
                 indices[new], weights[new] = training[order], np.take_along_axis(found, order, axis=1)
             return indices, weights
 
-        indices, weights = zip(*map_in_order(heaviest, _tasks(rows), jobs), strict=True)
+        tasks = blocks(max(len(rows), 1), ROWS_PER_TASK)
+        indices, weights = zip(*map_in_order(heaviest, tasks, jobs), strict=True)
         return np.vstack(indices), np.vstack(weights)
 
     def permutation_rises(
@@ -133,20 +126,16 @@ class ProcessLearner:
             return System(self.posteriors[part].covariance, rows).posterior(targets[part])
 
         posteriors = tuple(map_in_order(solved, range(len(targets)), jobs))
-        return replace(self, whole=whole, components=components, posteriors=posteriors)
+        unknown = np.full(self.held_out_scores[training].shape, np.nan)
+        return type(self)(whole, self.encoding, components, posteriors, unknown)
 
     def _parts(self, scores: Floats) -> list[Floats]:
         """The columns that each posterior predicts."""
         return np.hsplit(scores, np.cumsum([each.coefficients.shape[1] for each in self.posteriors])[:-1])
 
     def _scores(self, rows: Floats, jobs: int) -> Floats:
-        training = self.rows.features
-
-        def scores(block: slice) -> Floats:
-            features = self.encoding.features(rows[block])
-            return np.hstack([posterior.predict(training, features) for posterior in self.posteriors])
-
-        return np.vstack(list(map_in_order(scores, _tasks(rows), jobs)))
+        training, features = self.rows.features, self.encoding.features(rows)
+        return np.hstack([posterior.predict(training, features, jobs) for posterior in self.posteriors])
 
 
 def training_rows(whole: Dataset, encoding: Encoding) -> TrainingRows:
@@ -163,7 +152,3 @@ def closed_form_groups(groups: Ints) -> tuple[list[Ints], Bools]:
     sizes = np.bincount(groups)[groups]
     shared = np.flatnonzero((sizes > 1) & (sizes <= LARGEST_GROUP))
     return [shared[places] for _, places in members(groups[shared])], sizes > LARGEST_GROUP
-
-
-def _tasks(rows: Floats) -> list[slice]:
-    return blocks(max(len(rows), 1), ROWS_PER_TASK)

@@ -27,12 +27,11 @@ CLEARLY_LOWER = 0.98
 @dataclass(frozen=True)
 class ProcessFitting:
     learner: ProcessLearner
-    held_out_scores: Floats  # (rows, components), and NaN for the rows of very large groups
     seed: int
 
     def held_out(self, jobs: int, rows: Ints) -> Floats:
         """Forecasts for these training rows, each made without its whole group."""
-        forecasts = self.learner.components.outcomes(self.held_out_scores[rows])
+        forecasts = self.learner.components.outcomes(self.learner.held_out_scores[rows])
         pending = np.flatnonzero(np.isnan(forecasts[:, 0]))
         if len(pending):
             predictors = self.learner.whole.predictors
@@ -104,4 +103,4 @@ def _fit(whole: Dataset, compressed: Collection[str], seed: int, jobs: int) -> P
         components.deviations(np.hstack(errors)[sample]), rows.precisions[sample]
     )
     components = replace(components, scale=scale)
-    return ProcessFitting(ProcessLearner(whole, encoding, components, posteriors), held_out, seed)
+    return ProcessFitting(ProcessLearner(whole, encoding, components, posteriors, held_out), seed)

@@ -15,11 +15,13 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.processes.algebra import whitener
 from ftree_cli.processes.covariance import Covariance, TrainingRows
 from ftree_cli.processes.partition import Partition
+from ftree_cli.threads import blocks, run_all
 
 MOST_EXACT_ROWS = 2400
 MOST_CELL_ROWS = 640
 INDUCING_ROWS = 384
 INDUCING_JITTER = 1e-8
+ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,21 @@ class Posterior:
     inducing: Ints
     inducing_coefficients: Floats  # (cells, inducing rows, targets)
 
-    def predict(self, training: Floats, features: Floats) -> Floats:
+    def predict(self, training: Floats, features: Floats, jobs: int = 1) -> Floats:
         """`training` and `features` are the encoded training rows and new rows."""
         points = self.covariance.warped(features)
         forecasts = np.empty((len(points), self.coefficients.shape[1]))
-        for cell, rows in members(self.partition.cells_of(points)):
+
+        def fill(task: tuple[int, Ints]) -> None:
+            cell, rows = task
             own = np.flatnonzero(self.cells == cell)
             support = self.covariance.warped(training[np.r_[own, self.inducing]])
             coefficients = np.vstack([self.coefficients[own], self.inducing_coefficients[cell]])
             forecasts[rows] = self.covariance.between(points[rows], support) @ coefficients
+
+        by_cell = members(self.partition.cells_of(points))
+        tasks = ((cell, rows[block]) for cell, rows in by_cell for block in blocks(len(rows), ROWS_AT_ONCE))
+        run_all(fill, tasks, jobs)
         return forecasts
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from ftree_cli.data import Dataset
+from ftree_cli.data import Dataset, Floats
 from ftree_cli.models.process import ProcessLearner
 from ftree_cli.models.process_targets import Components
 from ftree_cli.processes.covariance import BENDS
@@ -19,6 +19,7 @@ class StoredProcess(Struct):
     encoding: Encoding
     components: Components
     posteriors: tuple[Posterior, ...]
+    held_out_scores: Floats
 
 
 def fields_of(learner: ProcessLearner) -> Fields:
@@ -26,6 +27,7 @@ def fields_of(learner: ProcessLearner) -> Fields:
         "encoding": record_fields(learner.encoding),
         "components": record_fields(learner.components),
         "posteriors": [record_fields(posterior) for posterior in learner.posteriors],
+        "held_out_scores": record_fields(learner.held_out_scores),
     }
 
 
@@ -40,12 +42,13 @@ def learner_from(stored: StoredProcess, whole: Dataset) -> ProcessLearner:
     require(
         count
         and components.directions.shape == (count, width)
+        and stored.held_out_scores.shape == (len(whole.predictors.values), count)
         and _have_shape((width,), components.mean, components.units, *dataclasses.astuple(scale))
         and (components.units > 0).all()
         and ((scale.tops >= 0) & (scale.tops < 100)).all(),
         "the components of the process do not fit the responses",
     )
-    return ProcessLearner(whole, encoding, components, posteriors)
+    return ProcessLearner(whole, encoding, components, posteriors, stored.held_out_scores)
 
 
 def _check_encoding(encoding: Encoding, predictors: int) -> None:
