@@ -1,7 +1,7 @@
 """Flat trees as nested JSON nodes.
 
-A forest has up to millions of nodes, so a kernel joins their text from pieces that orjson has spelled. A
-split and its two leaves are these pieces:
+A forest has up to millions of nodes, so a kernel joins their text from pieces, with floats as orjson spells
+them. A split and its two leaves are these pieces:
 
     {"n":  3,  "cost":  8.0,  "predictor":"x","threshold":  0.5,  "missing":"left","left":
     {"n":  2,  "cost":  2.0,  "indices":[  4,  7  ]}  ,"right":
@@ -27,6 +27,9 @@ from ftree_cli.trees.nodes import LEAF, LEVELS, MEMBERS, NODES, Forest, Nodes
 SIDES = ("right", "left")
 SPLIT_FIELDS = ("predictor", "threshold", "missing_left", "levels_start", "levels_stop")
 NODES_AT_ONCE = 10_000
+LONGEST_INTEGER = 11  # characters, with its comma
+POWERS_OF_TEN = 10 ** np.arange(LONGEST_INTEGER)
+ZERO, COMMA = b"0,"
 
 WORDS = [b'{"n":', b'"cost":', b'"indices":[', b"]}", b',"left":', b',"right":', b"}", b",\n"]
 WORDS += [b'"missing":"%b","left":' % side.encode() for side in SIDES]
@@ -44,15 +47,11 @@ class _Pieces(NamedTuple):
         return cls(np.frombuffer(b"".join(texts) + bytes(LANES), np.uint8), np.cumsum([0, *map(len, texts)]))
 
     @classmethod
-    def of_numbers(cls, numbers: Floats | Ints) -> Self:
+    def of_numbers(cls, numbers: Floats) -> Self:
         """Each is followed by a comma."""
-        padded = np.concatenate([numbers, np.zeros(LANES, numbers.dtype)])
+        padded = np.concatenate([numbers, np.zeros(LANES)])
         text = np.frombuffer(orjson.dumps(padded, option=orjson.OPT_SERIALIZE_NUMPY), np.uint8)
-        return cls(text, np.concatenate([[0], np.flatnonzero(text == ord(","))[: len(numbers)]]) + 1)
-
-    @property
-    def longest(self) -> int:
-        return int(np.diff(self.bounds).max(initial=0))
+        return cls(text, np.concatenate([[0], np.flatnonzero(text == COMMA)[: len(numbers)]]) + 1)
 
 
 class _Vocabulary(NamedTuple):
@@ -60,7 +59,6 @@ class _Vocabulary(NamedTuple):
 
     words: _Pieces
     names: _Pieces  # by predictor: what comes before its threshold
-    integers: _Pieces
 
 
 class _Batch(NamedTuple):
@@ -80,15 +78,13 @@ def nested_trees(
 ) -> Iterator[memoryview]:
     """The texts of a few trees at a time, with a tree to a line. Only a single tree has `rivals`."""
     names = [b'"predictor":%b,"threshold":' % orjson.dumps(column.name) for column in columns]
-    integers = np.arange(max(np.diff(forest.starts[:, MEMBERS]).max(), forest.members.max()) + 1)
-    vocabulary = _Vocabulary(_Pieces.of_texts(WORDS), _Pieces.of_texts(names), _Pieces.of_numbers(integers))
-    per_integer, name_sizes = vocabulary.integers.longest, np.diff(vocabulary.names.bounds)
-    shared = handle(vocabulary)
+    vocabulary = _Vocabulary(_Pieces.of_texts(WORDS), _Pieces.of_texts(names))
+    shared, name_sizes = handle(vocabulary), np.diff(vocabulary.names.bounds)
 
     def text_of(trees: slice) -> memoryview:
         batch = _batch(forest, trees, columns, rivals)
-        room = len(batch.nodes) * (len(vocabulary.words.text) + per_integer)
-        room += len(batch.members) * per_integer + name_sizes[batch.nodes["predictor"]].sum()
+        room = len(batch.nodes) * (len(vocabulary.words.text) + LONGEST_INTEGER)
+        room += len(batch.members) * LONGEST_INTEGER + name_sizes[batch.nodes["predictor"]].sum()
         room += sum(len(pieces.text) for pieces in (batch.costs, batch.thresholds, batch.described))
         text, waiting = np.empty(room, np.uint8), np.empty(3 * MAX_DEPTH + 2, np.int64)
         return text[: _write(handle(batch), shared, waiting, text)].data
@@ -152,12 +148,12 @@ def _write(batch: _Batch, shared: _Vocabulary, waiting: Ints, text: Ints) -> int
                 continue
             node, place = batch.nodes[index], batch.places[index]
             end = _append(words, SIZE, text, end)
-            end = _append(shared.integers, node["stop"] - node["start"], text, end)
+            end = _append_integer(node["stop"] - node["start"], text, end)
             end = _append(batch.costs, index, text, _append(words, COST, text, end))
             if node["predictor"] == LEAF:
                 end = _append(words, INDICES, text, end)
                 for k in range(first_member + node["start"], first_member + node["stop"]):
-                    end = _append(shared.integers, batch.members[k], text, end)
+                    end = _append_integer(batch.members[k], text, end)
                 end = _append(words, END_OF_LEAF, text, end - 1)  # over the last comma
                 continue
             if place >= 0:
@@ -182,3 +178,16 @@ def _append(pieces: _Pieces, index: int, text: Ints, end: int) -> int:
         keep_rolled()
         store(text, end + offset, load(pieces.text, start + offset))
     return int(end + size)
+
+
+@subroutine(inline=True)
+def _append_integer(number: int, text: Ints, end: int) -> int:
+    """As `_append`, for a count and a comma."""
+    rest, ten, digits = np.uint32(number), np.uint32(10), 1
+    for power in range(1, LONGEST_INTEGER - 1):
+        digits += rest >= POWERS_OF_TEN[power]
+    for place in range(end + digits - 1, end - 1, -1):
+        keep_rolled()
+        rest, text[np.uint64(place)] = np.uint32(rest // ten), ZERO + rest % ten
+    text[end + digits] = COMMA
+    return end + digits + 1

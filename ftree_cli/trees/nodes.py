@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import subroutine
-from ftree_cli.threads import map_in_order
+from ftree_cli.threads import blocks, run_all
 
 Nodes = NDArray[Any]
 Node = Any  # one record of a `Nodes` array
@@ -69,9 +69,19 @@ class Forest(NamedTuple):
     @classmethod
     def of(cls, trees: Sequence[Tree], jobs: int = 1) -> "Forest":
         starts = np.cumsum([(0, 0, 0), *([len(array) for array in tree] for tree in trees)], axis=0)
-        as_bytes = ((tree.nodes.view(np.uint8), tree.levels, tree.members) for tree in trees)  # copy faster
-        nodes, levels, members = map_in_order(np.concatenate, zip(*as_bytes, strict=True), jobs)
-        return cls(nodes.view(NODE), levels, members, starts)
+        nodes, levels, members = (
+            np.empty(size, part.dtype) for size, part in zip(starts[-1], trees[0], strict=True)
+        )
+
+        def copy(share: slice) -> None:
+            (first, last), own = starts[[share.start, share.stop]], trees[share]
+            as_bytes = nodes[first[NODES] : last[NODES]].view(np.uint8)  # they copy faster than records
+            np.concatenate([tree.nodes.view(np.uint8) for tree in own], out=as_bytes)
+            np.concatenate([tree.levels for tree in own], out=levels[first[LEVELS] : last[LEVELS]])
+            np.concatenate([tree.members for tree in own], out=members[first[MEMBERS] : last[MEMBERS]])
+
+        run_all(copy, blocks(len(trees), -(-len(trees) // jobs)), jobs)
+        return cls(nodes, levels, members, starts)
 
     @property
     def size(self) -> int:
