@@ -10,6 +10,7 @@ for all implementations, and each of those compiles only if it is used.
 """
 
 import functools
+import hashlib
 import itertools
 import struct
 from typing import Any, TypeVar, cast
@@ -82,11 +83,12 @@ class _Address(types.Type):
         self.fields = fields or {}
         sizes = [1 + getattr(kind, "ndim", 0) for kind in self.fields.values()]
         self.offsets = dict(zip(self.fields, itertools.accumulate([0, *sizes]), strict=False))
-        super().__init__(f"{name}({', '.join(map(str, self.fields.values()))})")
+        super().__init__(f"{name}{self.fields}")
 
     @property
     def mangling_args(self) -> tuple[str, tuple[()]]:
-        return self.name.partition("(")[0], ()  # Numba numbers its symbols too, so they still differ
+        """The whole name would make symbols of many kilobytes."""
+        return f"Handle{hashlib.sha256(self.name.encode()).hexdigest()[:16]}", ()
 
 
 register_model(_Address)(models.OpaqueModel)

@@ -46,6 +46,12 @@ def test_every_kind_of_field_reads_as_in_the_tuple_and_outlives_it():
     assert passed.inner.state["calls"] == 2
 
 
+def test_tuples_of_one_class_and_different_dtypes_get_different_symbols():
+    """Cached kernels come from different processes, so Numba's own numbering does not keep them apart."""
+    kinds = [numba.typeof(handle(Inner(np.zeros(1, dtype), record(calls=float)))) for dtype in "dfd"]
+    assert kinds[0].mangling_args == kinds[2].mangling_args != kinds[1].mangling_args
+
+
 def test_an_array_with_gaps_in_memory_is_refused():
     with pytest.raises(AssertionError):
         handle(Inner(np.zeros((4, 4))[:, ::2], record(calls=float)))

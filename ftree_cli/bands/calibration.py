@@ -50,10 +50,8 @@ class Calibration:
     def fit(
         cls, sample: ErrorSample, used: Sequence[int], folds: Sequence[Fold], never_negative: bool
     ) -> Self:
-        scale, scales = Scale.fit(sample, used, folds, never_negative)
-        points = sample.steady_points
-        points = spaced(points[scale.sizes[points] > 0] if scale.sizes[points].any() else points)
-        standard = sample.errors[:, points] / np.maximum(scales[:, points], 1e-300)
+        scale, points, scales = Scale.fit(sample, used, folds, never_negative)
+        standard = sample.errors[:, points] / np.maximum(scales, 1e-300)
         rows, columns = np.nonzero(~np.isnan(standard))
         groups = (
             len(np.unique(sample.predictors.groups)) if sample.predictors.groups is not None else len(scales)

@@ -78,8 +78,8 @@ class Scale:
     @classmethod
     def fit(
         cls, sample: ErrorSample, used: Sequence[int], folds: Sequence[Fold], never_negative: bool
-    ) -> tuple[Self, Floats]:
-        """Also give the sample's own scales, each from a fit that did not see its row."""
+    ) -> tuple[Self, Ints, Floats]:
+        """Also give a few points, and the sample's scales at those, each from a fit without its row."""
         weights, forecasts, width = sample.weights, sample.forecasts, sample.errors.shape[1]
         origins = np.zeros(width) if never_negative else _means(forecasts, weights)
         units = _means(np.abs(forecasts - origins), weights)
@@ -103,8 +103,11 @@ class Scale:
         coefficients, held_out_roots = _fit_roots(design, roots, weights, folds)
 
         scale = cls(sizes, origins, units, floor, power, features, coefficients, sways)
+        steady = sample.steady_points
+        points = spaced(steady[sizes[steady] > 0] if sizes[steady].any() else steady)
+        of_others = _without_own(sizes[points], absolute[:, points], weights[:, None] / counts[points])
         by_row = _by_row(held_out_roots, sample.excess, sways, width)
-        return scale, _without_own(sizes, absolute, weights[:, None] / counts) * by_level * by_row
+        return scale, points, of_others * by_level[:, points] * by_row[:, points]
 
 
 def _point_sizes(absolute: Floats, sample: ErrorSample, levels: Floats) -> tuple[Floats, Floats]:
