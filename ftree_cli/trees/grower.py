@@ -109,7 +109,8 @@ def _start_tree(predictors: SortedPredictors, weights: Floats, seed: int, work: 
     for predictor in range(len(work.shuffled)):
         work.shuffled[predictor] = predictor
         work.tallies[predictor]["gain"] = work.tallies[predictor]["nodes"] = 0.0
-    start = drawn = np.int64(0)  # a literal would compile a second copy of `partition`
+    start: Any = np.int64(0)  # a literal would compile a second copy of `partition`
+    drawn = start
     weight = 0.0
     for row in range(len(weights)):
         work.is_left[row] = weights[row] > 0

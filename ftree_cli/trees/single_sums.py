@@ -40,7 +40,8 @@ class SingleSums(NamedTuple):
     @classmethod
     def of(cls, curves: Singles) -> Self:
         mean, running, partial = aligned_zeros(3, curves.shape[1], np.float32)
-        return cls(curves, mean, running, partial, *aligned_zeros(2, curves.shape[1]), record(has_mean=bool))
+        total, rest = aligned_zeros(2, curves.shape[1])
+        return cls(curves, mean, running, partial, total, rest, record(has_mean=bool))
 
 
 @subroutine(math=VECTORISED)
