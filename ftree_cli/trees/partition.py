@@ -34,8 +34,10 @@ def partition(
         source, target = sources[index], targets[index]
         following = load(target, stop)  # whole vectors spill over the end
         lefts, rights = start, 0
+        coming = _sides(source, np.uint64(start), is_left)
         for k in range(start, stop, LANES):
-            rows, sides = load(source, k), _sides(source, np.uint64(k), is_left)
+            rows, sides = load(source, k), coming
+            coming = _sides(source, np.uint64(min(k + LANES, stop)), is_left)  # ahead, to hide its latency
             store(target, lefts, permute(rows, load(_PACKING, LANES * sides)))
             store(spare, rights, permute(rows, load(_PACKING, LANES * (_ALL_LEFT - sides))))
             count = _SET_BITS[np.uint64(sides)]
