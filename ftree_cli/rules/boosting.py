@@ -36,7 +36,7 @@ class Draws(NamedTuple):
     """Every random choice of a run."""
 
     groups: Ints  # of each row
-    is_drawn: Bools  # twice round the groups; each tree reads it from its own offset
+    is_drawn: Bools  # one subsample of the groups, repeated twice. Each tree reads it from its own offset
     offsets: Ints
     leaves: Ints
     seeds: Ints
@@ -52,8 +52,8 @@ class Draws(NamedTuple):
         return cls(groups, np.tile(is_drawn, 2), offsets, np.minimum(leaves, 16), seeds, picks)
 
 
-class State(NamedTuple):
-    """A round's progress at each row."""
+class Progress(NamedTuple):
+    """What the trees of a round have done so far."""
 
     moves: Floats  # (columns, rows): of the scores
     residuals: Floats
@@ -61,8 +61,9 @@ class State(NamedTuple):
     row_weights: Floats
     weights: Floats  # the same for the rows of the current tree, and 0 for the others
     leaves: Ints
-    totals: Floats  # (2, nodes): of residuals and of curvatures
-    energies: Floats  # running totals of the columns' squared residuals
+    leaf_steps: Floats  # (nodes,), as is the next
+    leaf_curvatures: Floats
+    running_squares: Floats  # cumulative sums of the columns' squared residuals
 
 
 class _Growth(NamedTuple):
@@ -83,15 +84,16 @@ def boost(
         plan.mtry, 2 * plan.min_bucket, plan.min_bucket, plan.max_depth, 0.0, most_leaves, trusts_levels=True
     )
     work = Workspace.of(predictors, limits, cost.values.reshape(-1, 1))
-    state = State(
+    progress = Progress(
         moves=np.empty(loss.targets.shape),
         residuals=np.empty(loss.targets.shape),
         curvatures=np.empty(len(values)),
         row_weights=weighted(np.ones(len(values)), loss.row_weights),
         weights=np.empty(len(values)),
         leaves=np.empty(len(values), ROW),
-        totals=np.empty((2, len(work.nodes))),
-        energies=np.empty(len(loss.targets)),
+        leaf_steps=np.empty(len(work.nodes)),
+        leaf_curvatures=np.empty(len(work.nodes)),
+        running_squares=np.empty(len(loss.targets)),
     )
     nodes = np.empty(int((2 * draws.leaves - 1).sum()), NODE)
     levels = np.empty(int(draws.leaves.sum() * level_counts.max()), np.int32)
@@ -99,13 +101,12 @@ def boost(
     scores = loss.constant_scores()
     growth = handle(_Growth(Grower.of(cost, predictors, work).bound(), cost.values, predictors.columns, work))
     for trees in blocks(plan.trees, TREES_PER_ROUND):
-        state.moves[:], state.residuals[:], state.curvatures[:] = (
-            0,
-            loss.residuals(scores),
-            loss.curvatures(scores),
+        progress.moves[:] = 0
+        progress.residuals[:], progress.curvatures[:] = loss.residuals(scores), loss.curvatures(scores)
+        _add_trees(trees.start, trees.stop, plan.rate, growth, limits, draws, progress, forest)
+        scores += (
+            progress.moves if loss.is_quadratic else np.clip(progress.moves, -LONGEST_MOVE, LONGEST_MOVE)
         )
-        _add_trees(trees.start, trees.stop, plan.rate, growth, limits, draws, state, forest)
-        scores += state.moves if loss.is_quadratic else np.clip(state.moves, -LONGEST_MOVE, LONGEST_MOVE)
     nodes, levels = nodes[: forest.starts[-1, NODES]], levels[: forest.starts[-1, LEVELS]].copy()
     return forest._replace(nodes=nodes, levels=levels), loss.residuals(scores)
 
@@ -118,27 +119,30 @@ def _add_trees(
     growth: _Growth,
     limits: Limits,
     draws: Draws,
-    state: State,
+    progress: Progress,
     forest: Forest,
 ) -> None:
-    """Each tree is grown on one column of residuals and then fitted to all, so width costs little."""
+    """Each tree is grown on one column of residuals and then fitted to all, so width costs little.
+
+    A column is drawn in proportion to its squared residuals.
+    """
     work = growth.work
     for index in range(first, stop):
-        _measure_energies(state)
+        _add_up_squares(progress)
         column = 0
-        while state.energies[column] < draws.picks[index] * state.energies[-1]:
+        while progress.running_squares[column] < draws.picks[index] * progress.running_squares[-1]:
             column += 1
         is_drawn = draws.is_drawn[draws.offsets[index] :]
         for row in range(len(growth.targets)):
-            growth.targets[row] = state.residuals[column, row]
-            state.weights[row] = state.row_weights[row] * is_drawn[draws.groups[row]]
+            growth.targets[row] = progress.residuals[column, row]
+            progress.weights[row] = progress.row_weights[row] * is_drawn[draws.groups[row]]
         mtry, min_split, min_bucket, max_depth, cp, _, screen, trusts_levels = limits
         sized = Limits(mtry, min_split, min_bucket, max_depth, cp, draws.leaves[index], screen, trusts_levels)
-        count = growth.grower.grow(state.weights, sized, draws.seeds[index])
+        count = growth.grower.grow(progress.weights, sized, draws.seeds[index])
         tree = Tree(work.nodes[:count], work.levels[: work.state["levels_used"]], forest.members)
         append_tree(work, count, index, forest)
-        _route(tree, growth.columns, state.leaves)
-        _step(state, rate)
+        _route(tree, growth.columns, progress.leaves)
+        _step(progress, rate)
 
 
 @subroutine()
@@ -163,27 +167,27 @@ def _route(tree: Tree, columns: Floats, leaves: Ints) -> None:
 
 
 @subroutine()
-def _measure_energies(state: State) -> None:
-    energy = 0.0
-    for column in range(len(state.residuals)):
-        for row in range(len(state.weights)):
-            energy += state.row_weights[row] * state.residuals[column, row] ** 2
-        state.energies[column] = energy
+def _add_up_squares(progress: Progress) -> None:
+    total = 0.0
+    for column in range(len(progress.residuals)):
+        for row in range(len(progress.weights)):
+            total += progress.row_weights[row] * progress.residuals[column, row] ** 2
+        progress.running_squares[column] = total
 
 
 @subroutine()
-def _step(state: State, rate: float) -> None:
+def _step(progress: Progress, rate: float) -> None:
     """Move each leaf's rows by a share of Newton's step."""
-    steps, curvatures = state.totals[0], state.totals[1]
-    for column in range(len(state.moves)):
+    steps, curvatures = progress.leaf_steps, progress.leaf_curvatures
+    for column in range(len(progress.moves)):
         for node in range(len(steps)):
-            steps[node], curvatures[node] = 0.0, 1.0
-        for row in range(len(state.leaves)):
-            leaf, weight = state.leaves[row], state.row_weights[row]
-            steps[leaf] += weight * state.residuals[column, row]
-            curvatures[leaf] += weight * state.curvatures[row]
+            steps[node], curvatures[node] = 0.0, 1.0  # a ridge penalty of 1
+        for row in range(len(progress.leaves)):
+            leaf, weight = progress.leaves[row], progress.row_weights[row]
+            steps[leaf] += weight * progress.residuals[column, row]
+            curvatures[leaf] += weight * progress.curvatures[row]
         for node in range(len(steps)):
             steps[node] *= rate / curvatures[node]
-        for row in range(len(state.leaves)):
-            state.moves[column, row] += steps[state.leaves[row]]
-            state.residuals[column, row] -= state.curvatures[row] * steps[state.leaves[row]]
+        for row in range(len(progress.leaves)):
+            progress.moves[column, row] += steps[progress.leaves[row]]
+            progress.residuals[column, row] -= progress.curvatures[row] * steps[progress.leaves[row]]

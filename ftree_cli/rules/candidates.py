@@ -92,12 +92,12 @@ class Candidates:
         )
 
     def of_minorities(self, bits: Bits, supports: Floats, rows: int) -> tuple[Self, Bits, Floats]:
-        """Turn round each single condition that most rows meet: the intercept is the ordinary case."""
-        is_turned = (supports > 0.5) & (self.paths[:, 1:] == NO_STEP).all(axis=1)
+        """Negate each single condition that most rows meet, so that the intercept is the usual case."""
+        is_negated = (supports > 0.5) & (self.paths[:, 1:] == NO_STEP).all(axis=1)
         paths = self.paths.copy()
-        paths[is_turned, 0] ^= 1
-        bits[is_turned] ^= pack(np.ones(rows, bool))
-        return replace(self, paths=paths), bits, np.where(is_turned, 1 - supports, supports)
+        paths[is_negated, 0] ^= 1
+        bits[is_negated] ^= pack(np.ones(rows, bool))
+        return replace(self, paths=paths), bits, np.where(is_negated, 1 - supports, supports)
 
     def bits(self, columns: Floats) -> Bits:
         """Where each rule holds, given predictors of shape (predictors, rows)."""
@@ -115,7 +115,7 @@ class Candidates:
             bits &= sides[steps]
         return bits
 
-    def slants(self, directions: Ints) -> tuple[Bools, Bools]:
+    def switches(self, directions: Ints) -> tuple[Bools, Bools]:
         """Whether each rule can switch on, and whether off, as predictors move in their `directions`."""
         of_right = np.where(self.splits["threshold"] < ABOVE_ALL, directions[self.splits["predictor"]], 0)
         steps = np.append(of_right[:, None] * [-1, 1], 0)[self.paths]

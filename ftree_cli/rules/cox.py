@@ -58,7 +58,7 @@ class Cox(Loss):
         return self._risks(scores[0] - scores.max())[1]
 
     def shrunk_toward(self, scores: Floats, share: float) -> Self:
-        """An order of events has no expected value."""
+        """Unchanged, since an order of events has no expected value to move toward."""
         return self
 
     def strata(self) -> Ints:

@@ -10,10 +10,12 @@ from ftree_cli.kernels import VECTORISED, kernel, subroutine
 MOST_SWEEPS = 2000
 # Rules are often linearly dependent, and rounding must not make their Hessian indefinite.
 DAMPING = 1e-4
+# An iterate stacks these two arrays of (columns, terms). Slopes are the negative gradient of the quadratic.
+WEIGHTS, SLOPES = range(2)
 
 
 class Penalty(NamedTuple):
-    """A term costs its price times the length of its column of weights."""
+    """A term costs its price (glmnet's penalty factor) times the Euclidean norm of its weights."""
 
     prices: Floats  # 0 for the intercept
     signs: Floats  # 1 or -1 where the weights must have that sign, else 0
@@ -25,14 +27,14 @@ class Penalty(NamedTuple):
         return type(self)(self.prices * strength, self.signs)
 
     def of(self, weights: Floats) -> float:
-        return float(self.prices @ lengths(weights))
+        return float(self.prices @ norms(weights))
 
     def permitted(self, slopes: Floats) -> Floats:
         """The part of each term's slopes that its sign lets it follow."""
         return np.where(slopes * self.signs < 0, 0.0, slopes)
 
 
-def lengths(columns: Floats) -> Floats:
+def norms(columns: Floats) -> Floats:
     return np.sqrt(np.einsum("ij,ij->j", columns, columns))
 
 
@@ -57,7 +59,7 @@ def descend(
     start = np.stack([weights, slopes - slopes[:, :1] * means])
     current = start.copy()
     _minimise(gram, penalty, tolerance, start, current, start.copy(), np.empty(len(weights)))
-    best = current[0]
+    best = current[WEIGHTS]
     best[:, 0] += slopes[:, 0] / with_intercept[0] - (best - weights) @ means
     return best
 
@@ -83,21 +85,21 @@ def _minimise(
 ) -> int:
     """Sweep with Nesterov's momentum, dropping it whenever the objective rises. Return the sweeps made.
 
-    `start`, `current` and `previous` each hold weights and their slopes. Slopes are linear in the weights,
-    so both are extrapolated alike.
+    `start`, `current` and `previous` are iterates. Slopes are linear in the weights, so both are
+    extrapolated alike.
     """
     objective, run = np.inf, 0
     for sweep in range(MOST_SWEEPS):
         momentum = max(run - 1, 0) / (run + 2)
-        for part in range(2):
+        for part in (WEIGHTS, SLOPES):
             for column in range(len(pull)):
                 now, before = current[part, column], previous[part, column]
                 for term in range(len(now)):
                     now[term], before[term] = now[term] + momentum * (now[term] - before[term]), now[term]
-        if _sweep(gram, penalty, current[0], current[1], pull) < tolerance:
+        if _sweep(gram, penalty, current[WEIGHTS], current[SLOPES], pull) < tolerance:
             if momentum == 0:
                 return sweep + 1
-            run = 0  # momentum also moves the weights, so a plain sweep has the last word
+            run = 0  # momentum also moves the weights, so confirm with a sweep without it
             continue
         reached = _objective(penalty, start, current)
         objective, run = reached, (run + 1 if reached <= objective else 0)
@@ -106,7 +108,11 @@ def _minimise(
 
 @subroutine(math=VECTORISED)
 def _sweep(gram: Floats, penalty: Penalty, weights: Floats, slopes: Floats, pull: Floats) -> float:
-    """Give each term in turn its best weights. Return the largest change of slope, relative to its price."""
+    """Give each term in turn its best weights. Return the largest change of slope, relative to its price.
+
+    This is soft thresholding. `pull` is the slope with the term's weights at 0. At a price of 1 and a
+    curvature of 2, the pull (3, 4) has the norm 5, and gives the weights (1 - 1 / 5) (3, 4) / 2 = (1.2, 1.6).
+    """
     largest = 0.0
     for term in range(1, len(gram)):
         products, price, square = gram[term], penalty.prices[term], 0.0
@@ -134,8 +140,8 @@ def _objective(penalty: Penalty, start: Floats, current: Floats) -> float:
     for term in range(1, current.shape[2]):
         square = 0.0
         for column in range(current.shape[1]):
-            step = current[0, column, term] - start[0, column, term]
-            total -= step * (start[1, column, term] + current[1, column, term]) / 2
-            square += current[0, column, term] ** 2
+            step = current[WEIGHTS, column, term] - start[WEIGHTS, column, term]
+            total -= step * (start[SLOPES, column, term] + current[SLOPES, column, term]) / 2
+            square += current[WEIGHTS, column, term] ** 2
         total += penalty.prices[term] * np.sqrt(square)
     return total

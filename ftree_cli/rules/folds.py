@@ -25,7 +25,7 @@ BUDGETS = (1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 55, 75, 100, 150, 200, 300, 500, 1
 ENOUGH_HELD_OUT = 4000  # groups, as is the next
 ENOUGH_OF_A_CLASS = 500
 # A searched list's weights are fitted to outcomes that have moved this far toward the long model's forecasts.
-# That steadies them as a penalty would, without pulling them toward 0.
+# That lowers their variance as a penalty would, without pulling them toward 0.
 LONG_MODEL_SHARE = 0.5
 WARM_START_STEP = 0.5  # the ratio of one penalty to the last
 
@@ -82,7 +82,7 @@ class FoldSolver:
         self._most_terms = max(training.settings.max_terms or 0, MOST_FORWARD_TERMS)
         self._forward: ForwardSelection | None = None
         self._short_lists: ShortLists | None = None
-        self._steadied = self._rows.loss
+        self._shrunk_loss = self._rows.loss
 
     def strongest_penalty(self) -> float:
         return strength_of_first_entry(self._problem, self._constant, self.pool.penalty)
@@ -121,7 +121,7 @@ class FoldSolver:
         if not fit.size:
             return TermList(pool, self._constant)
         problem = problem_for(
-            self._steadied if parameters.selector == "search" else self._rows.loss, Gram(pool.design)
+            self._shrunk_loss if parameters.selector == "search" else self._rows.loss, Gram(pool.design)
         )
         fit = solve(problem, fit, pool.penalty.times(parameters.strength), FINE)
         return self._anchored(TermList(pool, fit)).alone()
@@ -155,7 +155,7 @@ class FoldSolver:
         return TermList(self.pool, fit)
 
     def _plainest_terms(self) -> Ints:
-        """The intercept, a line for each number, and a rule for each predictor with two values."""
+        """The intercept, a linear term for each number, and a rule for each predictor with two values."""
         training, candidates = self._rows.training, self.pool.candidates
         flags = [
             predictor
@@ -169,7 +169,7 @@ class FoldSolver:
         lists = self._lists_imitating(parameters)
         lists.search.grow_to(parameters.size)
         pool = lists.pool()
-        problem = problem_for(self._steadied, Gram(pool.design))
+        problem = problem_for(self._shrunk_loss, Gram(pool.design))
         return TermList(pool, solve(problem, self._constant, pool.penalty.times(parameters.strength), FINE))
 
     def _lists_imitating(self, parameters: Hyperparameters) -> ShortLists:
@@ -177,7 +177,7 @@ class FoldSolver:
             numbers, sampler = self._rows.numbers, self._rows.training.sampler
             sample = numbers.searchsorted(at_most(MOST_SEARCHED_ROWS, numbers, sampler, self._rng))
             scores = self._mean_scores(parameters)
-            self._steadied = self._rows.loss.shrunk_toward(scores, LONG_MODEL_SHARE)
+            self._shrunk_loss = self._rows.loss.shrunk_toward(scores, LONG_MODEL_SHARE)
             binnings = sharpened(self._rows, *self.lists[parameters.sources[0]], scores)
             self._short_lists = ShortLists(
                 self._rows, sample, scores, binnings, self._is_open, MOST_SEARCHED_TERMS

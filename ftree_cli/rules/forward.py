@@ -21,11 +21,11 @@ class Regression(NamedTuple):
 
     slopes: Floats  # (columns, terms): of each term with the target's residuals
     unexplained: Floats  # each term's own squared residual
-    floors: Floats
+    floors: Floats  # a term with less than this unexplained is linearly dependent on the chosen ones
     signs: Floats
     # These have a row per chosen term. The last row is spare, and stands for a term that does nothing.
-    products: Floats
-    loadings: Floats
+    products: Floats  # its row of the Gram matrix
+    loadings: Floats  # its coefficient in the regression of each term
     weights: Floats
     inverse: Floats  # of the chosen terms' Gram matrix
     scratch: Floats
@@ -78,7 +78,12 @@ class ForwardSelection:
 
 @kernel(math=VECTORISED)
 def _best_replacement(fit: Regression, first: int, stop: int) -> tuple[float, int, int]:
-    """The largest fall in squared error when some term replaces a chosen one, with both their numbers."""
+    """The largest fall in squared error when some term replaces a chosen one, with both their numbers.
+
+    A term gains slope^2 / unexplained. Dropping a chosen term of weight b, which has the variance v given the
+    other chosen ones, loses b^2 v. A term with the loading l on it then has l b v more slope and l^2 v more
+    unexplained. For b = 2, v = 1, l = 1, a slope of 1 and 0.5 unexplained, the swap gains 3^2 / 1.5 - 4 = 2.
+    """
     best, leaving, entering, gains = 0.0, 0, 0, fit.scratch
     for chosen in range(first, stop):
         loading, variance, lost = fit.loadings[chosen], 1 / fit.inverse[chosen, chosen], 0.0

@@ -1,11 +1,11 @@
-"""The lasso and the group lasso, by a working set: only terms that break the optimality conditions enter."""
+"""The lasso and the group lasso, by a working set: a term enters if it violates the KKT conditions."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ftree_cli.data import Floats, Ints
-from ftree_cli.rules.descent import Penalty, lengths
+from ftree_cli.rules.descent import Penalty, norms
 from ftree_cli.rules.design import Fit
 from ftree_cli.rules.problems import Problem
 
@@ -30,13 +30,13 @@ def solve(
     fit, offered = start, penalty.take(among)
     for _ in range(convergence.rounds if len(among) > 1 else 0):
         slopes, used = problem.slopes(fit, among), among.searchsorted(fit.terms)
-        breaches = _breaches(slopes, used, fit.weights, offered)
-        if breaches.max() <= convergence.tolerance:
+        violations = _violations(slopes, used, fit.weights, offered)
+        if violations.max() <= convergence.tolerance:
             break
-        breaches[used] = 0
-        entering = np.flatnonzero(breaches > 0)
-        # Near copies of a rule break the conditions together, and one of them mends it for all.
-        worst = np.argsort(-breaches[entering], kind="stable")[: LEAST_ENTERING + fit.size // 2]
+        violations[used] = 0
+        entering = np.flatnonzero(violations > 0)
+        # Near copies of a rule violate the conditions together, and adding one of them is enough.
+        worst = np.argsort(-violations[entering], kind="stable")[: LEAST_ENTERING + fit.size // 2]
         fit = fit.including(among[entering[worst]])
         slopes = slopes.take(among.searchsorted(fit.terms), axis=1)
         fit = problem.improve(fit, slopes, penalty.take(fit.terms), convergence.tolerance / 3).pruned()
@@ -44,18 +44,18 @@ def solve(
 
 
 def strength_of_first_entry(problem: Problem, constant: Fit, penalty: Penalty) -> float:
-    """The multiple of `penalty` above which no term is worth its price."""
+    """The multiple of `penalty` above which every weight is 0."""
     slopes = penalty.permitted(problem.slopes(constant, np.arange(len(penalty.prices))))
-    strength = float((lengths(slopes)[1:] / penalty.prices[1:]).max(initial=0.0))
+    strength = float((norms(slopes)[1:] / penalty.prices[1:]).max(initial=0.0))
     return strength if strength > ROUNDING else 0.0
 
 
-def _breaches(slopes: Floats, used: Ints, weights: Floats, penalty: Penalty) -> Floats:
-    """How far each term is from optimal. At the optimum, a used term's slopes just pay for its weights."""
+def _violations(slopes: Floats, used: Ints, weights: Floats, penalty: Penalty) -> Floats:
+    """Of the KKT conditions, relative to each price. A used term's slopes equal its penalty's gradient."""
     prices, permitted = penalty.prices.copy(), penalty.permitted(slopes)
     prices[0] = prices[1:].min()
-    breaches = lengths(permitted) - prices
-    unpaid = np.where(weights == 0, permitted[:, used], slopes[:, used])
-    unpaid[:, 1:] -= weights[:, 1:] * (prices[used[1:]] / lengths(weights[:, 1:]))
-    breaches[used] = lengths(unpaid)
-    return breaches / prices
+    violations = norms(permitted) - prices
+    imbalance = np.where(weights == 0, permitted[:, used], slopes[:, used])
+    imbalance[:, 1:] -= weights[:, 1:] * (prices[used[1:]] / norms(weights[:, 1:]))
+    violations[used] = norms(imbalance)
+    return violations / prices

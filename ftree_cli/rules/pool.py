@@ -18,8 +18,8 @@ from ftree_cli.rules.training import Rows
 PRICE_PER_CONDITION = 0.25  # beyond the first
 # At 0 a rule's price ignores its support; at 1 it is as if the rule were standardised.
 STANDARDISATION = 0.3
-# Rules are fitted to the rows that they are then weighed on, so linear terms get a head start over a typical
-# rule's standard deviation of 0.4.
+# Rules are fitted to the rows that they are then weighed on, so linear terms are penalised less: they are
+# scaled to this standard deviation, where a typical rule has 0.4.
 LINEAR_SPREAD = 0.6
 
 
@@ -38,12 +38,12 @@ class Pool:
     def of(cls, rows: Rows, linear: Sequence[Linear], candidates: Candidates) -> Self:
         """Without the rules that are too rare, repeat another, or break a monotone direction."""
         training, row_weights, count = rows.training, rows.loss.row_weights, len(rows.numbers)
-        is_skope = training.settings.select == "skope"  # its rules speak for the positive class
+        is_skope = training.settings.select == "skope"  # its rules predict the positive class
         bits = candidates.bits(rows.columns)
         supports, row_shares = weighted_counts(bits, row_weights) / count, counts(bits) / count
         if not is_skope:
             candidates, bits, supports = candidates.of_minorities(bits, supports, count)
-        rises, falls = candidates.slants(training.directions)
+        rises, falls = candidates.switches(training.directions)
         signs = np.ones(len(bits)) if is_skope else rises.astype(np.float64) - falls
         is_allowed = ~falls if is_skope else ~(rises & falls)
         for shares, least in zip((supports, row_shares), training.least_support, strict=True):

@@ -96,7 +96,7 @@ def _boosted_rules(
 ) -> tuple[Candidates, list[int]]:
     """The nodes of boosted trees, and the categories that were left out of them."""
     settings = training.settings
-    plenty = min(max(len(rows) / 2000, 1.0), 10.0)
+    size_factor = min(max(len(rows) / 2000, 1.0), 10.0)
     rows = at_most(training.most_boosted_rows, rows, training.sampler, rng)
     values, level_counts = training.predictors.values[rows], training.predictors.level_counts
     loss, sampler = training.loss.take(rows), training.sampler.take(rows)
@@ -115,7 +115,7 @@ def _boosted_rules(
     def boost_without(categories: list[int]) -> tuple[Candidates, Floats]:
         offered = values.copy()
         offered[:, categories] = 0  # the grower skips a constant
-        plan = _plan(settings, sampler, len(level_counts) - len(categories), plenty)
+        plan = _plan(settings, sampler, len(level_counts) - len(categories), size_factor)
         draws = Draws.of(sampler, plan, rng)
         forest, residuals = boost(offered, level_counts, loss, plan, draws)
         candidates = Candidates.of(forest, settings.max_conditions)
@@ -140,17 +140,17 @@ def _standard_scores(values: Floats) -> Floats:
     return LINEAR_SPREAD * (values - values.mean()) / (spread(values, None) or 1.0)
 
 
-def _plan(settings: RuleSettings, sampler: Sampler, width: int, plenty: float) -> Boosting:
+def _plan(settings: RuleSettings, sampler: Sampler, width: int, size_factor: float) -> Boosting:
     """Groups are the independent observations, so they set the sizes.
 
-    `plenty` is 1 to 10. More rows support finer rules, which come late in boosting.
+    `size_factor` grows from 1 to 10 with the rows. More rows support finer rules, which come late.
     """
     groups = sampler.group_count
     share = min(0.4, 20 / math.sqrt(groups))
     drawn = share * sampler.rows
     plan = Boosting(
-        trees=round(400 * plenty**0.2),
-        rate=0.03 * plenty**0.3,
+        trees=round(400 * size_factor**0.2),
+        rate=0.03 * size_factor**0.3,
         share=share,
         mean_leaves=4.5,
         max_depth=settings.max_conditions,

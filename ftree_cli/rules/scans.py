@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ftree_cli.data import Bools, Floats, Ints
 from ftree_cli.kernels import VECTORISED, kernel, subroutine
 from ftree_cli.rules.bins import BIN_SLOTS, CATEGORY, NUMBER, Bins
-from ftree_cli.rules.span import COUNT, DEPENDENT, LEVEL, RESIDUALS, SHARE, WEIGHT, Span
+from ftree_cli.rules.span import COUNT, DEPENDENT, DEVIATION, RESIDUALS, SHARE, WEIGHT, Span
 from ftree_cli.trees.vectors import add_scaled, clear, dot
 
 # A rule keeps this share of its gain when it holds for most rows, or when its weight and outcome disagree.
@@ -40,9 +40,10 @@ class Scan(NamedTuple):
     conditions: NDArray[Any]  # of FINDING
     passes: Bools  # (predictors, BIN_SLOTS): the bins that meet its best condition
     ranges: NDArray[Any]
-    promise: Floats  # from the screen
+    rough_gains: Floats  # from the screen, times the priorities
     rows: NDArray[np.uint32]
-    gathered: Floats  # (1 + targets, rows): the weights and residuals of `rows`
+    weights: Floats  # of `rows`
+    residuals: Floats  # (targets, rows): of `rows`
     sums: Floats  # (BIN_SLOTS, table's width): totals of the table's lines by bin
     moments: Floats  # the same, times the predictor's value
     squares: Floats  # (BIN_SLOTS,): of weight times squared value
@@ -58,9 +59,10 @@ class Scan(NamedTuple):
             conditions=np.zeros(predictors, FINDING),
             passes=np.zeros((predictors, BIN_SLOTS), bool),
             ranges=np.zeros(predictors, FINDING),
-            promise=np.zeros(predictors),
+            rough_gains=np.zeros(predictors),
             rows=np.zeros(rows, np.uint32),
-            gathered=np.zeros((1 + len(span.fitted), rows)),
+            weights=np.zeros(rows),
+            residuals=np.zeros((len(span.fitted), rows)),
             sums=np.zeros((BIN_SLOTS + 1, width)),
             moments=np.zeros((BIN_SLOTS + 1, width)),
             squares=np.zeros(BIN_SLOTS + 1),
@@ -77,17 +79,17 @@ def scan_rows(
     span: Span,
     count: int,
     holds: Bools,
-    slant: int,
-    favour: Floats,
+    forced_sign: int,
+    priority: Floats,
     shortlist: int,
     with_ranges: bool,
-    limits: Constraints,
+    constraints: Constraints,
     scan: Scan,
 ) -> float:
     """Scan the rows where a rule `holds`, given a span of `count` terms. Return the gain of the rule itself.
 
-    `slant` is the sign that monotone predictors force on the rule's weight. `favour` multiplies each
-    predictor's promise: 0 leaves it out, and infinity puts it on the shortlist unscreened.
+    `forced_sign` is the sign that monotone predictors force on the rule's weight. `priority` multiplies each
+    predictor's rough gain: 0 leaves it out, and infinity puts it on the shortlist unscreened.
     """
     size, width = 0, span.first_vector + count
     for row in range(len(holds)):
@@ -98,48 +100,48 @@ def scan_rows(
     for place in range(size):
         line = span.table[rows[place], :width]
         add_scaled(whole, 1.0, line)
-        for column in range(len(scan.gathered)):
-            scan.gathered[column, place] = line[WEIGHT + column]
-    for predictor in range(len(favour)):
+        scan.weights[place] = line[WEIGHT]
+        for target in range(len(scan.residuals)):
+            scan.residuals[target, place] = line[RESIDUALS + target]
+    for predictor in range(len(priority)):
         scan.conditions[predictor]["gain"] = scan.ranges[predictor]["gain"] = 0.0
-        scan.promise[predictor] = favour[predictor]
-        if 0 < favour[predictor] < np.inf:
-            scan.promise[predictor] *= _promise(bins, predictor, rows, whole, scan)
+        scan.rough_gains[predictor] = priority[predictor]
+        if 0 < priority[predictor] < np.inf:
+            scan.rough_gains[predictor] *= _rough_gain(bins, predictor, rows, whole, scan)
     for _ in range(shortlist):
         predictor = 0
-        for other in range(len(favour)):
-            predictor = other if scan.promise[other] > scan.promise[predictor] else predictor
-        if scan.promise[predictor] <= 0:
+        for other in range(len(priority)):
+            predictor = other if scan.rough_gains[other] > scan.rough_gains[predictor] else predictor
+        if scan.rough_gains[predictor] <= 0:
             break
-        scan.promise[predictor] = 0.0
+        scan.rough_gains[predictor] = 0.0
         is_linear = with_ranges and bins.kinds[predictor] == NUMBER
         _fill_histogram(bins, predictor, rows, span.table, width, is_linear, scan)
-        _best_condition(bins, predictor, span, whole, slant, limits, scan)
+        _best_condition(bins, predictor, span, whole, forced_sign, constraints, scan)
         if is_linear:
-            _best_range(bins, predictor, span, width, limits, scan)
-    return _rule_gain(whole, span, slant, limits)
+            _best_range(bins, predictor, span, width, constraints, scan)
+    return _rule_gain(whole, span, forced_sign, constraints)
 
 
 @subroutine(math=VECTORISED)
-def _promise(bins: Bins, predictor: int, rows: Ints, whole: Floats, scan: Scan) -> float:
+def _rough_gain(bins: Bins, predictor: int, rows: Ints, whole: Floats, scan: Scan) -> float:
     """The gain of the predictor's best split, as a tree would count it."""
     codes, size, best = bins.codes[predictor], bins.sizes[predictor] + 1, 0.0
-    weights, totals, gains = scan.squares[:size], scan.keys[:size], scan.gains[:size]
+    weights, totals, gains = scan.squares[:size], scan.keys[:size], scan.gains[:size]  # used as scratch
     clear(weights)
     clear(gains)
-    for target in range(1, len(scan.gathered)):
+    for target in range(len(scan.residuals)):
         clear(totals)
-        own_weights, residuals = scan.gathered[0], scan.gathered[target]
+        own_weights, residuals = scan.weights, scan.residuals[target]
         for place in range(len(rows)):
             code = codes[rows[place]]
             totals[code] += residuals[place]
-            if target == 1:
+            if target == 0:
                 weights[code] += own_weights[place]
-        mean, total = whole[WEIGHT + target] / whole[WEIGHT], 0.0
+        mean, total = whole[RESIDUALS + target] / whole[WEIGHT], 0.0
         for code in range(size):
-            total = (
-                totals[code] - mean * weights[code] + (0.0 if bins.kinds[predictor] == CATEGORY else total)
-            )
+            below = 0.0 if bins.kinds[predictor] == CATEGORY else total
+            total = totals[code] - mean * weights[code] + below
             gains[code] += total * total
     least, weight = LEVEL_PRIOR * whole[WEIGHT] / len(rows), 0.0
     if bins.kinds[predictor] == CATEGORY:
@@ -172,25 +174,31 @@ def _fill_histogram(
 @subroutine(math=VECTORISED)
 def _gain(sums: Floats, square: float, first_vector: int, sign: int) -> float:
     """Of a term with these sums over the table. Only weights of the given sign count, if it is not 0."""
-    unexplained, energy = square - dot(sums[first_vector:], sums[first_vector:]), 0.0
+    unexplained, explained = square - dot(sums[first_vector:], sums[first_vector:]), 0.0
     for slope in sums[RESIDUALS:first_vector]:
-        energy += slope * slope if slope * sign >= 0 else 0.0
-    return energy / unexplained if unexplained > 10 * DEPENDENT * square else 0.0
+        explained += slope * slope if slope * sign >= 0 else 0.0
+    return explained / unexplained if unexplained > 10 * DEPENDENT * square else 0.0
 
 
 @subroutine(math=VECTORISED)
-def _rule_gain(sums: Floats, span: Span, sign: int, limits: Constraints) -> float:
+def _rule_gain(sums: Floats, span: Span, sign: int, constraints: Constraints) -> float:
     rows, share = min(sums[COUNT], len(span.table) - sums[COUNT]), min(sums[SHARE], 1 - sums[SHARE])
-    if rows < limits.least_rows or share < limits.least_share:
+    if rows < constraints.least_rows or share < constraints.least_share:
         return 0.0
     gain = _gain(sums, sums[WEIGHT], span.first_vector, sign)
     gain *= MAJORITY_DISCOUNT if sums[SHARE] > 0.5 + 1e-9 else 1.0
-    return gain * (DISAGREEMENT_DISCOUNT if sums[LEVEL] * sums[RESIDUALS] < 0 else 1.0)
+    return gain * (DISAGREEMENT_DISCOUNT if sums[DEVIATION] * sums[RESIDUALS] < 0 else 1.0)
 
 
 @subroutine(math=VECTORISED)
 def _best_condition(
-    bins: Bins, predictor: int, span: Span, whole: Floats, slant: int, limits: Constraints, scan: Scan
+    bins: Bins,
+    predictor: int,
+    span: Span,
+    whole: Floats,
+    forced_sign: int,
+    constraints: Constraints,
+    scan: Scan,
 ) -> None:
     """Try the first bins of an order, and the remaining ones, each with the missing values and without.
 
@@ -199,7 +207,7 @@ def _best_condition(
     """
     size, found, order = bins.sizes[predictor], scan.conditions[predictor], scan.order
     lower, upper = scan.lines[LOWER, : len(whole)], scan.lines[UPPER, : len(whole)]
-    is_category, direction = bins.kinds[predictor] == CATEGORY, limits.directions[predictor]
+    is_category, direction = bins.kinds[predictor] == CATEGORY, constraints.directions[predictor]
     for missing_first in range(2 if scan.sums[size, COUNT] > 0 and not is_category else 1):
         for place in range(size + 1):
             order[place] = (place + size * missing_first) % (size + 1)
@@ -215,9 +223,9 @@ def _best_condition(
             if upper[COUNT] == 0:
                 break
             for side in (-1, 1):  # the rule takes the bins up to the cut, or the others
-                if slant * side * direction >= 0:
-                    sign = slant if slant else side * direction
-                    gain = _rule_gain(lower if side < 0 else upper, span, sign, limits)
+                if forced_sign * side * direction >= 0:
+                    sign = forced_sign if forced_sign else side * direction
+                    gain = _rule_gain(lower if side < 0 else upper, span, sign, constraints)
                     if gain > found["gain"] * (1 + 1e-9):
                         found["gain"], best_cut, best_side = gain, cut, side
         for place in range(size + 1 if best_cut >= 0 else 0):
@@ -247,7 +255,9 @@ def _order_levels(count: int, span: Span, whole: Floats, scan: Scan) -> int:
 
 
 @subroutine(math=VECTORISED)
-def _best_range(bins: Bins, predictor: int, span: Span, width: int, limits: Constraints, scan: Scan) -> None:
+def _best_range(
+    bins: Bins, predictor: int, span: Span, width: int, constraints: Constraints, scan: Scan
+) -> None:
     """Move each bound in turn to its best knot, from the whole range inward."""
     size, found = bins.sizes[predictor], scan.ranges[predictor]
     add_scaled(scan.sums[bins.fill_bins[predictor], :width], 1.0, scan.sums[size, :width])
@@ -259,11 +269,11 @@ def _best_range(bins: Bins, predictor: int, span: Span, width: int, limits: Cons
         scan.squares[code] += scan.squares[code + 1]
     found["low"], found["high"] = 0, size
     # Even turns move the upper bound, and odd ones the lower. Fixed bounds take one turn, at the last knot.
-    for turn in range(2 * CLIP_ROUNDS if limits.moves_bounds else 1):
+    for turn in range(2 * CLIP_ROUNDS if constraints.moves_bounds else 1):
         held_low, held_high = (0, size) if turn < 2 else (found["low"], found["high"])
-        for knot in range(size, -1 if limits.moves_bounds else size - 1, -1):
+        for knot in range(size, -1 if constraints.moves_bounds else size - 1, -1):
             low, high = (knot, held_high) if turn % 2 else (held_low, knot)
-            gain = _range_gain(bins.knots[predictor], low, high, span, width, predictor, limits, scan)
+            gain = _range_gain(bins.knots[predictor], low, high, span, width, predictor, constraints, scan)
             gain *= (BOUND_DISCOUNT if low > 0 else 1.0) * (BOUND_DISCOUNT if high < size else 1.0)
             if gain > found["gain"] * (1 + 1e-9):
                 found["gain"], found["low"], found["high"] = gain, low, high
@@ -277,15 +287,15 @@ def _range_gain(
     span: Span,
     width: int,
     predictor: int,
-    limits: Constraints,
+    constraints: Constraints,
     scan: Scan,
 ) -> float:
     """Of clip(x, a, b) - a, which is max(x - a, 0) - max(x - b, 0)."""
     a, b, from_a, from_b = knots[low], knots[high], scan.sums[low], scan.sums[high]
-    if a >= b or from_a[COUNT] - from_b[COUNT] < limits.least_rows:
+    if a >= b or from_a[COUNT] - from_b[COUNT] < constraints.least_rows:
         return 0.0
-    # A slope needs rows of its own, or it is a step in disguise.
-    if high - low < FEWEST_SLOPE_BINS or from_a[SHARE] - from_b[SHARE] < limits.least_share:
+    # A slope over too few rows acts as a step, which a rule states more plainly.
+    if high - low < FEWEST_SLOPE_BINS or from_a[SHARE] - from_b[SHARE] < constraints.least_share:
         return 0.0
     sums, moments_a, moments_b = scan.lines[SLOPE, :width], scan.moments[low], scan.moments[high]
     for column in range(width):
@@ -293,4 +303,4 @@ def _range_gain(
     weight, moment = from_a[WEIGHT] - from_b[WEIGHT], moments_a[WEIGHT] - moments_b[WEIGHT]
     between = scan.squares[low] - scan.squares[high] - 2 * a * moment + a * a * weight
     square = between + (b - a) ** 2 * from_b[WEIGHT]
-    return _gain(sums, square, span.first_vector, limits.directions[predictor])
+    return _gain(sums, square, span.first_vector, constraints.directions[predictor])

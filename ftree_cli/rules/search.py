@@ -19,7 +19,7 @@ from ftree_cli.rules.span import Span, add_term, remove_term
 # A term's merit is its gain over its price, which is 1 plus these. Plain terms recur from sample to sample.
 PRICE_PER_CONDITION = 0.4  # beyond the first
 ROOT_SHORTLIST, SHORTLIST = 6, 2  # the predictors that get an exact scan: on all rows, and within a rule
-USED_FAVOUR = 4.0  # the screen understates what a second term on a predictor can add
+USED_PRIORITY = 4.0  # the screen understates what a second term on a predictor can add
 NEW_PARENTS, OLD_PARENTS = 2, 1  # rules that are extended in the search for a term
 MOST_SWAPS = 2
 ROUNDING = 1e-9
@@ -62,15 +62,21 @@ class ListSearch:
     """Least squares on the span's targets. `is_open` marks the predictors that it may use."""
 
     def __init__(
-        self, bins: Bins, span: Span, limits: Constraints, is_open: Bools, most_steps: int, with_ranges: bool
+        self,
+        bins: Bins,
+        span: Span,
+        constraints: Constraints,
+        is_open: Bools,
+        most_steps: int,
+        with_ranges: bool,
     ) -> None:
         self.terms: list[Steps | Range] = []
-        self._bins, self._span, self._limits, self._scan = bins, span, limits, Scan.of(bins, span)
+        self._bins, self._span, self._constraints, self._scan = bins, span, constraints, Scan.of(bins, span)
         self._most_steps, self._with_ranges = most_steps, with_ranges
-        self._favour = is_open.astype(np.float64)  # by predictor; see `scan_rows`
+        self._priority = is_open.astype(np.float64)  # by predictor; see `scan_rows`
         self._gains = self._scan.conditions["gain"]  # a view, which each scan overwrites
         self._is_category = (bins.kinds == CATEGORY).tolist()
-        self._has_directions = bool(limits.directions.any())
+        self._has_directions = bool(constraints.directions.any())
         self._everywhere = np.ones(bins.codes.shape[1], bool)
         self._step_rows: dict[Step, Bools] = {}
         self._last_merits: dict[Steps, float] = {}  # of extending each rule, when that was last tried
@@ -84,8 +90,8 @@ class ListSearch:
         for _ in range(len(self.terms)):
             self._add(self._revised(self._remove(0)).term)
         for _ in range(MOST_SWAPS if self.terms else 0):
-            losses = self._span.losses(len(self.terms) + 1)[1:]
-            old = self._remove(int(np.argmin(losses / [self._price(term) for term in self.terms])))
+            costs = self._span.removal_costs(len(self.terms) + 1)[1:]
+            old = self._remove(int(np.argmin(costs / [self._price(term) for term in self.terms])))
             new = _best(self._revised(old), self._best_new()).term
             if not self._add(new) or new == old:
                 break
@@ -106,14 +112,14 @@ class ListSearch:
 
     def _best_new(self) -> Found:
         """The best term on one predictor, or a longer rule that grows from a promising one."""
-        favour = self._favour.copy()
-        favour[list({self._parent_from(term)[0].predictor for term in self.terms})] *= USED_FAVOUR
-        plain = self._scanned((), favour, ROOT_SHORTLIST)
+        priority = self._priority.copy()
+        priority[list({self._parent_from(term)[0].predictor for term in self.terms})] *= USED_PRIORITY
+        plain = self._scanned((), priority, ROOT_SHORTLIST)
         if self._most_steps == 1:
             return plain
         leading = np.argsort(-self._gains, kind="stable")[:NEW_PARENTS].tolist()
         parents: list[Steps] = [(self._found_step(each),) for each in leading if self._gains[each]]
-        # An interaction can hide from a scan of all rows once its predictors' own effects are fitted.
+        # A scan of all rows misses an interaction whose predictors' main effects are already fitted.
         known = dict.fromkeys(map(self._parent_from, self.terms))
         parents += sorted(known, key=lambda rule: -self._last_merits.get(rule, math.inf))[:OLD_PARENTS]
         longer = _best(NOTHING, *map(self._extended, dict.fromkeys(parents)))
@@ -129,38 +135,40 @@ class ListSearch:
     def _extended(self, rule: Steps) -> Found:
         """With one more step, on either side of its last."""
         sides = (rule, (*rule[:-1], rule[-1].opposite()))
-        found = _best(*(self._scanned(side, self._favour, SHORTLIST, or_itself=False) for side in sides))
+        found = _best(*(self._scanned(side, self._priority, SHORTLIST, or_itself=False) for side in sides))
         self._last_merits[rule] = found.merit
         return found
 
     def _revised(self, term: Steps | Range) -> Found:
         """Each step in turn may move, change sides, give way to another predictor, or go."""
         if isinstance(term, Range) or len(term) == 1:
-            only = np.zeros(len(self._favour))
+            only = np.zeros(len(self._priority))
             only[self._parent_from(term)[0].predictor] = np.inf
             return self._scanned((), only, 1)
         best = NOTHING
         for step in term:
             current = best.term or term
             if step in current and len(current) > 1 and not isinstance(current, Range):
-                favour = self._favour.copy()
-                favour[step.predictor] = np.inf
+                priority = self._priority.copy()
+                priority[step.predictor] = np.inf
                 others = tuple(other for other in current if other != step)
-                best = _best(best, self._scanned(others, favour, SHORTLIST))
+                best = _best(best, self._scanned(others, priority, SHORTLIST))
         return best
 
-    def _scanned(self, rule: Steps, favour: Floats, shortlist: int, or_itself: bool = True) -> Found:
+    def _scanned(self, rule: Steps, priority: Floats, shortlist: int, or_itself: bool = True) -> Found:
         """The best term that adds a step to a rule. The rule with no steps leads to linear terms too."""
-        slants = set(map(self._slant, rule)) - {0} if self._has_directions else set()
-        if len(slants) > 1:  # no sign of its weight would keep both predictors monotone
+        signs = set(map(self._forced_sign, rule)) - {0} if self._has_directions else set()
+        if len(signs) > 1:  # no sign of its weight would keep both predictors monotone
             return NOTHING
         with_ranges, count, price = self._with_ranges and not rule, len(self.terms) + 1, self._price(rule)
-        choices = self._rows_of(rule), sum(slants), favour, shortlist, with_ranges
-        gain = scan_rows(self._bins, self._span, count, *choices, self._limits, self._scan)
+        choices = self._rows_of(rule), sum(signs), priority, shortlist, with_ranges
+        gain = scan_rows(self._bins, self._span, count, *choices, self._constraints, self._scan)
         best = Found(gain / price, rule) if rule and or_itself and gain > self._least_gain else NOTHING
         for predictor in self._gains.nonzero()[0].tolist():
             gain = self._gains.item(predictor)
-            if gain > max(self._least_gain, best.merit * (price + PRICE_PER_CONDITION)):  # its least price
+            if gain > max(
+                self._least_gain, best.merit * (price + PRICE_PER_CONDITION)
+            ):  # one more condition at least
                 longer = (*rule, self._found_step(predictor))
                 best = _best(best, Found(gain / self._price(longer), longer))
         if with_ranges:
@@ -181,10 +189,10 @@ class ListSearch:
     def _found_step(self, predictor: int) -> Step:
         return Step(predictor, self._scan.passes[predictor, : self._bins.sizes[predictor] + 1].tobytes())
 
-    def _slant(self, step: Step) -> int:
+    def _forced_sign(self, step: Step) -> int:
         """1 if a monotone predictor's move switches this step on, and -1 if off."""
         lowest, highest = step.passes[0], step.passes[-2]
-        return int(self._limits.directions[step.predictor]) * (highest - lowest)
+        return int(self._constraints.directions[step.predictor]) * (highest - lowest)
 
     def _parent_from(self, term: Steps | Range) -> Steps:
         """A rule with room for another step. For a linear term, that is the lower half of its range."""

@@ -109,7 +109,7 @@ class Validation:
         return trials
 
     def _teachers(self, lasso: Trial, linear: list[Trial]) -> tuple[Trial, ...]:
-        """The long models for short lists to imitate: the best lasso, the best lines, or the mean of both."""
+        """The long models for short lists to imitate: the best lasso, the best linear one, or both."""
         if not linear:
             return (lasso,)
         pair, errors = (lasso, _best(linear)), []
@@ -135,8 +135,8 @@ class Validation:
         charge = LEAST_GAIN_PER_TERM * math.sqrt(max(best.error, 0.0) * (trials[0].error - best.error))
         candidates = [trial for trial in trials if 0 < trial.size <= best.size]
         by_size = sorted(candidates, key=lambda trial: (trial.size, trial.error))
-        thrifty = min(by_size, key=charged_error)
-        return next(trial for trial in by_size if trial is thrifty or is_within_noise(trial))
+        cheapest = min(by_size, key=charged_error)
+        return next(trial for trial in by_size if trial is cheapest or is_within_noise(trial))
 
     def _best_within(self, trials: Sequence[Trial], most_terms: int) -> Trial:
         """The best once its terms are charged for, if it clearly beats a constant."""
@@ -165,9 +165,9 @@ class Validation:
         return path
 
     def _linear_path(self, rival: Trial) -> list[Trial]:
-        """The lasso on lines and flags alone, if it comes close.
+        """The lasso on linear terms and flags alone, if it comes close.
 
-        Rules flatter the rows that they were grown on, so the lasso takes them even where lines would do.
+        Rules overfit the rows that they were grown on, so the lasso prefers them even to true linear effects.
         """
         if not rival.size:
             return []

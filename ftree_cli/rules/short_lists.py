@@ -1,4 +1,4 @@
-"""Short lists that imitate a long model. Its scores hold little noise, so they can bear an exact search."""
+"""Short lists that imitate a long model. Its scores hold little noise for an exact search to overfit."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ftree_cli.rules.span import Span
 from ftree_cli.rules.terms import Linear
 from ftree_cli.rules.training import Rows
 
-# Rows count by the loss's curvature. This share of its mean is added, so that rows that are sure still count.
+# Rows are weighted by the loss's curvature plus this share of its mean, so that confident rows still count.
 CURVATURE_FLOOR = 0.25
 MOST_TARGETS = 6
 SAME_PREDICTOR, MOST_COMPARED_PREDICTORS = 0.99999, 500  # the first is a correlation
@@ -40,14 +40,14 @@ class ShortLists:
             widest = {predictor: training.writer.linear_term(predictor, 0.0, 1.0) for predictor in widest}
         bins = binned(rows.columns.take(sample, axis=1), binnings, widest)
         support = training.least_support
-        limits = Constraints(
+        constraints = Constraints(
             support.of_rows * len(sample), support.of_weight, training.directions, settings.winsorize is None
         )
         self._rows, self._binnings, self._widest = rows, binnings, widest
         self._conditions: dict[Step, Condition] = {}
         is_open = is_open & ~_repeats_another(bins.values, training.directions)
         self.search = ListSearch(
-            bins, span, limits, is_open, settings.max_conditions, settings.terms == "both"
+            bins, span, constraints, is_open, settings.max_conditions, settings.terms == "both"
         )
 
     def pool(self) -> Pool:
@@ -70,7 +70,7 @@ class ShortLists:
 
 
 def _repeats_another(values: Floats, directions: Ints) -> Bools:
-    """Which predictors are an earlier one in other units, as a charge is of the minutes that it is for.
+    """Which predictors are an earlier one in other units, as a call's charge is of its minutes.
 
     A list would mix the two by chance. `values` is (predictors, rows), and constant for all but numbers.
     """
@@ -97,6 +97,6 @@ def _span_of(loss: Loss, scores: Floats, keeps_signs: bool, most_terms: int) -> 
         directions = np.linalg.eigh(weighted(centred, loss.row_weights) @ centred.T).eigenvectors
         targets = directions[:, -MOST_TARGETS:].T @ centred
     # Only a single outcome is above or below its mean.
-    levels = loss.residuals(loss.constant_scores())[0] if len(scores) == 1 else np.zeros(rows)
+    deviations = loss.residuals(loss.constant_scores())[0] if len(scores) == 1 else np.zeros(rows)
     shares = weighted(np.full(rows, 1 / rows), loss.row_weights)
-    return Span.empty(targets, shares * curvatures, shares, shares * levels, most_terms + 1)
+    return Span.empty(targets, shares * curvatures, shares, shares * deviations, most_terms + 1)

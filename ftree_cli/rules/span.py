@@ -3,7 +3,7 @@
 The terms' span has an orthonormal basis. What a new term would gain follows from its sums over one table,
 which has a line per row of the data:
 
-    count  share  level  weight  residuals...  basis vectors...
+    count  share  deviation  weight  residuals...  basis vectors...
 
 With f the term's values, the gain is (f . residuals)^2 / (f^2 . weight - |f . basis|^2). Residuals and basis
 vectors are stored times the row's weight, so for a rule these sums are plain totals over its rows.
@@ -17,8 +17,8 @@ from ftree_cli.data import Floats
 from ftree_cli.kernels import VECTORISED, kernel
 from ftree_cli.trees.vectors import add_scaled, clear, dot
 
-# SHARE is the row's part in a rule's support, and LEVEL how far its outcome is above the mean.
-COUNT, SHARE, LEVEL, WEIGHT, RESIDUALS = range(5)
+# SHARE is the row's part in a rule's support, and DEVIATION how far its outcome is above the mean.
+COUNT, SHARE, DEVIATION, WEIGHT, RESIDUALS = range(5)
 # A term is linearly dependent on the others if they leave less than this share of its sum of squares.
 DEPENDENT = 1e-7
 
@@ -31,11 +31,13 @@ class Span(NamedTuple):
     scratch: Floats
 
     @classmethod
-    def empty(cls, targets: Floats, weights: Floats, shares: Floats, levels: Floats, room: int) -> Self:
+    def empty(cls, targets: Floats, weights: Floats, shares: Floats, deviations: Floats, room: int) -> Self:
         """`targets` is (targets, rows). There is `room` for so many terms."""
         first_vector = RESIDUALS + len(targets)
         table = np.zeros((len(weights), first_vector + room))
-        table[:, :first_vector] = np.c_[np.ones(len(weights)), shares, levels, weights, (targets * weights).T]
+        table[:, :first_vector] = np.c_[
+            np.ones(len(weights)), shares, deviations, weights, (targets * weights).T
+        ]
         fitted, duals = np.zeros((len(targets), room)), np.zeros((room, room))
         return cls(table, first_vector, fitted, duals, np.zeros(first_vector + room))
 
@@ -43,7 +45,7 @@ class Span(NamedTuple):
         residuals = self.table[:, RESIDUALS : self.first_vector]
         return float(np.square(residuals).sum(axis=1) @ (1 / self.table[:, WEIGHT]))
 
-    def losses(self, count: int) -> Floats:
+    def removal_costs(self, count: int) -> Floats:
         """How much the squared error would rise without each of the `count` terms."""
         duals = self.duals[:count, :count]
         return np.square(duals @ self.fitted[:, :count].T).sum(axis=1) / np.square(duals).sum(axis=1)
@@ -51,7 +53,11 @@ class Span(NamedTuple):
 
 @kernel(math=VECTORISED)
 def add_term(span: Span, count: int, values: Floats) -> bool:
-    """Append a term to the `count` that are there, unless they already span it."""
+    """Append a term to the `count` that are there, by Gram-Schmidt, unless they already span it.
+
+    With unit weights, after the intercept's vector (1 1 1 1) / 2, the rule (1 1 0 0) has the product 1 with
+    it. That leaves 2 - 1 = 1 of its square unexplained, and the new vector is (1 1 -1 -1) / 2.
+    """
     first, new = span.first_vector, span.first_vector + count
     sums, square = span.scratch[:new], 0.0
     clear(sums)
@@ -80,9 +86,9 @@ def add_term(span: Span, count: int, values: Floats) -> bool:
 
 @kernel(math=VECTORISED)
 def remove_term(span: Span, count: int, place: int) -> None:
-    """Reflect the basis so that its last vector is what only this term explains, and let go of that vector.
+    """Turn the basis so that its last vector is what only this term explains, and drop that vector.
 
-    The later terms move up one place.
+    That takes one Householder reflection, in `mirror`. The later terms move up one place.
     """
     first, last, mirror = span.first_vector, count - 1, span.scratch[:count]
     clear(mirror)

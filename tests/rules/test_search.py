@@ -41,7 +41,7 @@ def test_the_span_keeps_a_least_squares_fit_as_terms_come_and_go(seed):
         whole = squared_error(terms, targets, weights)
         without = [squared_error(terms[:k] + terms[k + 1 :], targets, weights) for k in range(len(terms))]
         assert span.squared_error() == pytest.approx(whole)
-        np.testing.assert_allclose(span.losses(len(terms)), np.array(without) - whole, atol=1e-9)
+        np.testing.assert_allclose(span.removal_costs(len(terms)), np.array(without) - whole, atol=1e-9)
         remove_term(span, len(terms), place)
         del terms[place]
 
