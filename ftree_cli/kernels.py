@@ -112,21 +112,24 @@ def prefetch(_: Any, address: Any) -> Any:
     return types.void(types.intp), emit
 
 
-def on_first_compile(action: Callable[[], object]) -> None:
-    """Call `action` once, if this process finds a kernel missing from the cache."""
+def on_first_compile(action: Callable[[str], object]) -> None:
+    """Call `action` once, with the kernel's module, if this process finds a kernel missing from the cache.
+
+    That kernel is locked meanwhile, so `action` must not call it.
+    """
     event.register("numba:compile", _FirstCompile(action))
 
 
 class _FirstCompile(event.Listener):
-    def __init__(self, action: Callable[[], object]) -> None:
+    def __init__(self, action: Callable[[str], object]) -> None:
         self._pending = [action]
 
-    def on_start(self, _: event.Event) -> None:
+    def on_start(self, started: event.Event) -> None:
         if self._pending:
-            self._pending.pop()()
+            self._pending.pop()(started.data["dispatcher"].__module__)
 
     def on_end(self, _: event.Event) -> None:
         pass
 
 
-on_first_compile(lambda: log.info("Compiling for this machine. Later runs skip this step."))
+on_first_compile(lambda _: log.info("Compiling for this machine. Later runs skip this step."))

@@ -14,22 +14,25 @@ from ftree_cli.commands.rehearsal import start_module
 from ftree_cli.data import Predictor
 from ftree_cli.kernels import on_first_compile
 from ftree_cli.memory import available_memory
+from ftree_cli.trees import averaging, routing
 from ftree_cli.trees.averaging import Averager
 from ftree_cli.trees.batches import compile_growing
 from ftree_cli.trees.node_costs import fill_costs
 from ftree_cli.trees.nodes import LEAF, NODE, ROW, Forest, Tree
 
 ROOM_FOR_TWO_COMPILERS = 2**30  # bytes
+AVERAGING_MODULES = (averaging.__name__, routing.__name__)
 
 
 def compile_alongside() -> None:
     """Start the helper if a kernel turns out to be missing."""
 
-    def share_the_work() -> None:
+    def share_the_work(module: str) -> None:
         if kernel_cache.writable_folder() and available_memory() > ROOM_FOR_TWO_COMPILERS:
             with contextlib.suppress(OSError):  # without the helper the fit compiles all itself
                 start_module(__name__)
-            Averager(_one_leaf(), np.zeros((1, 1))).predict(np.zeros((1, 1)), 1)
+            if module not in AVERAGING_MODULES:  # or else the fit would wait for its own lock
+                Averager(_one_leaf(), np.zeros((1, 1))).predict(np.zeros((1, 1)), 1)
 
     on_first_compile(share_the_work)
 

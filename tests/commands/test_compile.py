@@ -6,6 +6,7 @@ import pkgutil
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from numba.extending import is_jitted
 import ftree_cli
 from ftree_cli.commands import first_fit, rehearsal
 from ftree_cli.distances.names import METRICS
-from ftree_cli.kernel_cache import KERNEL_PACKAGES
+from ftree_cli.kernel_cache import KERNEL_PACKAGES, LOCK_SECONDS
 from ftree_cli.trees.names import COSTS
 
 SAMPLES = Path(__file__).parents[2] / "sample_data"
@@ -69,7 +70,7 @@ import sys
 from ftree_cli.commands.app import build_app
 from ftree_cli.kernels import on_first_compile
 
-on_first_compile(lambda: print("Compiled by:", line, file=sys.stderr))
+on_first_compile(lambda _: print("Compiled by:", line, file=sys.stderr))
 app = build_app()
 for line in sys.stdin:
     app([*line.split(), "--quiet"], standalone_mode=False)
@@ -113,6 +114,18 @@ def test_the_helper_of_a_first_fit_leaves_it_the_cost(tmp_path, monkeypatch):
     names = stored(tmp_path / "cache")
     assert {"ftree_cli.store.tree_writer._write", "ftree_cli.trees.grower.grow"} <= names
     assert not any("Cost." in name for name in names)
+
+
+def test_a_fit_that_lacks_one_kernel_does_not_wait_for_its_own_lock(sh, samples):
+    fit = f"fit predictors.csv oil.csv {FOREST} --jobs 2 -o m.json".split()
+    environment = os.environ | {"FTREE_CACHE_DIR": "cache"}
+    sh.ok(*fit, env=environment)
+    for name in ("_route", "_fill_lists", "_add_trees"):
+        for path in sh.folder.glob(f"cache/*/*.{name}-*"):
+            path.unlink()
+        started = time.monotonic()
+        assert "Compiling" in sh.ok(*fit, env=environment).stderr
+        assert time.monotonic() - started < LOCK_SECONDS
 
 
 def test_nothing_compiles_afterwards(sh, samples):
