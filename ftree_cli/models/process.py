@@ -18,6 +18,8 @@ from ftree_cli.trees.importance import PermutationRise
 from ftree_cli.trees.weights import or_ones, relative_weights
 
 ROWS_PER_TASK = 2048
+# Encoded at a time. With a feature for each level, all rows would take many times the table's memory.
+FEATURE_CELLS = 2_000_000
 # Partial dependence computes about this many covariances, but averages over at least this many rows.
 DEPENDENCE_CELLS, FEWEST_BACKGROUND_ROWS = 4_000_000, 8
 # Each predictor is shuffled often enough to make about this many forecasts.
@@ -134,8 +136,14 @@ class ProcessLearner:
         return np.hsplit(scores, np.cumsum([each.coefficients.shape[1] for each in self.posteriors])[:-1])
 
     def _scores(self, rows: Floats, jobs: int) -> Floats:
-        training, features = self.rows.features, self.encoding.features(rows)
-        return np.hstack([posterior.predict(training, features, jobs) for posterior in self.posteriors])
+        training = self.rows.features
+
+        def scores(block: slice) -> Floats:
+            features = self.encoding.features(rows[block])
+            return np.hstack([posterior.predict(training, features, jobs) for posterior in self.posteriors])
+
+        size = FEATURE_CELLS // max(training.shape[1], 1) + 1
+        return np.vstack([scores(block) for block in blocks(max(len(rows), 1), size)])
 
 
 def training_rows(whole: Dataset, encoding: Encoding) -> TrainingRows:

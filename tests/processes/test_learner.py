@@ -8,6 +8,7 @@ import pytest
 from ftree_cli.models import process, process_fitting
 from ftree_cli.models.process_fitting import fit_process
 from ftree_cli.processes import posterior
+from ftree_cli.processes.encoding import Encoding
 from ftree_cli.sampling import Fold
 from ftree_cli.store.arrays import pack
 from ftree_cli.store.fields import read
@@ -47,6 +48,15 @@ def test_a_smooth_surface_is_found_to_within_its_noise(in_cells, rows):
     fitting = fit_process(data, 1, 1)
     assert rms(fitting.learner.predict(new, 1) - smooth(new) + 1) < 0.015
     assert rms(fitting.held_out(1, np.arange(rows)) - data.outcomes()) == pytest.approx(0.021, rel=0.15)
+
+
+def test_many_rows_are_encoded_a_block_at_a_time(monkeypatch):
+    learner, new = fit_process(simulated(), 1, 1).learner, np.random.default_rng(1).random((1000, 3))
+    whole, encode, sizes = learner.predict(new, 1), Encoding.features, []
+    monkeypatch.setattr(process, "FEATURE_CELLS", 900)
+    monkeypatch.setattr(Encoding, "features", lambda own, rows: sizes.append(len(rows)) or encode(own, rows))
+    assert learner.predict(new, 2) == pytest.approx(whole)
+    assert max(sizes) < 400
 
 
 def test_trends_go_on_but_not_below_zero():
