@@ -60,8 +60,8 @@ def effects(
     import numpy as np
 
     from ftree_cli.datasets.curve_sources import source_paths
+    from ftree_cli.forecasts.correlated import report_correlated
     from ftree_cli.forecasts.effects import dependence, interaction_strengths
-    from ftree_cli.forecasts.ties import report_ties
     from ftree_cli.reports.explanations import dependence_table
     from ftree_cli.reports.layouts import from_rows
     from ftree_cli.reports.plots.canvas import check_plot_path
@@ -86,7 +86,7 @@ def effects(
             raise UsageError(f"--of {of}: name one predictor, or two different ones.")
         followers = [] if scaled is None else _scaled_predictors(scaled, varied, learner.schema)
         found = dependence(learner, rows, varied, grid, run.threads, followers)
-        report_ties(rows, varied, followers)
+        report_correlated(rows, varied, followers)
         if plot:
             plot_dependence(found, learner, plot)
         write_table(dependence_table(found, learner.schema), out.output, out.format)

@@ -5,8 +5,8 @@ import logging
 from collections.abc import Container, Sequence
 
 from ftree_cli.datasets.orientation import header_pattern, names_t_or_id
-from ftree_cli.errors import FtreeError
 from ftree_cli.tables.numbers import is_missing
+from ftree_cli.tables.sources import empty_input
 from ftree_cli.tables.table import Table, are_row_numbers
 from ftree_cli.wording import listed
 
@@ -37,7 +37,7 @@ def data_columns(table: Table) -> list[int]:
     indices = table.occupied_columns()
     headers = [table.headers[index] for index in indices]
     if not indices:
-        raise FtreeError(f"{table.name} is empty. Check the step that writes it.")
+        raise empty_input(table.name)
     if len(indices) > 2 and not headers[0] and _starts_with_row_names(table, indices):
         indices, headers = indices[1:], headers[1:]
     if headers[0] and not names_t_or_id(headers[0]):

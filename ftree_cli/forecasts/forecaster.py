@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftree_cli.bands.dependence import Dependence
+from ftree_cli.bands.error_covariance import ErrorCovariance
 from ftree_cli.data import Bools, Floats, Ints, Predictors, Schema
 from ftree_cli.errors import FtreeError, UsageError, setting
 from ftree_cli.forecasts.decline import Horizon, Tail
@@ -123,13 +123,13 @@ class Forecaster:
         return np.hstack([*(within for within, _ in parts), *(beyond for _, beyond in parts)])
 
     @property
-    def dependence(self) -> Dependence:
-        if self.model.errors is None or self.model.errors.dependence is None:
+    def covariance(self) -> ErrorCovariance:
+        if self.model.errors is None or self.model.errors.covariance is None:
             raise FtreeError(
-                "The model holds no dependence between its errors: "
+                "The model holds no covariance of its errors: "
                 "it predicts classes or hazards, or had too few rows."
             )
-        return self.model.errors.dependence
+        return self.model.errors.covariance
 
     @property
     def chunk_rows(self) -> int:
@@ -217,7 +217,7 @@ class Forecaster:
     def block(self, rows: Floats, is_later: Bools, outcomes: Floats, history: Floats | None) -> Block:
         excess = self.model.domain.excess(rows) if self.model.domain else np.zeros(rows.shape)
         block = Block(rows, excess, is_later, outcomes)
-        return block if history is None else block.given(history, self.dependence)
+        return block if history is None else block.given(history, self.covariance)
 
     def marks(self, count: int, history: Floats | None) -> tuple[Bools, Bools]:
         """Which points of `count` rows are observed, and which are extrapolated."""

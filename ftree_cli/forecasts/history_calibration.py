@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ftree_cli.bands.calibration import LATER_BAND, covering_factor
-from ftree_cli.bands.dependence import Dependence
+from ftree_cli.bands.error_covariance import ErrorCovariance
 from ftree_cli.bands.scale import ErrorSample, spaced
 from ftree_cli.data import Floats, Ints, Schema
 from ftree_cli.forecasts.integrals import Accumulation
@@ -28,26 +28,26 @@ class CalibratedResponse:
     filled_errors: Floats  # with the gaps drawn at random
 
 
-def with_dependence(
+def with_covariance(
     parts: Sequence[CalibratedResponse],
     schema: Schema,
     folds: Sequence[Fold],
     arg_step: float | None,
     seed: int,
     jobs: int,
-) -> tuple[Dependence, list[ResponseBands]]:
+) -> tuple[ErrorCovariance, list[ResponseBands]]:
     """`parts` has every response of `schema`."""
     whole, weights = np.hstack([part.filled_errors for part in parts]), _precisions(parts)
     count = int(np.clip(TESTED_CELLS // schema.width, FEWEST_TESTED, MOST_TESTED))
     folds = enough_folds(list(folds), count) if any(len(grid) > 1 for grid in schema.grids.values()) else []
 
-    def fitted(rows: Ints | slice) -> Dependence:
-        return Dependence.fit(whole[rows], weights[rows], np.random.default_rng(seed))
+    def fitted(rows: Ints | slice) -> ErrorCovariance:
+        return ErrorCovariance.fit(whole[rows], weights[rows], np.random.default_rng(seed))
 
     trainings: list[Ints | slice] = [slice(None), *(fold.training for fold in folds)]
-    dependence, *of_folds = map_in_order(fitted, trainings, jobs)
+    covariance, *of_folds = map_in_order(fitted, trainings, jobs)
     if not folds:
-        return dependence, [part.bands for part in parts]
+        return covariance, [part.bands for part in parts]
     backtest = _Backtest(parts, schema, arg_step, [fold.held_out[:count] for fold in folds], of_folds)
     losses = np.array(list(map_in_order(backtest.losses, KNOWN_SHARES, jobs)))
     ridge = RIDGES[np.log(losses + 1e-300).sum(axis=0).argmin()]
@@ -55,7 +55,7 @@ def with_dependence(
         list(map_in_order(lambda share: backtest.factors(share, ridge), KNOWN_SHARES, jobs)), axis=-1
     )
     bands = [replace(part.bands, after_history=own) for part, own in zip(parts, factors, strict=True)]
-    return replace(dependence, ridge=ridge), bands
+    return replace(covariance, ridge=ridge), bands
 
 
 def _history_length(share: float, points: int) -> int:
@@ -81,17 +81,17 @@ class _Backtest:
     schema: Schema
     arg_step: float | None
     tested: list[Ints]  # by fold
-    dependences: list[Dependence]
+    covariances: list[ErrorCovariance]
 
     def losses(self, share: float) -> Floats:
         """The squared error under each of RIDGES."""
         losses = np.zeros(len(RIDGES))
-        for rows, dependence in zip(self.tested, self.dependences, strict=True):
+        for rows, covariance in zip(self.tested, self.covariances, strict=True):
             errors, known = self._errors(rows, share)
             scored = spaced(np.flatnonzero(np.isnan(known).all(axis=0)))
-            units = np.where(dependence.units > 0, dependence.units, np.inf)[scored]
+            units = np.where(covariance.units > 0, covariance.units, np.inf)[scored]
             for index, ridge in enumerate(RIDGES):
-                shift = replace(dependence, ridge=ridge).given(known).shift
+                shift = replace(covariance, ridge=ridge).given(known).shift
                 losses[index] += np.nansum(np.square((errors[:, scored] - shift[:, scored]) / units))
         return losses
 
@@ -99,12 +99,12 @@ class _Backtest:
         """(responses, 2): the factors that make the 80% band cover 80%, pointwise and cumulative."""
         found: dict[tuple[int, int], list[Floats]] = {}
         sample, ends = self.parts[0].sample, (LATER_BAND[0], LATER_BAND[-1])
-        for rows, dependence in zip(self.tested, self.dependences, strict=True):
+        for rows, covariance in zip(self.tested, self.covariances, strict=True):
             forecasts = np.hstack([part.sample.forecasts[rows] for part in self.parts])
             _, known = self._errors(rows, share)
             history = forecasts + known
             block = Block(sample.predictors.values[rows], sample.excess[rows], np.zeros(len(rows)), forecasts)
-            block = block.given(history, replace(dependence, ridge=ridge))
+            block = block.given(history, replace(covariance, ridge=ridge))
             for index, (name, span) in enumerate(self.schema.spans.items()):
                 part, grid = self.parts[index], self.schema.grids[name]
                 own = ResponseForecaster(span, grid, part.bands, self.arg_step)

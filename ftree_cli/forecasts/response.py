@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ftree_cli.bands.dependence import Dependence, Update
+from ftree_cli.bands.error_covariance import ErrorCovariance, Update
 from ftree_cli.data import Bools, Floats, Grid, Ints
 from ftree_cli.forecasts.decline import ONE_SIGMA_LEVELS, Tail
 from ftree_cli.forecasts.integrals import Accumulation
@@ -27,9 +27,9 @@ class Block:
     history: Floats | None = None  # NaN where unobserved
     update: Update | None = None
 
-    def given(self, history: Floats, dependence: Dependence) -> Self:
+    def given(self, history: Floats, covariance: ErrorCovariance) -> Self:
         """Condition on a history. It also reveals a later period's drift, so `lateness` falls."""
-        update = dependence.given(history[:, : self.expected.shape[1]] - self.expected)
+        update = covariance.given(history[:, : self.expected.shape[1]] - self.expected)
         remaining = np.where(update.known_share > 0, np.square(update.narrowing).mean(axis=1), 1.0)
         expected = self.expected + update.shift
         return replace(

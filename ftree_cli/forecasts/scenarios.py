@@ -9,7 +9,7 @@ import numpy as np
 
 from ftree_cli.bands.calibration import PROBABILITIES
 from ftree_cli.bands.copula import at_scores
-from ftree_cli.bands.dependence import Update
+from ftree_cli.bands.error_covariance import Update
 from ftree_cli.data import Floats, Ints, Predictors
 from ftree_cli.forecasts.decline import Horizon
 from ftree_cli.forecasts.forecaster import Batch, Forecaster
@@ -25,14 +25,14 @@ def scenarios(
     forecaster: Forecaster, rows: Predictors, history: Floats | None, count: int, seed: int
 ) -> Iterator[Floats]:
     """(count, points) for each row in turn. Scenario k of one row goes with scenario k of every other."""
-    dependence, width = forecaster.dependence, forecaster.model.schema.width
+    covariance, width = forecaster.covariance, forecaster.model.schema.width
     require_memory(200 * count * max(width, forecaster.schema.width), f"{count:,} samples")
     endless = replace(forecaster.horizon, economic_limit=None)
     rates = replace(forecaster, levels=PROBABILITIES.tolist(), cumulative=False, horizon=endless)
 
     def draws(stream: int, index: int) -> Floats:
         random = np.random.default_rng([seed, stream, index])
-        return random.standard_normal((count, len(dependence.loadings) + width))
+        return random.standard_normal((count, len(covariance.loadings) + width))
 
     by_all, of_tails = draws(COMMON, 0), draws(TAILS, 0)[:, :1]
     tailless = replace(forecaster, horizon=Horizon())
@@ -56,7 +56,7 @@ def scenarios(
 
         def of_rows(own: slice) -> Floats:
             normal = np.array(list(map(normal_draws, numbers[own].tolist(), common[own])))
-            update = dependence.given(np.where(np.isnan(seen[own, :width]), np.nan, 0.0))
+            update = covariance.given(np.where(np.isnan(seen[own, :width]), np.nan, 0.0))
             return _curves(forecaster, quantiles[own], seen[own], update, normal, of_tails)
 
         tasks = blocks(len(numbers), CELLS_PER_TASK // (count * forecaster.schema.width) + 1)

@@ -10,7 +10,7 @@ from ftree_cli.bands.scale import ErrorSample
 from ftree_cli.data import Dataset, Floats, Ints, Response
 from ftree_cli.forecasts.calibrator import Calibrator
 from ftree_cli.forecasts.familiarity import fingerprint
-from ftree_cli.forecasts.history_calibration import with_dependence
+from ftree_cli.forecasts.history_calibration import with_covariance
 from ftree_cli.forecasts.scores import scores_of_rows
 from ftree_cli.models.learner import Fitting, HeldOut
 from ftree_cli.models.model import HELD_OUT, LATER, HeldOutErrors, Model, Scores
@@ -26,7 +26,7 @@ def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = N
     learner, data, held_out = fitting.learner, fitting.data, fitting.held_out(jobs)
     used, sampler = learner.schema.readable, Sampler.of(data.predictors)
     found, bands, latest = {HELD_OUT: held_out_scores(fitting, *held_out)}, {}, None
-    random, later, dependence = np.random.default_rng(seed), None, None
+    random, later, covariance = np.random.default_rng(seed), None, None
     if forward := sampler.forward_folds():
         rows = np.concatenate([fold.held_out for fold in forward])
         values = np.vstack(fitting.predict_folds(forward, jobs))
@@ -53,14 +53,14 @@ def validated(fitting: Fitting, seed: int, jobs: int, arg_step: float | None = N
             )
         bands = {name: part.bands for name, part in parts.items()}
         if len(parts) == len(data.responses):
-            dependence, tuned = with_dependence(
+            covariance, tuned = with_covariance(
                 list(parts.values()), data.schema, folds, arg_step, seed, jobs
             )
             bands = dict(zip(parts, tuned, strict=True))
     domain = Domain.of(data.predictors, used)
     mark = fingerprint(data, used) if learner.training is None else None
     return Model(
-        learner.schema, learner, HeldOutErrors(found, bands, latest, dependence), domain, mark, arg_step
+        learner.schema, learner, HeldOutErrors(found, bands, latest, covariance), domain, mark, arg_step
     )
 
 

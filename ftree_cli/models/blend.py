@@ -54,7 +54,9 @@ class BlendLearner:
         return self
 
     def _joined(self, by_forest: Floats, by_process: Floats, shares: Floats) -> Floats:
-        return gaps.smoothed(mixed(by_forest, by_process, shares, self.schema), self.smoothers, self.schema)
+        return gaps.apply_smoothers(
+            mixed(by_forest, by_process, shares, self.schema), self.smoothers, self.schema
+        )
 
 
 def mixed(by_forest: Floats, by_process: Floats, shares: Floats, schema: Schema) -> Floats:

@@ -33,7 +33,7 @@ def completed(data: Dataset, descriptions: dict[str, Description], jobs: int) ->
     return replace(data, responses=tuple(responses))
 
 
-def smoothed(forecasts: Floats, smoothers: dict[str, Smoother], schema: Schema) -> Floats:
+def apply_smoothers(forecasts: Floats, smoothers: dict[str, Smoother], schema: Schema) -> Floats:
     """In place. The last axis has all responses side by side."""
     for name, smoother in smoothers.items():
         span = schema.spans[name]
@@ -63,7 +63,8 @@ class SmoothedFitting:
 
     def predict_folds(self, folds: Sequence[Fold], jobs: int) -> list[Floats]:
         return [
-            smoothed(each, self.smoothers, self.data.schema) for each in self.raw.predict_folds(folds, jobs)
+            apply_smoothers(each, self.smoothers, self.data.schema)
+            for each in self.raw.predict_folds(folds, jobs)
         ]
 
 
@@ -78,5 +79,5 @@ def with_smoothing(fitting: Fitting, held_out: HeldOut) -> SmoothedFitting:
     }
     if not smoothers:
         return SmoothedFitting(fitting, fitting.learner, {}, held_out)
-    held_out = HeldOut(rows, smoothed(forecasts.copy(), smoothers, data.schema))
+    held_out = HeldOut(rows, apply_smoothers(forecasts.copy(), smoothers, data.schema))
     return SmoothedFitting(fitting, fitting.learner.smoothed_by(smoothers), smoothers, held_out)

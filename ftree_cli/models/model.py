@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ftree_cli.bands.calibration import Calibration
-from ftree_cli.bands.dependence import Dependence
 from ftree_cli.bands.domain import Domain
+from ftree_cli.bands.error_covariance import ErrorCovariance
 from ftree_cli.data import Floats, Ints, Schema
 from ftree_cli.models.learner import Learner
 
@@ -34,7 +34,7 @@ class HeldOutErrors:
     scores: dict[str, Scores]  # under HELD_OUT, and under LATER when the rows have an order in time
     bands: dict[str, ResponseBands]  # by response. Classes have none, nor has a response with too few rows
     latest_date: float | None = None  # of the training rows, when they were validated forward
-    dependence: Dependence | None = None  # when every response has bands
+    covariance: ErrorCovariance | None = None  # when every response has bands
 
 
 @dataclass(frozen=True)

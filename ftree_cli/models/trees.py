@@ -114,15 +114,15 @@ class TreeLearner:
         )
 
     def predict(self, rows: Floats, jobs: int, is_later: Bools | None = None) -> Floats:
-        return gaps.smoothed(self.averager.predict(rows, jobs), self.smoothers, self.schema)
+        return gaps.apply_smoothers(self.averager.predict(rows, jobs), self.smoothers, self.schema)
 
     def predict_per_tree(self, rows: Floats, jobs: int) -> Floats:
         """(rows, trees, points)"""
-        return gaps.smoothed(self.averager.predict_per_tree(rows, jobs), self.smoothers, self.schema)
+        return gaps.apply_smoothers(self.averager.predict_per_tree(rows, jobs), self.smoothers, self.schema)
 
     def partial_dependence(self, background: Floats, of: Sequence[int], points: Floats, jobs: int) -> Floats:
         means = partial_dependence(self.averager, background, of, points, jobs)
-        return gaps.smoothed(means, self.smoothers, self.schema)
+        return gaps.apply_smoothers(means, self.smoothers, self.schema)
 
     def smoothed_by(self, smoothers: dict[str, Smoother]) -> Self:
         return replace(self, smoothers=smoothers)

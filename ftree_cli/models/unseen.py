@@ -35,7 +35,7 @@ def unseen_forecasts(learner: Learner, places: Ints, rows: Floats, jobs: int) ->
         assert isinstance(learner, TreeLearner)
         forecasts = _by_trees(learner, places, rows, jobs)
     is_made = ~np.isnan(forecasts).any(axis=1)
-    forecasts[is_made] = gaps.smoothed(forecasts[is_made], learner.smoothers, learner.schema)
+    forecasts[is_made] = gaps.apply_smoothers(forecasts[is_made], learner.smoothers, learner.schema)
     return forecasts
 
 

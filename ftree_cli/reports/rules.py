@@ -167,11 +167,11 @@ def log_summary(fitting: "RuleFitting", final: "SmoothedFitting") -> None:
 def _size_table(fitting: "RuleFitting", final: "SmoothedFitting") -> list[dict[str, Any]]:
     """Several responses show their mean R^2."""
     from ftree_cli.forecasts.validation import held_out_scores
-    from ftree_cli.models.gaps import smoothed
+    from ftree_cli.models.gaps import apply_smoothers
 
     table = []
     for size, selector, is_chosen, (rows, forecasts) in fitting.alternatives():
-        found = held_out_scores(final, rows, smoothed(forecasts, final.smoothers, final.data.schema))
+        found = held_out_scores(final, rows, apply_smoothers(forecasts, final.smoothers, final.data.schema))
         first, *others = found.values() or [{}]
         if others:
             first = {"r2": float(np.mean([each.get("r2", np.nan) for each in found.values()]))}

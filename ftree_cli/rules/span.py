@@ -92,9 +92,8 @@ def remove_term(span: Span, count: int, place: int) -> None:
     """
     first, last, mirror = span.first_vector, count - 1, span.scratch[:count]
     clear(mirror)
-    add_scaled(
-        mirror, 1 / np.sqrt(dot(span.duals[place, :count], span.duals[place, :count])), span.duals[place]
-    )
+    dual = span.duals[place, :count]
+    add_scaled(mirror, 1 / np.sqrt(dot(dual, dual)), dual)
     mirror[last] += 1.0 if mirror[last] >= 0 else -1.0
     factor = -2 / dot(mirror, mirror)
     for vectors in (span.fitted, span.duals):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from msgspec import Struct
 
-from ftree_cli.bands.dependence import Dependence
 from ftree_cli.bands.domain import Domain
+from ftree_cli.bands.error_covariance import ErrorCovariance
 from ftree_cli.data import Floats, Schema
 from ftree_cli.forecasts.familiarity import FINGERPRINT_BITS
 from ftree_cli.forecasts.response import KNOWN_SHARES
@@ -20,7 +20,7 @@ class _StoredErrors(Struct):
     validation: dict[str, dict[str, dict[str, float | None]]]
     latest_date: float | None
     bands: dict[str, ResponseBands]
-    dependence: Dependence | None
+    covariance: ErrorCovariance | None
     domain: Domain
     fingerprint: Floats | None
 
@@ -39,7 +39,7 @@ def error_fields(model: Model) -> Fields:
         },
         "latest_date": errors.latest_date,
         "bands": {name: record_fields(bands) for name, bands in errors.bands.items()},
-        "dependence": record_fields(errors.dependence),
+        "covariance": record_fields(errors.covariance),
         "domain": record_fields(model.domain),
         "fingerprint": record_fields(model.fingerprint),
     }
@@ -48,23 +48,23 @@ def error_fields(model: Model) -> Fields:
 def model_from(document: Fields, learner: Learner) -> Model:
     schema, stored = learner.schema, read(_StoredErrors, document)
     _try_out(schema, stored.domain, stored.bands)
-    if stored.dependence:
-        _check_dependence(stored.dependence, schema)
+    if stored.covariance:
+        _check_covariance(stored.covariance, schema)
     mark = (
         None if stored.fingerprint is None else stored.fingerprint.reshape(FINGERPRINT_BITS).astype(np.int64)
     )
     scores = {validation: _scores_from(fields) for validation, fields in stored.validation.items()}
-    errors = HeldOutErrors(scores, stored.bands, stored.latest_date, stored.dependence)
+    errors = HeldOutErrors(scores, stored.bands, stored.latest_date, stored.covariance)
     return Model(schema, learner, errors, stored.domain, mark, stored.arg_step)
 
 
-def _check_dependence(found: Dependence, schema: Schema) -> None:
+def _check_covariance(found: ErrorCovariance, schema: Schema) -> None:
     require(
         found.units.shape == found.noise.shape == found.loadings.shape[1:] == (schema.width,)
         and np.isfinite(found.loadings).all()
         and (found.noise > 0).all()
         and found.ridge >= 0,
-        "the dependence does not fit the responses",
+        "the covariance does not fit the responses",
     )
 
 

@@ -17,7 +17,7 @@ from ftree_cli.store.errors_codec import error_fields, model_from
 from ftree_cli.store.fields import Fields, require
 from ftree_cli.store.schema_codec import schema_fields, schema_from
 from ftree_cli.tables.destinations import open_output
-from ftree_cli.tables.sources import read_bytes, source_name
+from ftree_cli.tables.sources import empty_input, read_bytes, source_name
 from ftree_cli.threads import map_in_order
 
 FORMAT = "ftree-model"
@@ -92,6 +92,8 @@ def _parse(text: bytes, name: str) -> Fields:
     except DAMAGE as error:
         if FORMAT.encode() in text[:100]:
             raise FtreeError(f"{name} is a truncated or damaged model: {error}. Fit it again.") from error
+    if not text:
+        raise empty_input(name)
     raise FtreeError(f"{name} is not an ftree model. Give the file that `fit` or `rules` wrote, first.")
 
 

@@ -14,6 +14,7 @@ from ftree_cli.errors import FtreeError
 from ftree_cli.memory import require_memory
 from ftree_cli.tables.dialect import Dialect
 from ftree_cli.tables.limits import MAX_BYTES, MAX_WORKBOOK
+from ftree_cli.tables.sources import empty_input
 from ftree_cli.tables.table import Table
 from ftree_cli.tables.workbook import read_workbook_table
 from ftree_cli.wording import counted, listed, quoted
@@ -56,7 +57,7 @@ def _chosen_member(archive: zipfile.ZipFile, name: str, part: str | None) -> zip
     files = [each for each in archive.infolist() if not re.search(r"/$|(^|/)\.[^./]", each.filename)]
     chosen = [each for each in files if part in (None, each.filename, os.path.basename(each.filename))]
     if not files:
-        raise FtreeError(f"{name} is empty. Check the step that writes it.")
+        raise empty_input(name)
     if len(chosen) != 1:
         names = [each.filename for each in files]
         example = quoted(f"{name.removesuffix(f'#{part}')}#{names[0]}")

@@ -26,6 +26,10 @@ def source_name(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
+def empty_input(name: str) -> FtreeError:
+    return FtreeError(f"{name} is empty. Check the step that writes it.")
+
+
 def split_part(path: str) -> InputPath:
     """Split `book.xlsx#Oil` or `all.zip#oil.csv` at the first `#` that follows an existing file's name."""
     file, mark, part = path.partition("#")

@@ -6,7 +6,6 @@ import pkgutil
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from numba.extending import is_jitted
 import ftree_cli
 from ftree_cli.commands import first_fit, rehearsal
 from ftree_cli.distances.names import METRICS
-from ftree_cli.kernel_cache import KERNEL_PACKAGES, LOCK_SECONDS
+from ftree_cli.kernel_cache import KERNEL_PACKAGES
 from ftree_cli.trees.names import COSTS
 
 SAMPLES = Path(__file__).parents[2] / "sample_data"
@@ -75,6 +74,25 @@ app = build_app()
 for line in sys.stdin:
     app([*line.split(), "--quiet"], standalone_mode=False)
 """
+# Ends the command if it asks for a lock that it holds.
+LOCKING_ONCE = """
+import contextlib, os
+from ftree_cli import __main__, kernel_cache
+
+held, locked = set(), kernel_cache.locked
+
+@contextlib.contextmanager
+def locked_once(key):
+    if key in held:
+        os._exit(9)
+    held.add(key)
+    with locked(key):
+        yield
+    held.remove(key)
+
+kernel_cache.locked = locked_once
+__main__.main()
+"""
 
 
 def kernels():
@@ -123,9 +141,10 @@ def test_a_fit_that_lacks_one_kernel_does_not_wait_for_its_own_lock(sh, samples)
     for name in ("_route", "_fill_lists", "_add_trees"):
         for path in sh.folder.glob(f"cache/*/*.{name}-*"):
             path.unlink()
-        started = time.monotonic()
-        assert "Compiling" in sh.ok(*fit, env=environment).stderr
-        assert time.monotonic() - started < LOCK_SECONDS
+        done = subprocess.run(
+            [sys.executable, "-c", LOCKING_ONCE, *fit], cwd=sh.folder, env=environment, capture_output=True
+        )
+        assert done.returncode == 0 and b"Compiling" in done.stderr
 
 
 def test_nothing_compiles_afterwards(sh, samples):

@@ -1,12 +1,12 @@
-"""Effects with predictors scaled in proportion, and the ties between predictors."""
+"""Effects with predictors scaled in proportion, and strongly correlated predictors."""
 
 import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
 from ftree_cli.data import Predictor, Predictors
+from ftree_cli.forecasts.correlated import correlated_with, proportional
 from ftree_cli.forecasts.effects import dependence
-from ftree_cli.forecasts.ties import proportional, ties
 from ftree_cli.store.model_file import load_model
 
 RANDOM = np.random.default_rng(0)
@@ -38,11 +38,11 @@ def test_scaling_equals_predicting_the_resized_rows(sh, kind):
         assert found.values[i, j] == pytest.approx(learner.predict(rows, 1).mean(axis=0))
 
 
-def test_ties_are_strong_rank_correlations():
+def test_only_strong_rank_correlations_are_found():
     expected = {k: spearmanr(LENGTH, ROWS.values[:, k]).statistic for k in (1, 2)}
-    assert ties(ROWS, 0) == pytest.approx(expected)
+    assert correlated_with(ROWS, 0) == pytest.approx(expected)
     assert proportional(ROWS, 0, [1, 2, 3]) == [1]
-    assert not ties(ROWS.take(np.arange(5)), 0)
+    assert not correlated_with(ROWS.take(np.arange(5)), 0)
 
 
 def test_the_command_names_what_it_held_fixed(sh):

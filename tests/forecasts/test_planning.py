@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from ftree_cli.bands.dependence import Dependence
+from ftree_cli.bands.error_covariance import ErrorCovariance
 from ftree_cli.data import Grid
 from ftree_cli.errors import UsageError
 from ftree_cli.forecasts import forecaster as forecasting
@@ -49,11 +49,11 @@ def model():
 def test_an_update_is_the_normal_distributions_conditional():
     rng = np.random.default_rng(0)
     errors = rng.normal(size=(200, 3)) @ rng.normal(size=(3, 9)) + rng.normal(size=(200, 9))
-    dependence = Dependence.fit(errors[:12], np.ones(12), rng)
-    units, loadings = dependence.units, dependence.loadings
-    covariance = (loadings.T @ loadings + np.diag(dependence.noise)) * np.outer(units, units)
+    fitted = ErrorCovariance.fit(errors[:12], np.ones(12), rng)
+    units, loadings = fitted.units, fitted.loadings
+    covariance = (loadings.T @ loadings + np.diag(fitted.noise)) * np.outer(units, units)
     seen = np.where(rng.random((20, 9)) < 0.4, errors[-20:], np.nan)
-    update = dependence.given(seen)
+    update = fitted.given(seen)
     summed = update.narrowing_of_totals(slice(0, 9), lambda curves: curves.cumsum(axis=-1), np.ones(9))
     for row, known in enumerate(~np.isnan(seen)):
         gain = covariance[~known][:, known] @ np.linalg.inv(covariance[known][:, known])

@@ -145,6 +145,7 @@ def test_no_edit_reaches_a_kernel_even_with_a_forged_checksum(kind, tmp_path, mo
             "changed after it was saved",
         ),
         (lambda text: "id,x\n1,2\n", "not an ftree model"),
+        (lambda text: "", "is empty. Check the step"),
     ],
 )
 def test_the_error_names_the_fault(change, message, tmp_path):

@@ -7,8 +7,8 @@ from typing import cast
 import numpy as np
 
 from ftree_cli.data import Predictors
+from ftree_cli.forecasts.correlated import correlated_with, proportional
 from ftree_cli.forecasts.effects import PartialDependence, dependence
-from ftree_cli.forecasts.ties import proportional, ties
 from ftree_cli.models.learner import Learner
 from ftree_cli.reports.explainers import Explainer, ImportanceOptions, TermExplainer
 from ftree_cli.reports.page.markup import Html, Section, joined, number, percent, picture, table, tag
@@ -92,12 +92,14 @@ def _effects(learner: Learner, rows: Predictors, drivers: list[int], jobs: int) 
     notes, seen = [], set[int]()
     for driver in drivers:
         profiles.append([dependence(learner, rows, [driver], GRID_POINTS, jobs)])
-        tied = list(ties(rows, driver))[:MOST_NAMED]
-        if not tied or driver in seen:
+        related = list(correlated_with(rows, driver))[:MOST_NAMED]
+        if not related or driver in seen:
             continue
-        seen.update(tied)
-        note = f"In this data {rows.names[driver]} moves with {joined([rows.names[each] for each in tied])}."
-        if scaled := proportional(rows, driver, tied):
+        seen.update(related)
+        note = (
+            f"In this data {rows.names[driver]} moves with {joined([rows.names[each] for each in related])}."
+        )
+        if scaled := proportional(rows, driver, related):
             sized = rows.take(np.flatnonzero(rows.values[:, driver] > 0))
             profiles[-1].append(dependence(learner, sized, [driver], GRID_POINTS, jobs, scaled))
             note += f" Its dashed line scales {joined([rows.names[each] for each in scaled])} in proportion."

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ftree_cli.models.gaps import smoothed
+from ftree_cli.models.gaps import apply_smoothers
 from ftree_cli.models.trees import TreeLearner
 from ftree_cli.reports.sql.inputs import test_of
 from ftree_cli.reports.sql.query import POINT_HEADERS, Query, point_labels
@@ -16,7 +16,7 @@ def tree_query(model: TreeLearner) -> str:
     predictors, rules = tree.nodes["predictor"], node_rules(tree, last_conditions(tree, schema.columns))
     leaves = np.flatnonzero(predictors == LEAF)
     tests = [test_of(rules[leaf], schema.columns) for leaf in leaves]
-    values = smoothed(model.averager.node_values(tree)[leaves], model.smoothers, schema)
+    values = apply_smoothers(model.averager.node_values(tree)[leaves], model.smoothers, schema)
     query, grid = Query(schema, predictors[predictors != LEAF].tolist()), next(iter(schema.grids.values()))
     if not query.is_long and grid.kind == "scalar":
         return query.finish({"prediction": case(list(zip(tests, map(literal, values[:, 0]), strict=True)))})

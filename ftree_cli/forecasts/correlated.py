@@ -16,7 +16,7 @@ SIGNIFICANT = 3.0  # standard errors, so that a small table shows no correlation
 MOST_ROWS, MOST_NAMED = 5000, 5
 
 
-def ties(rows: Predictors, predictor: int) -> dict[int, float]:
+def correlated_with(rows: Predictors, predictor: int) -> dict[int, float]:
     """The predictors that have a strong rank correlation with this one, from the strongest down."""
     values = rows.values[:: len(rows.values) // MOST_ROWS + 1]
     has_order = [column.kind != "category" for column in rows.columns]
@@ -26,7 +26,7 @@ def ties(rows: Predictors, predictor: int) -> dict[int, float]:
         if other != predictor and has_order[other] and has_order[predictor]
         if abs(correlation := _significant_correlation(values[:, predictor], values[:, other])) >= STRONG
     }
-    return dict(sorted(found.items(), key=lambda tie: -abs(tie[1])))
+    return dict(sorted(found.items(), key=lambda item: -abs(item[1])))
 
 
 def proportional(rows: Predictors, predictor: int, others: Sequence[int]) -> list[int]:
@@ -43,11 +43,13 @@ def proportional(rows: Predictors, predictor: int, others: Sequence[int]) -> lis
     return found
 
 
-def report_ties(rows: Predictors, varied: Sequence[int], scaled: Sequence[int]) -> None:
+def report_correlated(rows: Predictors, varied: Sequence[int], scaled: Sequence[int]) -> None:
     """Name the predictors that were held fixed although they move with a varied one."""
     for predictor in varied:
         fixed = {
-            other: tie for other, tie in ties(rows, predictor).items() if other not in (*varied, *scaled)
+            other: correlation
+            for other, correlation in correlated_with(rows, predictor).items()
+            if other not in (*varied, *scaled)
         }
         if not fixed:
             continue

@@ -15,7 +15,7 @@ LEAST_NOISE = 1e-6
 
 
 @dataclass(frozen=True)
-class Dependence:
+class ErrorCovariance:
     """A factor model of the covariance between a row's errors."""
 
     units: Floats  # (points,): the root mean square error, in which the next three are measured
@@ -58,7 +58,7 @@ class Dependence:
 class Update:
     """What observed points say of their rows' errors. Rows with one pattern of points share the work."""
 
-    prior: Dependence
+    prior: ErrorCovariance
     shift: Floats  # (rows, points): the expected error
     is_known: Bools  # (patterns, points)
     patterns: Ints  # of each row
