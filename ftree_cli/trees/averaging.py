@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ftree_cli.data import Floats, Ints
 from ftree_cli.kernels import kernel
 from ftree_cli.threads import blocks, run_all
-from ftree_cli.trees.mixing import POINTS_PER_ROW, training_shares
+from ftree_cli.trees.mixing import is_quicker, training_shares
 from ftree_cli.trees.node_values import TERM, Strip, add_terms, fill_leaf_values, list_draws, node_values
 from ftree_cli.trees.nodes import ROW, Forest, Tree, tree_at
 from ftree_cli.trees.routing import IN_BAG, NO_PLACES, find_leaves
@@ -55,7 +55,7 @@ class Averager:
     certainties: NDArray[np.float32] | None = None  # weigh each value, where gaps were filled in
 
     def predict(self, rows: Floats, jobs: int) -> Floats:
-        are_few = self.forest.size > 1 and len(rows) * POINTS_PER_ROW < self.values.shape[1]
+        are_few = self.forest.size > 1 and is_quicker(len(rows), *self.values.shape)
         if not are_few or self.certainties is not None or np.isnan(self.values).any():
             return self._average(rows, jobs)
         leaves = find_leaves(self.forest, slice(0, self.forest.size), rows, jobs)

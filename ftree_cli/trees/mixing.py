@@ -9,8 +9,14 @@ import numpy as np
 from ftree_cli.data import Floats, Ints
 from ftree_cli.trees.nodes import Forest
 
-# One row's weights take about as long as this many points of every node's curve.
-POINTS_PER_ROW = 20
+# One row's weights take about as long as this many points of every node's curve. NumPy's overhead for each
+# tree adds as much as this many more training rows would.
+POINTS_PER_ROW, OVERHEAD_ROWS = 25, 4000
+
+
+def is_quicker(rows: int, training_rows: int, points: int) -> bool:
+    """Whether `training_shares` forecasts so many rows sooner than working out every node's curve."""
+    return rows * POINTS_PER_ROW * (training_rows + OVERHEAD_ROWS) < points * training_rows
 
 
 def training_shares(forest: Forest, leaves: Ints, weights: Floats, shrink: float) -> Floats:

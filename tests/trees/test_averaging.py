@@ -35,6 +35,7 @@ def test_a_few_rows_get_the_forecasts_that_they_would_among_many(shrink, is_weig
     averager = replace(model.averager, weights=np.linspace(0.1, 1.9, 40) if is_weighted else None)
     among_many = averager.predict(rows, 1)
     monkeypatch.delattr(averaging.Averager, "_average")
+    monkeypatch.setattr(averaging, "is_quicker", lambda *sizes: True)
     in_pairs = np.vstack([averager.predict(pair, 1) for pair in np.split(rows, 20)])
     np.testing.assert_allclose(in_pairs, among_many, atol=1e-12)
 
