@@ -24,7 +24,7 @@ class Condition:
     missing: bool = False  # whether a missing value passes
     is_flag: bool = False  # the predictor is 0 or 1, and the one bound lies between them
 
-    def __and__(self, other: Self) -> "Condition":
+    def __and__(self, other: Self) -> Condition:
         levels = None if self.levels is None or other.levels is None else self.levels & other.levels
         low, high = max(self.low, other.low), min(self.high, other.high)
         return Condition(self.predictor, low, high, levels, self.missing and other.missing)

@@ -13,7 +13,7 @@ import functools
 import hashlib
 import itertools
 import struct
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -33,11 +33,10 @@ from numba.extending import (
 
 from ftree_cli.kernels import forward_method
 
-Fields = TypeVar("Fields")
 _WORD = ir.IntType(64)
 
 
-def handle(fields: Fields) -> Fields:
+def handle[Fields](fields: Fields) -> Fields:
     """Kernels and Python read a handle as they would the tuple. Its arrays must be C-contiguous."""
     names, members = fields._fields, [_as_member(each) for each in fields]  # type: ignore[attr-defined]
     kind = _tuple_type(type(fields).__name__, names, tuple(map(_type_of, members)))
@@ -52,7 +51,7 @@ class Interface:
         for slot, (method, signature) in enumerate(signatures.items(), 1):
             forward_method(self._type, method, _indirect_call(slot, signature))
 
-    def bind(self, fields: Fields, *kernels: Any) -> Fields:
+    def bind[Fields](self, fields: Fields, *kernels: Any) -> Fields:
         """Compile these methods for `fields`. The caller must not reach one that is left out."""
         own, entries = handle(fields), dict.fromkeys(self._signatures, 0)
         for method in kernels:
@@ -69,7 +68,7 @@ class Interface:
 
 
 class _Handle:
-    def __init__(self, kind: "_Address", attributes: dict[str, Any], members: list[Any]) -> None:
+    def __init__(self, kind: _Address, attributes: dict[str, Any], members: list[Any]) -> None:
         vars(self).update(attributes)
         self._numba_type_, self._members = kind, members  # the table alone would not keep them alive
         self._table = np.array([word for member in members for word in _words_of(member)], np.int64)

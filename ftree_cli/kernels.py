@@ -3,7 +3,7 @@
 import functools
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Protocol
 
 import numba
 import numpy as np
@@ -13,8 +13,6 @@ from numba.core import event
 from numba.extending import intrinsic, overload_method, register_jitable
 
 from ftree_cli import kernel_cache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger(__name__)
 
@@ -39,26 +37,32 @@ def _private_options() -> dict[str, bool]:
     return {name: value for name, value in wanted.items() if hasattr(CPUTargetOptions, name)}
 
 
-def kernel(*, math: frozenset[str] = frozenset()) -> Callable[[Function], Function]:
+class Compiler(Protocol):
+    """A decorator that keeps a function's signature."""
+
+    def __call__[Function: Callable[..., Any]](self, function: Function, /) -> Function: ...
+
+
+def kernel(*, math: frozenset[str] = frozenset()) -> Compiler:
     """Compile a function that Python calls, on first use. It releases the GIL.
 
     It cannot allocate arrays, which spares it the reference counts that threads would fight over.
     """
 
-    def decorate(function: Function) -> Function:
+    def decorate[Function: Callable[..., Any]](function: Function) -> Function:
         dispatcher = numba.njit(nogil=True, **_options(math))(function)
         try:
             from ftree_cli import numba_hooks
 
             numba_hooks.install(dispatcher)
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             kernel_cache.report_failure()
         return dispatcher
 
     return decorate
 
 
-def subroutine(*, math: frozenset[str] = frozenset(), inline: bool = False) -> Callable[[Function], Function]:
+def subroutine(*, math: frozenset[str] = frozenset(), inline: bool = False) -> Compiler:
     """Compile a function into the kernels that call it. Called from Python, it stays Python."""
     return register_jitable(forceinline=inline, **_options(math))
 

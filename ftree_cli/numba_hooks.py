@@ -33,7 +33,7 @@ def install(dispatcher: Any) -> None:
     dispatcher.compile = functools.partial(_load_or_compile, cache, dispatcher.compile)
 
 
-def _load_or_compile(cache: "_Cache", compile_signature: Callable[[Any], Any], signature: Any) -> Any:
+def _load_or_compile(cache: _Cache, compile_signature: Callable[[Any], Any], signature: Any) -> Any:
     with global_compiler_lock, contextlib.ExitStack() as cache.while_compiling:
         return compile_signature(signature)
 

@@ -3,17 +3,16 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from numpy.typing import NDArray
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 CACHED_VALUES = 2**15
 
 
-def map_in_order(work: Callable[[Task], Result], tasks: Iterable[Task], jobs: int) -> Iterator[Result]:
+def map_in_order[Task, Result](
+    work: Callable[[Task], Result], tasks: Iterable[Task], jobs: int
+) -> Iterator[Result]:
     """Yield each task's result in order. Only a few tasks run ahead, which bounds memory."""
     if jobs == 1:
         yield from map(work, tasks)
@@ -31,7 +30,7 @@ def map_in_order(work: Callable[[Task], Result], tasks: Iterable[Task], jobs: in
         pool.shutdown(cancel_futures=True)
 
 
-def run_all(work: Callable[[Task], object], tasks: Iterable[Task], jobs: int) -> None:
+def run_all[Task](work: Callable[[Task], object], tasks: Iterable[Task], jobs: int) -> None:
     """Run tasks that write their results in place."""
     deque(map_in_order(work, tasks, jobs), maxlen=0)
 

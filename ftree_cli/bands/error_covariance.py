@@ -39,7 +39,7 @@ class ErrorCovariance:
         loadings = np.linalg.eigh(reduced @ reduced.T)[1][:, ::-1][:, :count].T @ reduced
         return cls(norms * largest, loadings, np.maximum(1 - np.square(loadings).sum(axis=0), LEAST_NOISE))
 
-    def given(self, errors: Floats) -> "Update":
+    def given(self, errors: Floats) -> Update:
         """`errors` are those at each row's observed points, and NaN elsewhere."""
         is_known = ~np.isnan(errors)
         packed = np.packbits(is_known, axis=1)

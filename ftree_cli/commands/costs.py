@@ -80,7 +80,7 @@ class CostOptions:
         return None if (self.distance or METRICS[0]).lower() in METRICS else self.distance
 
 
-def read_criterion(costing: CostOptions, data: "Dataset", dialects: Dialects, jobs: int) -> "Criterion":
+def read_criterion(costing: CostOptions, data: Dataset, dialects: Dialects, jobs: int) -> Criterion:
     from ftree_cli.datasets.custom_cost import load_cost_function
     from ftree_cli.datasets.matrices import read_distances, read_matrix
     from ftree_cli.trees.criteria import Criterion

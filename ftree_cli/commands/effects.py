@@ -99,7 +99,7 @@ def effects(
         write_table(from_rows(("predictor", "other", "h"), strengths), out.output, out.format)
 
 
-def _scaled_predictors(text: str, varied: list[int], schema: "Schema") -> list[int]:
+def _scaled_predictors(text: str, varied: list[int], schema: Schema) -> list[int]:
     chosen = list(dict.fromkeys(_predictors_named("--with", text, schema)))
     if set(chosen) & set(varied):
         raise UsageError(f"--with {text}: name other predictors than those of --of.")
@@ -109,7 +109,7 @@ def _scaled_predictors(text: str, varied: list[int], schema: "Schema") -> list[i
     return chosen
 
 
-def _predictors_named(option: str, of: str, schema: "Schema") -> list[int]:
+def _predictors_named(option: str, of: str, schema: Schema) -> list[int]:
     known, curves = Names(schema.names), {loosely(curve.name): curve for curve in schema.curves}
     chosen = []
     for word in [of] if known.find(of) else map(str.strip, of.split(",")):

@@ -93,7 +93,7 @@ def _delimiter(text: str) -> str | None:
 def _encoding(text: str) -> str | None:
     try:
         "a".encode(text)  # which also refuses codecs that are not for text
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return None
     return codecs.lookup(text).name
 

@@ -60,11 +60,11 @@ class Measuring:
     def name(self) -> str:
         return "euclidean" if self.metric is None else self.metric
 
-    def describe(self, curves: "Observations") -> str:
+    def describe(self, curves: Observations) -> str:
         compound = "compound " if len(curves.responses) > 1 else ""
         return f"{compound}{self.name} distance"
 
-    def measure(self, known: "Observations", jobs: int, new: "Observations | None" = None) -> "Floats":
+    def measure(self, known: Observations, jobs: int, new: Observations | None = None) -> Floats:
         from ftree_cli.distances.metrics import Distance, measure_curves, pair_count
         from ftree_cli.reports.console import progress
 

@@ -18,14 +18,14 @@ if TYPE_CHECKING:
     from ftree_cli.models.survival import BaselineHazard
 
 
-def errors_of(model: "Model", path: str) -> "HeldOutErrors":
+def errors_of(model: Model, path: str) -> HeldOutErrors:
     if model.errors is None:
         raise FtreeError(f"{path} has format 1, and does not hold its held-out errors. Fit it again.")
     return model.errors
 
 
 def forecaster_for(
-    model: "Model",
+    model: Model,
     path: str,
     jobs: int,
     levels: Sequence[float] = (),
@@ -33,7 +33,7 @@ def forecaster_for(
     response: str | None = None,
     per: str | None = None,
     outlook: Outlook | None = None,
-) -> "Forecaster":
+) -> Forecaster:
     from ftree_cli.forecasts.forecaster import Forecaster
 
     grids = model.schema.grids
@@ -50,7 +50,7 @@ def forecaster_for(
     return Forecaster(model, jobs, levels, cumulative, response, per, outlook.as_horizon())
 
 
-def own_curve_paths(model: "Model", predictors_path: str | None) -> list[str]:
+def own_curve_paths(model: Model, predictors_path: str | None) -> list[str]:
     """The table of predictors, where it could hold the true curves too."""
     from ftree_cli.datasets.model_tables import predicts_curves
 
@@ -58,7 +58,7 @@ def own_curve_paths(model: "Model", predictors_path: str | None) -> list[str]:
     return [predictors_path] if predictors_path and could_hold else []
 
 
-def check_threshold(threshold: float | None, model: "Model") -> None:
+def check_threshold(threshold: float | None, model: Model) -> None:
     if threshold is None:
         return
     if not 0 <= threshold <= 1:
@@ -75,7 +75,7 @@ def survival_times(text: str | None) -> list[float]:
     raise UsageError(f"--at {text}: give times from 0, in the unit of the model's target, such as 1,5.")
 
 
-def baseline_hazard_of(model: "Model", times: Sequence[float]) -> "BaselineHazard":
+def baseline_hazard_of(model: Model, times: Sequence[float]) -> BaselineHazard:
     if not model.schema.roles.event:
         raise UsageError("--at gives survival, so it needs a model from `ftree rules --family cox`.")
     baseline = cast("BaselineHazard", cast("RuleLearner", model.learner).baseline_hazard)
@@ -89,13 +89,13 @@ def baseline_hazard_of(model: "Model", times: Sequence[float]) -> "BaselineHazar
 
 def read_rows(
     path: str,
-    schema: "Schema",
+    schema: Schema,
     id_column: str | None,
     curve_predictor: list[str] | None,
     layout: CurveLayout,
     files: Files,
     run: Run,
-) -> "Predictors":
+) -> Predictors:
     """For a command that reads predictors and no outcomes."""
     from ftree_cli.datasets.curve_sources import source_paths
     from ftree_cli.datasets.loading import read_new_rows
@@ -112,8 +112,8 @@ def read_rows(
 
 
 def with_history(
-    rows: "Predictors", forecaster: "Forecaster", outlook: Outlook, **layout: Any
-) -> tuple["Predictors", "Floats | None"]:
+    rows: Predictors, forecaster: Forecaster, outlook: Outlook, **layout: Any
+) -> tuple[Predictors, Floats | None]:
     """The rows with any start dates that `--history` shows, and that history as the forecaster takes it."""
     from ftree_cli.datasets.plans import read_known_points
 

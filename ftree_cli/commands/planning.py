@@ -72,7 +72,7 @@ class Outlook:
     def is_asked(self) -> bool:
         return bool(self.history) or self.horizon is not None or self.economic_limit is not None
 
-    def as_horizon(self) -> "Horizon":
+    def as_horizon(self) -> Horizon:
         from ftree_cli.forecasts.decline import Horizon
 
         decline = Horizon.terminal_decline if self.terminal_decline is None else self.terminal_decline

@@ -69,7 +69,7 @@ SCENES = {
 }
 
 
-def start_module(name: str, *arguments: str) -> "subprocess.Popen[str]":
+def start_module(name: str, *arguments: str) -> subprocess.Popen[str]:
     """The process prints only why it failed, to its `stderr`."""
     return subprocess.Popen(
         [sys.executable, "-m", name, *arguments],

@@ -116,7 +116,7 @@ def reorder(
     write_table(columns, out.output, out.format, sources=inputs if append else ())
 
 
-def _read_new_curves(paths: list[str], known: "Pairing", reading: dict[str, Any]) -> "Observations":
+def _read_new_curves(paths: list[str], known: Pairing, reading: dict[str, Any]) -> Observations:
     """New curves under the names of the known responses, and at their points."""
     from ftree_cli.datasets.curve_sets import read_curves
     from ftree_cli.datasets.known_axes import KnownAxes

@@ -156,5 +156,5 @@ def report(
         stream.write(page(title, sections, notices, f"Made by ftree {__version__} from {sources}."))
 
 
-def _has_bands(model: "Model") -> bool:
+def _has_bands(model: Model) -> bool:
     return model.errors is not None and model.errors.bands.keys() == model.schema.grids.keys()

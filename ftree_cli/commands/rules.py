@@ -127,7 +127,7 @@ class TermOptions:
         float, Option(metavar="SHARE", help="For skope: a rule's least recall.", rich_help_panel=TERMS)
     ] = RuleSettings.min_recall
 
-    def settings(self, outcome: "OutcomeOptions", seed: int) -> RuleSettings:
+    def settings(self, outcome: OutcomeOptions, seed: int) -> RuleSettings:
         for option, share in {"--winsorize": self.winsorize, "--min-support": self.min_support}.items():
             if share is not None and not 0 <= share < 0.5:
                 raise UsageError(f"{option} {share:g}: give a share from 0 to below 0.5.")
@@ -251,7 +251,7 @@ def rules(
         log_table(narrowed(terms_table(learner)))
 
 
-def _trees_of(path: str, data: "Dataset", depth: int, jobs: int) -> "GivenTrees":
+def _trees_of(path: str, data: Dataset, depth: int, jobs: int) -> GivenTrees:
     from ftree_cli.models.rule_borrowing import borrowed_trees
     from ftree_cli.reports.explainers import explainer_of
     from ftree_cli.store.model_file import load_model

@@ -80,7 +80,7 @@ def _filled(curve: Response, description: Description) -> Floats:
     for block in blocks(len(rows), BLOCK_CELLS // len(curve.grid) + 1):
         expected, fitted = description.expected_and_fitted(curve.take(rows[block]))
         whole[rows[block]] = expected + list(
-            map(_residuals_in_gaps, expected - fitted, is_known[rows[block]])
+            map(_residuals_in_gaps, expected - fitted, is_known[rows[block]], strict=True)
         )
     return whole
 

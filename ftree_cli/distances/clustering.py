@@ -50,4 +50,6 @@ def cluster(distances: Floats, linkage: str) -> Dendrogram:
         smaller, larger = parts[merge]
         starts[smaller], starts[larger] = starts[merge], starts[merge] + sizes[smaller]
     stops = [start + size for start, size in zip(starts, sizes, strict=True)]
-    return Dendrogram(list(map(Cluster, starts, stops, parts, heights)), np.argsort(starts[:count]))
+    return Dendrogram(
+        list(map(Cluster, starts, stops, parts, heights, strict=True)), np.argsort(starts[:count])
+    )

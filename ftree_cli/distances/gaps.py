@@ -61,7 +61,7 @@ class Completer:
         return self._values(self.known)
 
     @cached_property
-    def _description(self) -> "Description":
+    def _description(self) -> Description:
         from ftree_cli.curves.description import Description
         from ftree_cli.sampling import Sampler
 

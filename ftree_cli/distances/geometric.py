@@ -20,7 +20,7 @@ class Packed(NamedTuple):
     points: Ints  # of the grid
     lengths: Ints
 
-    def take(self, rows: slice) -> "Packed":
+    def take(self, rows: slice) -> Packed:
         return Packed(self.values[rows], self.times[rows], self.points[rows], self.lengths[rows])
 
 

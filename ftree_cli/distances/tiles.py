@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from ftree_cli.data import Bools, Floats, Grid
 
 # Takes a range of the left curves and one of the right. NaN marks a pair that has no distance.
 Measure = Callable[[slice, slice], Floats]
-Result = TypeVar("Result")
 
 # Values of this size can be squared, weighted and summed, and much smaller ones still do not underflow.
 SAFE_EXPONENT = 400
@@ -27,7 +26,7 @@ class Comparison:
     power: float = 2.0  # for minkowski
     window: int | None = None  # for dtw and frechet
 
-    def both(self, transform: Callable[[Floats], Result]) -> tuple[Result, Result]:
+    def both[Result](self, transform: Callable[[Floats], Result]) -> tuple[Result, Result]:
         right = transform(self.right)
         return right if self.is_square else transform(self.left), right
 

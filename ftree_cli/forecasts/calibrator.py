@@ -53,7 +53,7 @@ class Calibrator:
         )
         return fitted.widened_for(accumulated(self.later)) if self.later else fitted
 
-    def _without_gaps(self, pointwise: Calibration, random: np.random.Generator, jobs: int) -> "Calibrator":
+    def _without_gaps(self, pointwise: Calibration, random: np.random.Generator, jobs: int) -> Calibrator:
         """A running total needs the error at every point, so draw the missing ones given the observed ones.
 
         Expected values, or zeros, would vary too little and make the cumulative bands too narrow.

@@ -36,10 +36,10 @@ class Forecast:
     is_extrapolated: Bools | None = None
 
     @classmethod
-    def without_bands(cls, rows: slice, mean: Floats) -> "Forecast":
+    def without_bands(cls, rows: slice, mean: Floats) -> Forecast:
         return cls(rows, mean, np.empty((0, *mean.shape)))
 
-    def pieces(self) -> Iterator["Forecast"]:
+    def pieces(self) -> Iterator[Forecast]:
         """A long table takes many times the memory of its numbers, so it is made a piece at a time."""
         for piece in blocks(len(self.mean), CHUNK_CELLS // (4 * self.mean.shape[1]) + 1):
             rows = slice(self.rows.start + piece.start, self.rows.start + piece.stop)
@@ -62,7 +62,7 @@ class Batch(NamedTuple):
     outcomes: Floats
     is_later: Bools
 
-    def take(self, rows: Ints) -> "Batch":
+    def take(self, rows: Ints) -> Batch:
         history = None if self.history is None else self.history[rows]
         return Batch(self.rows.take(rows), history, self.outcomes[rows], self.is_later[rows])
 

@@ -55,7 +55,7 @@ def scenarios(
             return normal
 
         def of_rows(own: slice) -> Floats:
-            normal = np.array(list(map(normal_draws, numbers[own].tolist(), common[own])))
+            normal = np.array(list(map(normal_draws, numbers[own].tolist(), common[own], strict=True)))
             update = covariance.given(np.where(np.isnan(seen[own, :width]), np.nan, 0.0))
             return _curves(forecaster, quantiles[own], seen[own], update, normal, of_tails)
 

@@ -44,10 +44,10 @@ class Learner(Protocol):
         RuleFit answers on the scale where its terms add up: log odds for classes, log rate for counts.
         """
 
-    def smoothed_by(self, smoothers: dict[str, Smoother]) -> "Learner":
+    def smoothed_by(self, smoothers: dict[str, Smoother]) -> Learner:
         """The same learner, with these responses' forecasts smoothed along t."""
 
-    def condensed(self) -> "Learner":
+    def condensed(self) -> Learner:
         """An approximation with fewer points per curve, on which interactions are quick to measure."""
 
 

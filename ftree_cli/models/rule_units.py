@@ -46,7 +46,7 @@ def observed_outcomes(learner: RuleLearner, data: Dataset) -> Floats:
     if first.grid.kind == "class":
         amounts = first.values[:, -len(learner.intercept) :]
     elif first.events is not None:
-        amounts, bases = 1.0 * first.events[:, None], first.values[:, 0]
+        amounts, bases = first.events[:, None].astype(np.float64), first.values[:, 0]
     parts = np.column_stack([amounts, np.ones(len(amounts)) if bases is None else bases])
     if rows.weights is not None:
         parts *= rows.weights[:, None] / rows.weights.max()

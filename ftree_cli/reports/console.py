@@ -66,7 +66,7 @@ def set_quiet(quiet: bool) -> None:
     log.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
-def log_table(columns: "Columns", title: str = "") -> None:
+def log_table(columns: Columns, title: str = "") -> None:
     """Add a small table to the summary."""
     if log.isEnabledFor(logging.INFO):
         from ftree_cli.tables.terminal import print_table

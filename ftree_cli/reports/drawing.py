@@ -26,7 +26,9 @@ def draw_tree(view: TreeView, most_leaves: int | None = None) -> str:
         )
         columns.append([title, *_summaries(view.values[:, span], view.model.schema.grids[name])])
     widths = [max(map(len, column)) for column in columns]
-    margins = ["  ".join(map(str.rjust, cells, widths)) + "  " for cells in zip(*columns, strict=True)]
+    margins = [
+        "  ".join(map(str.rjust, cells, widths, strict=True)) + "  " for cells in zip(*columns, strict=True)
+    ]
     room = shutil.get_terminal_size().columns - len(margins[0])
     lines, pending = [margins[0] + "node"], [(0, "", "")]
     while pending:

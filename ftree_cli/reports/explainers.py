@@ -33,7 +33,7 @@ class ImportanceOptions:
 
 class Explainer(Protocol):
     @property
-    def trees(self) -> "TreeLearner | None": ...
+    def trees(self) -> TreeLearner | None: ...
 
     @property
     def method(self) -> str:

@@ -36,7 +36,7 @@ def row_panels(
     predictors: Predictors,
     places: Ints,
     actual: Floats | None = None,
-    trees_of: "TreeLearner | None" = None,
+    trees_of: TreeLearner | None = None,
     history: Floats | None = None,
 ) -> Panels:
     """`actual` has a row per row of `predictors` and all responses, with NaN where nothing is known."""

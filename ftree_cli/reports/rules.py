@@ -146,7 +146,7 @@ def weight_meaning(model: RuleLearner) -> str:
     return name if model.family == "gaussian" else f"the log of the expected {name}"
 
 
-def log_summary(fitting: "RuleFitting", final: "SmoothedFitting") -> None:
+def log_summary(fitting: RuleFitting, final: SmoothedFitting) -> None:
     model = fitting.learner
     rules = sum(term.kind == "rule" for term in model.terms)
     if model.terms:
@@ -164,7 +164,7 @@ def log_summary(fitting: "RuleFitting", final: "SmoothedFitting") -> None:
         log_table(columns, f"Held out, by size. * marks this model, and {setting('max_terms')} sets another:")
 
 
-def _size_table(fitting: "RuleFitting", final: "SmoothedFitting") -> list[dict[str, Any]]:
+def _size_table(fitting: RuleFitting, final: SmoothedFitting) -> list[dict[str, Any]]:
     """Several responses show their mean R^2."""
     from ftree_cli.forecasts.validation import held_out_scores
     from ftree_cli.models.gaps import apply_smoothers

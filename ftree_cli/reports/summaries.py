@@ -51,7 +51,7 @@ def log_trees(fitting: TreeFitting) -> None:
         log.info(f"{counted(forest.size, 'tree')} with about {counted(leaves, 'leaf', 'leaves')} ({details})")
 
 
-def log_blend(fitting: "BlendFitting") -> None:
+def log_blend(fitting: BlendFitting) -> None:
     blend, names = fitting.learner, list(fitting.data.schema.grids)
     shares = np.array([blend.shares, blend.later_shares])[: len(fitting.part_errors)].ravel()
     errors = fitting.part_errors.reshape(-1, 2)

@@ -36,7 +36,7 @@ class Hyperparameters(NamedTuple):
     selector: str  # lasso, linear (the lasso on the plainest terms), relaxed, forward or search
     strength: float  # of the penalty that the weights are fitted under
     # The lasso model that is relaxed, or those whose mean forward selection or the search imitates.
-    sources: "tuple[Hyperparameters, ...]" = ()
+    sources: tuple[Hyperparameters, ...] = ()
     size: int = 0  # for forward selection and the search
     swaps: bool = False  # for forward selection
 
@@ -47,7 +47,7 @@ class TermList(NamedTuple):
     pool: Pool
     fit: Fit
 
-    def alone(self) -> "TermList":
+    def alone(self) -> TermList:
         """With a pool of just those terms."""
         return TermList(self.pool.take(self.fit.terms), Fit(np.arange(len(self.fit.terms)), self.fit.weights))
 

@@ -35,7 +35,7 @@ class Step(NamedTuple):
     def flags(self) -> Bools:
         return np.frombuffer(self.passes, bool)
 
-    def opposite(self) -> "Step":
+    def opposite(self) -> Step:
         return Step(self.predictor, (~self.flags).tobytes())
 
 

@@ -185,7 +185,7 @@ class Validation:
         errors = [np.concatenate(parts) for parts in zip(*by_fold, strict=True)]
         sizes = [self.final.lists[parameters].fit.size for parameters in grid]
         means = [float(self.held_loss.mean(each)) for each in errors]
-        return list(map(Trial, grid, sizes, errors, means))
+        return list(map(Trial, grid, sizes, errors, means, strict=True))
 
 
 def _best(trials: Sequence[Trial]) -> Trial:

@@ -58,7 +58,7 @@ class Linear:
     def half_range(self) -> float:
         return self.high / 2 - self.low / 2
 
-    def clipped(self, low: float, high: float) -> "Linear":
+    def clipped(self, low: float, high: float) -> Linear:
         return replace(self, low=low, high=high, fill=min(max(self.fill, low), high))
 
     def factor(self, predictor: int, column: Floats) -> Floats:

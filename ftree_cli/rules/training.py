@@ -57,7 +57,7 @@ class TrainingSet:
 
     @cached_property
     def binnings(self) -> list[Binning]:
-        return list(map(Binning.of, self.predictors.columns, self.writer.known))
+        return list(map(Binning.of, self.predictors.columns, self.writer.known, strict=True))
 
     @cached_property
     def linear_terms(self) -> dict[int, Linear]:

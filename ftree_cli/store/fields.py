@@ -5,7 +5,7 @@ What is left to `require` is that fields fit each other. `load_model` reports ei
 """
 
 import dataclasses
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -14,15 +14,13 @@ from ftree_cli.data import Floats, Ints
 from ftree_cli.store.arrays import PackedArray, pack
 
 Fields = dict[str, Any]
-Record = TypeVar("Record")
-Item = TypeVar("Item")
 
-NotEmpty = Annotated[list[Item], msgspec.Meta(min_length=1)]
+type NotEmpty[Item] = Annotated[list[Item], msgspec.Meta(min_length=1)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 Index = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
-def read(kind: type[Record], fields: Any) -> Record:
+def read[Record](kind: type[Record], fields: Any) -> Record:
     """Fields that `kind` does not name are ignored. Those annotated `Floats` or `Ints` are packed arrays."""
     return msgspec.convert(fields, kind, dec_hook=_array_from)
 

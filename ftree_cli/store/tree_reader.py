@@ -32,8 +32,8 @@ class _Node(_Split, kw_only=True):
     n: Annotated[int, msgspec.Meta(gt=0, lt=2**31)]
     cost: float
     indices: tuple[Index, ...] | None = None
-    left: "_Node | None" = None
-    right: "_Node | None" = None
+    left: _Node | None = None
+    right: _Node | None = None
     competing: tuple[_Rival, ...] = ()
 
 

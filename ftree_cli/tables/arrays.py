@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from ftree_cli.data import Bools, Floats, Ints
 
 TEXT = pa.large_string()
 
-Texts: TypeAlias = pa.LargeStringArray
+type Texts = pa.LargeStringArray
 
 
 class TextBuffers(NamedTuple):

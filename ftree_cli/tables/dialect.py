@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 NO_DATE_FORMAT = "none"  # keeps 202211 a number, and 0:15 a label
 
@@ -24,4 +24,4 @@ class Dialect:
     shared: frozenset[str] = frozenset()
 
 
-Dialects: TypeAlias = Mapping[str, Dialect]  # by path
+type Dialects = Mapping[str, Dialect]  # by path

@@ -2,12 +2,8 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 from ftree_cli.errors import FtreeError, UsageError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MOST_FAULTS = 20
 
@@ -19,7 +15,7 @@ class Faults(FtreeError):
         super().__init__("\n  ".join([f"{count} columns cannot be read:", *messages[:MOST_FAULTS]]))
 
 
-def read_each(read: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def read_each[Item, Result](read: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Like `map`, but go on after an `FtreeError`, and raise all of them together at the end."""
     results, messages = [], []
     for item in items:

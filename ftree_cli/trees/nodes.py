@@ -67,7 +67,7 @@ class Forest(NamedTuple):
     starts: Ints  # (trees + 1, 3): where each tree begins in the three arrays above
 
     @classmethod
-    def of(cls, trees: Sequence[Tree], jobs: int = 1) -> "Forest":
+    def of(cls, trees: Sequence[Tree], jobs: int = 1) -> Forest:
         starts = np.cumsum([(0, 0, 0), *([len(array) for array in tree] for tree in trees)], axis=0)
         nodes, levels, members = (
             np.empty(size, part.dtype) for size, part in zip(starts[-1], trees[0], strict=True)

@@ -40,7 +40,7 @@ def run(bench):
 
 def cells(figures):
     formats = ("{:.3f}", "{:.3f}", "{:.0f}", "{:.3f}", "{:.1f}", "{:.3f}", "{:.0f}", "{:.0f}x")
-    return map(str.format, formats, figures)
+    return map(str.format, formats, figures, strict=True)
 
 
 def read(bench, frame, **options):
@@ -98,7 +98,7 @@ def signatures(model):
             return frozenset([(sides[0][0], abs(sides[0][1]))]), sign * sides[0][1]
         return frozenset(sides), sign
 
-    return Counter(map(signature, model.terms, np.sign(model.effects[:, 0]).tolist()))
+    return Counter(map(signature, model.terms, np.sign(model.effects[:, 0]).tolist(), strict=True))
 
 
 def as_frame(predictors):

@@ -41,7 +41,7 @@ def check_plot_path(path: str | None, name: str = "plot") -> None:
 
 
 @contextlib.contextmanager
-def figure(target: Target, width: float, height: float) -> Iterator["Figure"]:
+def figure(target: Target, width: float, height: float) -> Iterator[Figure]:
     """A figure, sized in inches, that is saved on leaving. It needs no display."""
     import matplotlib
     from matplotlib.figure import Figure
@@ -79,7 +79,7 @@ def label(text: str, width: int = 40) -> str:
     return shown_in_legends + textwrap.fill(printable(text), width)
 
 
-def shared_legend(canvas: "Figure") -> None:
+def shared_legend(canvas: Figure) -> None:
     """Below all the panels, with each of their entries once."""
     entries = {
         name: mark
@@ -103,7 +103,7 @@ def t_label(grid: Grid) -> str:
     return "date" if grid.kind == "date" else "t"
 
 
-def t_axis(axes: "Axes", grid: Grid) -> NDArray[Any]:
+def t_axis(axes: Axes, grid: Grid) -> NDArray[Any]:
     """Prepare the horizontal axis for a grid, and return where its points go."""
     if grid.kind == "date":
         return np.round(grid.points).astype("datetime64[s]")

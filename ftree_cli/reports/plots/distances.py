@@ -71,7 +71,7 @@ def plot_order(
 
 
 def _draw_dendrogram(
-    axes: "Axes", dendrogram: Dendrogram, order: Ints, ids: Sequence[str], colours: Floats
+    axes: Axes, dendrogram: Dendrogram, order: Ints, ids: Sequence[str], colours: Floats
 ) -> None:
     from matplotlib.collections import LineCollection
 
@@ -91,7 +91,7 @@ def _draw_dendrogram(
         axes.set_xlabel("id, in order")
 
 
-def _draw_curves(axes: "Axes", response: Response, rows: Ints, colours: Floats) -> None:
+def _draw_curves(axes: Axes, response: Response, rows: Ints, colours: Floats) -> None:
     t = t_axis(axes, response.grid)
     rows = np.random.default_rng(0).permutation(rows)  # or the end of the order would cover the rest
     for row in rows:
@@ -109,7 +109,7 @@ def _draw_curves(axes: "Axes", response: Response, rows: Ints, colours: Floats) 
     axes.set(title=title, xlabel=t_label(response.grid), ylabel=label(response.name, 35))
 
 
-def _scatter(axes: "Axes", coordinates: Floats, color: Any) -> None:
+def _scatter(axes: Axes, coordinates: Floats, color: Any) -> None:
     crowded = len(coordinates) > MOST_VECTOR_MARKS
     first, second = coordinates[:, :2].T
     axes.scatter(first, second, s=6 if crowded else 18, color=color, linewidths=0, rasterized=crowded)
@@ -117,7 +117,7 @@ def _scatter(axes: "Axes", coordinates: Floats, color: Any) -> None:
     axes.set(xlabel="mds1", ylabel="mds2")
 
 
-def _name_points(axes: "Axes", points: Floats, ids: Sequence[str]) -> None:
+def _name_points(axes: Axes, points: Floats, ids: Sequence[str]) -> None:
     """Name the outermost points, wherever the name covers neither a point nor another name."""
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     pixels = axes.transData.transform(points)

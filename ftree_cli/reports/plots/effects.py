@@ -102,7 +102,7 @@ def _quantity(model: Learner, response: str) -> str:
     return f"{name} ({model.additive_scale})" if model.additive_scale else name
 
 
-def _draw_profile(axes: "Axes", column: Predictor, axis: Floats, values: Floats, grid: Grid) -> None:
+def _draw_profile(axes: Axes, column: Predictor, axis: Floats, values: Floats, grid: Grid) -> None:
     places = _places(column, axis)
     for k, line in enumerate(values.T):
         dashes = "" if column.kind == "category" else DASHES[k % 3]
@@ -130,7 +130,7 @@ def _draw_profile(axes: "Axes", column: Predictor, axis: Floats, values: Floats,
     axes.set_xlabel(label(column.name, 70))
 
 
-def _draw_small_profile(axes: "Axes", dependence: PartialDependence, values: Floats, grid: Grid) -> None:
+def _draw_small_profile(axes: Axes, dependence: PartialDependence, values: Floats, grid: Grid) -> None:
     (column,), (axis,) = dependence.columns, dependence.axes
     lines = {"": _mean_over_t(values, grid)}
     if grid.kind == "class":
@@ -159,7 +159,7 @@ def _mean_over_t(values: Floats, grid: Grid) -> Floats:
     return np.average(values, axis=-1, weights=grid.quadrature() if grid.is_curve else None)
 
 
-def _draw_curves(axes: "Axes", column: Predictor, axis: Floats, values: Floats, grid: Grid) -> None:
+def _draw_curves(axes: Axes, column: Predictor, axis: Floats, values: Floats, grid: Grid) -> None:
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import Normalize
 
@@ -177,7 +177,7 @@ def _draw_curves(axes: "Axes", column: Predictor, axis: Floats, values: Floats, 
 
 
 def _draw_surface(
-    axes: "Axes", dependence: PartialDependence, values: Floats, grid: Grid, quantity: str
+    axes: Axes, dependence: PartialDependence, values: Floats, grid: Grid, quantity: str
 ) -> None:
     image = axes.imshow(_mean_over_t(values, grid).T, origin="lower", aspect="auto", cmap=SEQUENTIAL)
     axes.figure.colorbar(image, ax=axes, label=quantity + ", mean over t" * (values.shape[-1] > 1))

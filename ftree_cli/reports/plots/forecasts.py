@@ -78,7 +78,7 @@ def plot_forecasts(panels: Panels, target: Target, log_scale: bool = False) -> N
             canvas.suptitle(panels.title)
 
 
-def _draw_curve(axes: "Axes", panels: Panels, row: int, span: slice, grid: Grid) -> None:
+def _draw_curve(axes: Axes, panels: Panels, row: int, span: slice, grid: Grid) -> None:
     t, mean = t_axis(axes, grid), panels.mean[row, span]
     is_observed, is_tail = panels.is_observed[row, span], panels.is_extrapolated[row, span]
     _draw_bands(axes, t, panels.quantiles[:, row, span], panels.levels)
@@ -99,7 +99,7 @@ def _draw_curve(axes: "Axes", panels: Panels, row: int, span: slice, grid: Grid)
     axes.set_title(label(panels.ids[row], 26))
 
 
-def _draw_bands(axes: "Axes", t: Floats, quantiles: Floats, levels: Sequence[float]) -> None:
+def _draw_bands(axes: Axes, t: Floats, quantiles: Floats, levels: Sequence[float]) -> None:
     """Quantiles pair up from the outside in. One that is left over is a line."""
     for outer in range(len(levels) // 2):
         name = f"{levels[outer]:g} to {levels[-1 - outer]:g} quantile"
@@ -112,7 +112,7 @@ def _draw_bands(axes: "Axes", t: Floats, quantiles: Floats, levels: Sequence[flo
         axes.plot(t, quantiles[middle], ":", color="black", lw=0.8, label=f"{levels[middle]:g} quantile")
 
 
-def _use_log_scale(axes: "Axes") -> None:
+def _use_log_scale(axes: Axes) -> None:
     """With plain numbers at the ticks. The panels share their y axis, so this sets all of them."""
     from matplotlib.ticker import LogFormatter, StrMethodFormatter
 
@@ -123,7 +123,7 @@ def _use_log_scale(axes: "Axes") -> None:
     axes.set_ylim(max(low, high / LOG_RANGE), high)
 
 
-def _draw_numbers(axes: "Axes", panels: Panels, point: int) -> None:
+def _draw_numbers(axes: Axes, panels: Panels, point: int) -> None:
     places = np.arange(len(panels.ids))
     if len(panels.levels):
         heights = np.tile(places, (len(panels.levels), 1))
@@ -137,7 +137,7 @@ def _draw_numbers(axes: "Axes", panels: Panels, point: int) -> None:
     _name_rows(axes, panels.ids)
 
 
-def _draw_probabilities(part: "SubFigure", ids: Sequence[str], shares: Floats, grid: Grid, name: str) -> None:
+def _draw_probabilities(part: SubFigure, ids: Sequence[str], shares: Floats, grid: Grid, name: str) -> None:
     axes, places, starts = part.subplots(), np.arange(len(ids)), shares.cumsum(axis=1) - shares
     for k, level in enumerate(grid.labels):
         axes.barh(
@@ -147,6 +147,6 @@ def _draw_probabilities(part: "SubFigure", ids: Sequence[str], shares: Floats, g
     _name_rows(axes, ids)
 
 
-def _name_rows(axes: "Axes", ids: Sequence[str]) -> None:
+def _name_rows(axes: Axes, ids: Sequence[str]) -> None:
     axes.set_yticks(range(len(ids)), [label(name, 26) for name in ids])
     axes.set(ylabel="id", ylim=(len(ids) - 0.5, -0.5))

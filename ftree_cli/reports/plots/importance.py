@@ -72,7 +72,7 @@ def bars_height(names: Sequence[str]) -> float:
     return 1.1 + len(names[:MOST_BARS]) * (0.1 + 0.15 * lines)
 
 
-def draw_bars(axes: "Axes", names: Sequence[str], values: Floats, errors: Floats | None = None) -> None:
+def draw_bars(axes: Axes, names: Sequence[str], values: Floats, errors: Floats | None = None) -> None:
     """The first name is on top."""
     places = np.arange(min(len(names), MOST_BARS))
     axes.barh(places, values[places], xerr=None if errors is None else errors[places], color=BLUE)

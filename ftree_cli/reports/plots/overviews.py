@@ -22,7 +22,7 @@ def plot_outcomes(data: Dataset, target: Target) -> None:
             _draw_outcome(canvas.add_subplot(down, across, place), response)
 
 
-def _draw_outcome(axes: "Axes", response: Response) -> None:
+def _draw_outcome(axes: Axes, response: Response) -> None:
     grid, values, name = response.grid, response.values, label(response.name, 30)
     if grid.kind == "class":
         draw_bars(axes, grid.labels, np.nansum(values, axis=0))

@@ -98,7 +98,7 @@ def _wrapped(term: Term, columns: Sequence[Predictor], width: int) -> str:
     return label(term.text(columns), width)
 
 
-def _add_title(canvas: "Figure", model: RuleLearner, shown: int) -> None:
+def _add_title(canvas: Figure, model: RuleLearner, shown: int) -> None:
     total = len(model.terms)
     canvas.suptitle(
         "Terms, most important first" if shown == total else f"The {shown} most important of {total} terms"

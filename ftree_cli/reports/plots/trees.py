@@ -49,7 +49,7 @@ def plot_tree(view: TreeView, highlighted: int | None, path: str) -> None:
     with figure(path, width, height) as canvas:
         canvas.set_layout_engine("none")
 
-        def add_axes(left: float, bottom: float, wide: float, high: float) -> "Axes":
+        def add_axes(left: float, bottom: float, wide: float, high: float) -> Axes:
             return canvas.add_axes((left / width, bottom / height, wide / width, high / height))
 
         branches = add_axes(0, 0, width, height)
@@ -86,7 +86,7 @@ def plot_tree(view: TreeView, highlighted: int | None, path: str) -> None:
             _draw_sides(axes, view, highlighted)
 
 
-def _draw_sides(axes: "Axes", view: TreeView, node: int) -> None:
+def _draw_sides(axes: Axes, view: TreeView, node: int) -> None:
     response = view.model.data.responses[0]
     means = view.values[:, : len(response.grid)]
     sides = zip(view.children(node), (BLUE, VERMILION), ("left", "right"), strict=False)
@@ -102,7 +102,7 @@ def _draw_sides(axes: "Axes", view: TreeView, node: int) -> None:
 
 
 def _draw_members(
-    axes: "Axes",
+    axes: Axes,
     grid: Grid,
     values: Floats,
     view: TreeView,
@@ -111,7 +111,7 @@ def _draw_members(
     mean: Floats,
     bold: str,
     shift: float = 0.0,
-) -> "Artist":
+) -> Artist:
     """Draw a node's members and its mean, and return the mean's mark."""
     members = np.unique(view.tree.members_of(node))
     curves = values[members[:: len(members) // MOST_CURVES + 1]]

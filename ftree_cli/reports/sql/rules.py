@@ -19,7 +19,9 @@ def rules_query(model: RuleLearner) -> str:
     if query.is_long:
         return _long(query, model, values)
     scores = {
-        f"score {place}": total([literal(intercept), *map("{} * {}".format, map(literal, weights), values)])
+        f"score {place}": total(
+            [literal(intercept), *map("{} * {}".format, map(literal, weights), values, strict=True)]
+        )
         for place, (intercept, weights) in enumerate(zip(model.intercept, model.effects.T, strict=True), 1)
     }
     exposure = model.schema.roles.exposure
