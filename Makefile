@@ -39,8 +39,6 @@ pictures: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
-# adelie asks for an old NumPy, which pyarrow refuses, and runs on the current one. Without it one row is skipped.
 .venv/installed-bench: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'
-	-$(BIN)/pip install --quiet --no-deps adelie
 	touch $@

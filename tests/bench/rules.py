@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from ftree_cli.datasets.loading import read_dataset
 from ftree_cli.models.rule_families import with_family
 from ftree_cli.models.rule_fitting import fit_rules
 from ftree_cli.rules.settings import RuleSettings
-from tests.bench.harness import show
+from tests.bench.harness import Measure, show
 
 IMODELS_SCRIPT = """
 import pandas as pd
@@ -88,42 +89,22 @@ def against_imodels(bench):
 
 
 def against_lightgbm_and_adelie(bench):
-    if absent := [name for name in ("lightgbm", "adelie", "IPython") if not importlib.util.find_spec(name)]:
-        return [f"The row for LightGBM + adelie is left out. It needs {' and '.join(absent)}."]
-    (x, y), (new_x, new_y), fitted = friedman(bench.size(20_000)), friedman(5000, seed=1), []
-    ours, theirs = time_fit(bench, x, y), bench.time(lambda: fitted.append(lightgbm_and_adelie(x, y, bench)))
+    if not (python := os.environ.get("ADELIE_PYTHON")):
+        return ["The row for LightGBM + adelie is left out. Set ADELIE_PYTHON to a Python that has both."]
+    (x, y), (new_x, new_y) = friedman(bench.size(20_000)), friedman(5000, seed=1)
+    np.savez(bench.folder / "peer.npz", x=x, y=y, new_x=new_x, trees=bench.size(500), jobs=bench.jobs)
+    script = Path(__file__).with_name("adelie_peer.py")
+    # Without this variable adelie pins its process to one core.
+    bench.process([os.path.abspath(python), "-P", script], budget=1e-9, OMP_PROC_BIND="false")
+    peer = dict(np.load(bench.folder / "peer_results.npz"))
+    ours, theirs = time_fit(bench, x, y), Measure(float(peer["seconds"]))
     bench.compare(f"Fitting, {len(y):,} rows", "LightGBM + adelie", ours, theirs, 2)
-    model, (predict, size) = fit(bench, as_dataset(x, y)), fitted[0]
-    our_r2, their_r2 = r2_score(new_y, model.predict(new_x, 1)), r2_score(new_y, predict(new_x))
+    model = fit(bench, as_dataset(x, y))
+    our_r2, their_r2 = r2_score(new_y, model.predict(new_x, 1)), r2_score(new_y, peer["forecasts"])
     return [
         f"On new rows, ftree has R^2 {our_r2:.3f} with {len(model.terms)} terms,"
-        f" and LightGBM + adelie {their_r2:.3f} with {size}."
+        f" and LightGBM + adelie {their_r2:.3f} with {peer['terms']}."
     ]
-
-
-def lightgbm_and_adelie(x, y, bench):
-    """The leaves of small boosted trees and the predictors, under a five-fold lasso."""
-    os.environ["OMP_PROC_BIND"] = "false"  # or adelie pins this process, and all that follow, to one core
-    import adelie
-    import lightgbm
-
-    trees = bench.size(500)
-    booster = lightgbm.LGBMRegressor(n_estimators=trees, num_leaves=4, n_jobs=bench.jobs, verbose=-1)
-    booster = booster.fit(x, y).booster_
-
-    def design(rows):
-        leaves = booster.predict(rows, pred_leaf=True, num_threads=bench.jobs).T
-        flags = (leaves[:, None] == np.arange(4)[:, None]).reshape(-1, len(rows))
-        return np.vstack([flags, 0.4 * rows.T / x.std(axis=0)[:, None]]).T
-
-    matrix, loss = design(x), adelie.glm.gaussian(y)
-    options = {"n_threads": bench.jobs, "progress_bar": False}
-    folds = adelie.cv_grpnet(matrix, loss, n_folds=5, min_ratio=1e-3, lmda_path_size=30, seed=0, **options)
-    path = adelie.grpnet(
-        matrix, loss, lmda_path=folds.lmdas[: folds.best_idx + 1], early_exit=False, **options
-    )
-    weights = path.betas[-1].toarray().ravel()
-    return lambda rows: design(rows) @ weights + path.intercepts[-1], np.count_nonzero(weights)
 
 
 def accuracy(bench):

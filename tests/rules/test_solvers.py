@@ -171,9 +171,7 @@ def test_the_logistic_lasso_agrees_with_scikit_learn():
     design, matrix, signals = overlapping_design()
     loss = loss_of("binomial", signals)
     weights = solved(design, loss, even_penalty(design, 0.01))
-    peer = LogisticRegression(C=1 / (0.01 * len(matrix)), l1_ratio=1, solver="saga", tol=1e-9, max_iter=10**5)
-    if peer.get_params().get("penalty") == "l2":  # before version 1.8, l1_ratio alone did nothing
-        peer.set_params(penalty="elasticnet")
+    peer = LogisticRegression(alpha=0.01 * len(matrix), l1_ratio=1, solver="saga", tol=1e-9, max_iter=10**5)
     peer.fit(matrix[:, 1:], loss.targets[0])
     np.testing.assert_allclose(matrix @ weights[0], peer.decision_function(matrix[:, 1:]), atol=1e-3)
 
