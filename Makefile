@@ -39,6 +39,11 @@ pictures: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
+# RuleFit's peers need an older Python and scikit-learn. Without them their rows are left out.
+# imodels imports six, and adelie IPython, without declaring it.
+PEER_PYTHON ?= python3.12
 .venv/installed-bench: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'
+	-$(PEER_PYTHON) -m venv .venv/peers \
+		&& .venv/peers/bin/pip install --quiet adelie imodels ipython lightgbm 'scikit-learn<1.10' six
 	touch $@

@@ -1,8 +1,6 @@
 """RuleFit beside imodels, beside LightGBM with adelie's lasso, and beside a random forest."""
 
-import importlib.util
-import os
-import warnings
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +9,6 @@ from sklearn import datasets
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import KFold
-from threadpoolctl import threadpool_limits
 
 from ftree_cli.data import Dataset, Grid, Predictor, Predictors, Response
 from ftree_cli.datasets.loading import read_dataset
@@ -20,6 +17,7 @@ from ftree_cli.models.rule_fitting import fit_rules
 from ftree_cli.rules.settings import RuleSettings
 from tests.bench.harness import Measure, show
 
+PEER_PYTHON = Path(sys.prefix, "peers", "bin", "python")  # see rule_peers.py
 IMODELS_SCRIPT = """
 import pandas as pd
 from imodels import RuleFitRegressor
@@ -40,13 +38,15 @@ SEEDS = 3
 
 def run(bench):
     bench.heading("RuleFit on Friedman #1, validation included")
-    notes = [*against_imodels(bench), *against_lightgbm_and_adelie(bench)]
+    note = "The peers are left out. `make bench` installs them where it finds Python 3.12."
+    if PEER_PYTHON.exists():
+        against_imodels(bench)
+        note = against_lightgbm_and_adelie(bench)
     x, y = friedman(bench.size(200_000))
     bench.write_predictors("large.csv", x, y=y)
     large = bench.ftree("rules", "large.csv", "--target", "y", "-o", "large.json")
     bench.row(f"Whole command, {len(y):,} rows", "", show(large), "", "", "under 2,000 MB")
-    for note in notes:
-        print(f"\n{note}")
+    print(f"\n{note}")
     accuracy(bench)
 
 
@@ -70,41 +70,38 @@ def time_fit(bench, x, y):
     return bench.time(lambda: fit(bench, data))
 
 
-def against_imodels(bench):
-    if not importlib.util.find_spec("imodels"):
-        return ["imodels is not installed, so its rows are left out."]
-    from imodels import RuleFitRegressor
+def run_peer(bench, name, x, y, new_x):
+    """Its time to fit, its number of terms and its forecasts."""
+    np.savez(bench.folder / "peer.npz", x=x, y=y, new_x=new_x, trees=bench.size(500), jobs=bench.jobs)
+    script = Path(__file__).with_name("rule_peers.py")
+    # Without this variable adelie pins its process to one core.
+    bench.process([PEER_PYTHON, "-P", script, name], budget=1e-9, OMP_PROC_BIND="false")
+    with np.load(bench.folder / "peer_results.npz") as results:
+        return Measure(float(results["seconds"])), int(results["terms"]), results["forecasts"]
 
+
+def against_imodels(bench):
     small, large = friedman(bench.size(2000)), friedman(bench.size(20_000))
-    with threadpool_limits(bench.jobs), warnings.catch_warnings(action="ignore"):
-        theirs = bench.time(lambda: RuleFitRegressor(random_state=0).fit(*small))
+    theirs, *_ = run_peer(bench, "imodels", *small, small[0])
     peer = f"imodels, {len(small[1]):,} rows"
     for (x, y), target in ((small, 10), (large, 1)):
         bench.compare(f"Fitting, {len(y):,} rows", peer, time_fit(bench, x, y), theirs, target)
     bench.write_predictors("friedman.csv", small[0], y=small[1])
     ours = bench.ftree("rules", "friedman.csv", "--target", "y", "-o", "friedman.json")
     work = f"Whole command, {len(small[1]):,} rows"
-    bench.compare(work, "pandas + imodels", ours, bench.script(IMODELS_SCRIPT), 3)
-    return []
+    bench.compare(work, "pandas + imodels", ours, bench.process([PEER_PYTHON, "-c", IMODELS_SCRIPT]), 3)
 
 
 def against_lightgbm_and_adelie(bench):
-    if not (python := os.environ.get("ADELIE_PYTHON")):
-        return ["The row for LightGBM + adelie is left out. Set ADELIE_PYTHON to a Python that has both."]
     (x, y), (new_x, new_y) = friedman(bench.size(20_000)), friedman(5000, seed=1)
-    np.savez(bench.folder / "peer.npz", x=x, y=y, new_x=new_x, trees=bench.size(500), jobs=bench.jobs)
-    script = Path(__file__).with_name("adelie_peer.py")
-    # Without this variable adelie pins its process to one core.
-    bench.process([os.path.abspath(python), "-P", script], budget=1e-9, OMP_PROC_BIND="false")
-    peer = dict(np.load(bench.folder / "peer_results.npz"))
-    ours, theirs = time_fit(bench, x, y), Measure(float(peer["seconds"]))
-    bench.compare(f"Fitting, {len(y):,} rows", "LightGBM + adelie", ours, theirs, 2)
+    theirs, terms, forecasts = run_peer(bench, "adelie", x, y, new_x)
+    bench.compare(f"Fitting, {len(y):,} rows", "LightGBM + adelie", time_fit(bench, x, y), theirs, 2)
     model = fit(bench, as_dataset(x, y))
-    our_r2, their_r2 = r2_score(new_y, model.predict(new_x, 1)), r2_score(new_y, peer["forecasts"])
-    return [
+    our_r2, their_r2 = r2_score(new_y, model.predict(new_x, 1)), r2_score(new_y, forecasts)
+    return (
         f"On new rows, ftree has R^2 {our_r2:.3f} with {len(model.terms)} terms,"
-        f" and LightGBM + adelie {their_r2:.3f} with {peer['terms']}."
-    ]
+        f" and LightGBM + adelie {their_r2:.3f} with {terms}."
+    )
 
 
 def accuracy(bench):

@@ -1,17 +1,28 @@
-"""The leaves of LightGBM's small trees and the predictors, under adelie's five-fold lasso.
+"""RuleFit's peers, which run in a Python of their own and time themselves.
 
-adelie has no build past Python 3.12, so this runs in an interpreter of its own, and times itself.
+adelie has no build past Python 3.12, and imodels needs scikit-learn before 1.10. The argument names the peer.
 It reads `peer.npz` and writes `peer_results.npz`, in the working folder.
 """
 
+import functools
+import sys
 import time
+import warnings
 
 import adelie
+import imodels
 import lightgbm
 import numpy as np
 
 
-def fit(x, y, trees, jobs):
+def fit_imodels(x, y):
+    with warnings.catch_warnings(action="ignore"):
+        model = imodels.RuleFitRegressor(random_state=0).fit(x, y)
+    return model.predict, len(model.rules_)
+
+
+def fit_adelie(x, y, trees, jobs):
+    """The leaves of small boosted trees and the predictors, under a five-fold lasso."""
     booster = lightgbm.LGBMRegressor(n_estimators=trees, num_leaves=4, n_jobs=jobs, verbose=-1)
     booster = booster.fit(x, y).booster_
 
@@ -32,7 +43,10 @@ def fit(x, y, trees, jobs):
 
 if __name__ == "__main__":
     given = dict(np.load("peer.npz"))
-    start = time.perf_counter()
-    predict, terms = fit(given["x"], given["y"], int(given["trees"]), int(given["jobs"]))
-    seconds = time.perf_counter() - start
-    np.savez("peer_results.npz", seconds=seconds, terms=terms, forecasts=predict(given["new_x"]))
+    with_adelie = functools.partial(fit_adelie, trees=int(given["trees"]), jobs=int(given["jobs"]))
+    fit, times = {"imodels": fit_imodels, "adelie": with_adelie}[sys.argv[1]], []
+    while len(times) < 5 and sum(times) < 3:  # as `Bench.time` does
+        start = time.perf_counter()
+        predict, terms = fit(given["x"], given["y"])
+        times.append(time.perf_counter() - start)
+    np.savez("peer_results.npz", seconds=min(times), terms=terms, forecasts=predict(given["new_x"]))
