@@ -21,7 +21,7 @@ def run(bench):
         bench.compare(
             f"Permutation importance, {len(x):,} x {points}", "scikit-learn, one repeat", ours, theirs, 5
         )
-        ours = bench.time(lambda: dependence(model, x, [0], 20, bench.jobs), 20)
+        ours = bench.time(lambda: dependence(model, model.data.predictors, [0], 20, bench.jobs), 20)
         for method in ("brute", "recursion")[: 1 + (points == 1)]:  # recursion takes only one output
             theirs = bench.time(lambda: partial_dependence(peer, x, [0], grid_resolution=20, method=method))
             bench.compare(
