@@ -129,7 +129,7 @@ def predict(
     from ftree_cli.datasets.loading import read_new_rows
     from ftree_cli.datasets.model_tables import read_rows_table
     from ftree_cli.datasets.plans import read_known_points, read_labels, with_groups
-    from ftree_cli.forecasts.familiarity import report_unfamiliar
+    from ftree_cli.forecasts.familiarity import report_training_curves, report_unfamiliar
     from ftree_cli.forecasts.scenarios import scenarios, total_scenarios
     from ftree_cli.forecasts.survival import hazard_schema, survival_curves, survival_schema
     from ftree_cli.forecasts.totals import Rollup, totals
@@ -138,6 +138,7 @@ def predict(
     from ftree_cli.reports.plots.canvas import check_plot_path
     from ftree_cli.store.model_file import load_model
     from ftree_cli.tables.destinations import check_outputs
+    from ftree_cli.tables.sources import source_name
     from ftree_cli.tables.writer import write_table
 
     check_plot_path(plot)
@@ -185,6 +186,8 @@ def predict(
             truth = None
             if actual:
                 _, truth = read_known_points(rows, actual, model.schema, training, "actual", **reading)
+                if history is None or not training:  # a history starts from a row's held-out forecast
+                    report_training_curves(model, rows, truth, source_name(predictors_path))
             panels = row_panels(forecaster, rows, places, truth, trees, history)
         plot_forecasts(titled(panels, len(ids)), plot, drawing.log_scale)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ftree_cli.conditions import value_text
-from ftree_cli.data import Dataset, Ints, Predictor, Predictors
+from ftree_cli.data import Dataset, Floats, Ints, Predictor, Predictors, Response
 from ftree_cli.models.model import Model
 from ftree_cli.threads import blocks
 from ftree_cli.wording import counted, listed, quoted
@@ -82,6 +82,13 @@ def report_training_rows(model: Model, data: Dataset, source: str) -> bool:
             "`ftree score MODEL` gives its held-out errors."
         )
     return has_any
+
+
+def report_training_curves(model: Model, rows: Predictors, curves: Floats, source: str) -> None:
+    """`report_training_rows`, for `curves` that hold all responses side by side."""
+    grids = model.schema.grids
+    responses = (Response(name, grids[name], curves[:, span]) for name, span in model.schema.spans.items())
+    report_training_rows(model, Dataset(rows, tuple(responses)), source)
 
 
 def fingerprint(data: Dataset, used: Sequence[int]) -> Ints:

@@ -40,6 +40,18 @@ def test_the_summary_and_score_give_the_same_two_errors(sh, command):
 
 
 @COMMANDS
+def test_a_plot_of_actual_curves_names_training_rows(sh, command):
+    size = np.random.default_rng(0).uniform(1, 2, 160)
+    for name, sizes in {"old": size[:150], "new": size[150:]}.items():
+        sh.write(f"{name}.csv", size=sizes)
+        sh.write_curves(f"{name}_oil.csv", sizes[:, None] / [1, 2, 3])
+    sh.ok(command, "old.csv", "old_oil.csv", "-o", "m.json")
+    for name in ("old", "new"):
+        done = sh.ok("predict", "m.json", f"{name}.csv", "--actual", f"{name}_oil.csv", "--plot", "plot.png")
+        assert (f"{name}.csv: the model was trained on" in done.stderr) == (name == "old")
+
+
+@COMMANDS
 def test_far_rows_and_empty_predictors_are_named_but_a_next_date_is_not(sh, command):
     fitted(sh, command)
     sh.write("next.csv", length=[1000, 3100], spud="2026-01-01", crew="secret0")
