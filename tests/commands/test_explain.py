@@ -95,5 +95,6 @@ def test_every_plot_is_drawn_with_users_text_as_text(sh, kind):
         assert sh.ok(*command, "--plot", "p.svg", "-q").stderr == ""
         assert "$\\name$" in (sh.folder / "p.svg").read_text()
     extras = {"curves": ["--quantiles", "0.1,0.5,0.9", "--actual", "y.csv"], "number": ["--per-tree"]}
-    assert sh.ok("predict", "m.json", "x.csv", *extras.get(kind, []), "--plot", "p.png", "-q").stderr == ""
+    said = sh.ok("predict", "m.json", "x.csv", *extras.get(kind, []), "--plot", "p.png", "-q").stderr
+    assert ["was trained on" in line for line in said.splitlines()] == ([True] if kind == "curves" else [])
     assert (sh.folder / "p.png").read_bytes().startswith(b"\x89PNG")
